@@ -1,0 +1,3 @@
+from cortex_cli.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The outside world. Wire formats stop here."""

@@ -1,0 +1,1 @@
+"""Each operation once, with typed input and output. `catalog` lists them."""

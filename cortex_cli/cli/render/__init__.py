@@ -1,0 +1,1 @@
+"""How each result reads in a terminal."""

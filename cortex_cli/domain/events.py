@@ -1,0 +1,55 @@
+"""What the audit log records. docs/audit.md describes each event's data."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from functools import cache
+from typing import Any
+
+
+class Event(StrEnum):
+    BOOK_OPENED = "book_opened"
+    SETTINGS_CHANGED = "settings_changed"
+    SIGNAL_RECEIVED = "signal_received"
+    SIGNAL_EXPIRED = "signal_expired"
+    SIGNAL_INVALID = "signal_invalid"
+    ENTRY_SKIPPED = "entry_skipped"
+    PROPOSAL_CREATED = "proposal_created"
+    PROPOSAL_APPROVED = "proposal_approved"
+    PROPOSAL_REJECTED = "proposal_rejected"
+    PROPOSAL_EXPIRED = "proposal_expired"
+    PROPOSAL_SUPERSEDED = "proposal_superseded"
+    PROPOSAL_WITHDRAWN = "proposal_withdrawn"
+    ORDER_REFUSED = "order_refused"
+    ORDER_INTENDED = "order_intended"
+    ORDER_RESENT = "order_resent"
+    ORDER_UPDATED = "order_updated"
+    ORDER_FILLED = "order_filled"
+    TRADE_CLOSED = "trade_closed"
+    POSITION_ADOPTED = "position_adopted"
+    POSITION_RECONCILED = "position_reconciled"
+    PEAK_RAISED = "peak_raised"
+    SPLIT_APPLIED = "split_applied"
+    DAY_CLOSED = "day_closed"
+    HALTED = "halted"
+    RESUMED = "resumed"
+    ALERT_RAISED = "alert_raised"
+    ALERT_CLEARED = "alert_cleared"
+    PAPER_RESET = "paper_reset"
+    STATE_RECOVERED = "state_recovered"
+
+
+@dataclass(slots=True)
+class Record:
+    """One line of the audit log. The keys of `data` are snake_case in memory and camelCase in the log."""
+
+    ts: datetime
+    event: str
+    actor: str
+    data: dict[str, Any]
+
+
+@cache
+def camel(name: str) -> str:
+    first, *rest = name.split("_")
+    return first + "".join(word[:1].upper() + word[1:] for word in rest)

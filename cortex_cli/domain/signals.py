@@ -1,0 +1,48 @@
+"""Signals, and what intake keeps about them between ticks."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+Scalar = bool | int | float | str
+
+
+class Direction(StrEnum):
+    BULLISH = "bullish"
+    BEARISH = "bearish"
+
+
+@dataclass(slots=True)
+class Signal:
+    """`id` is the identity within `source`: the same id is never new twice."""
+
+    id: str
+    source: str
+    symbol: str
+    direction: Direction
+    timestamp: datetime
+    type: str = "signal"
+    strength: float = 0.5
+    confidence: float | None = None
+    fields: dict[str, Scalar] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Intake:
+    """The fresh, unspent signals by symbol, and where each source left off."""
+
+    window: dict[str, list[Signal]] = field(default_factory=dict)
+    cursors: dict[str, dict[str, Any]] = field(default_factory=dict)
+    skips: dict[str, str] = field(default_factory=dict)
+    """The last reason recorded for each symbol in the window, so that it is recorded once."""
+    distrust_before: datetime | None = None
+    """Set when the record of spent signals was lost: anything that may have been seen by then is not new."""
+
+
+@dataclass(slots=True)
+class Seen:
+    """The identities that one source has delivered: those it still lists, by batch, and those that left, by when."""
+
+    present: dict[str, list[str]] = field(default_factory=dict)
+    gone: dict[str, datetime] = field(default_factory=dict)

@@ -1,0 +1,23 @@
+"""One spelling for each ticker: `BRK.B` for `brk-b`, `BRK/B`, `$BRK.B` and `NYSE:BRK.B`."""
+
+import re
+from functools import lru_cache
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from cortex_cli.domain.errors import excerpt
+
+_TICKER = re.compile(r"(?:[A-Z_]+: ?)?\$?([A-Z][A-Z0-9]{0,7})(?:[./-]([A-Z]{1,2}))?")
+
+
+@lru_cache(maxsize=16384)
+def normalize_symbol(text: str) -> str:
+    found = _TICKER.fullmatch(text.strip().upper()) if text.isascii() or text.strip().isascii() else None
+    if found is None:
+        raise ValueError(f"{excerpt(text)} is not a US stock symbol")
+    root, share_class = found.groups()
+    return f"{root}.{share_class}" if share_class else root
+
+
+Symbol = Annotated[str, AfterValidator(normalize_symbol)]

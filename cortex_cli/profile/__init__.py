@@ -1,0 +1,1 @@
+"""The profile: its schema, how it is read, checked and compared."""

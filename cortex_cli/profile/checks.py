@@ -1,0 +1,145 @@
+"""Checks of settings against each other and against the field catalog."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from cortex_cli.domain.errors import suggest
+from cortex_cli.domain.fields import ENRICHED, OPERATORS, WINDOW, FieldCatalog, FieldDef, FieldType, SourceFields
+from cortex_cli.domain.money import plain
+from cortex_cli.domain.signals import Scalar
+from cortex_cli.profile.findings import Finding
+from cortex_cli.profile.schema import Constraint, Profile
+from cortex_cli.profile.sources import ShadowAlphaFeed
+from cortex_cli.profile.syntax import Path
+
+
+def check(profile: Profile, catalog: FieldCatalog) -> Iterator[Finding]:
+    yield from _scenario(profile)
+    yield from _live(profile)
+    yield from _repeats(profile)
+    yield from _cards(profile, catalog)
+    yield from _sizing(profile)
+    yield from _exits(profile)
+
+
+def reward_risk_problem(profile: Profile) -> str | None:
+    """Why `minRewardRiskRatio` forbids every entry, if it does."""
+    wanted, stop, target = profile.entry.min_reward_risk_ratio, profile.exit.stop_loss_pct, profile.exit.take_profit_pct
+    if wanted is None:
+        return None
+    if stop is None or target is None:
+        return "minRewardRiskRatio needs both stopLossPct and takeProfitPct, so nothing is bought"
+    if target / stop < wanted:
+        return f"takeProfitPct / stopLossPct is {target / stop:.2f}, under {plain(wanted)}, so nothing is bought"
+    return None
+
+
+def _scenario(profile: Profile) -> Iterator[Finding]:
+    if profile.scenario in (1, 2):
+        for key in ("mode", "execution"):
+            if key not in profile.model_fields_set:
+                yield Finding((key,), f"scenario {profile.scenario} must state `{key}`")
+    if profile.scenario == 2 and not profile.exit.has_stop:
+        yield Finding(("exit", "stopLossPct"), "scenario 2 needs stopLossPct or trailingStopPct: only code exits")
+    if profile.scenario == 3 and not profile.exit.has_stop and profile.exit.atr_stop_multiplier is None:
+        yield Finding(("exit", "stopLossPct"), "no stop is set, so nothing limits a position's loss", warning=True)
+
+
+def _live(profile: Profile) -> Iterator[Finding]:
+    if profile.live_broker is None and (profile.mode == "live" or profile.quote_source == "broker"):
+        needs = "mode: live" if profile.mode == "live" else "quoteSource: broker"
+        yield Finding(("liveBroker",), f"`{needs}` needs liveBroker: robinhood or alpaca")
+    if profile.mode == "paper" and profile.exit.broker_stop:
+        yield Finding(("exit", "brokerStop"), "has no effect in paper mode", warning=True)
+    if profile.mode != "live" or profile.execution == "off":
+        return
+    if profile.quote_source in ("fixture", "file", "shadowalpha"):
+        yield Finding(("quoteSource",), f"live orders cannot rest on {profile.quote_source} quotes; use `broker`")
+    invented = "live orders cannot rest on fixture data"
+    for index, source in enumerate(profile.sources):
+        if isinstance(source, ShadowAlphaFeed) and source.transport == "fixture":
+            yield Finding(("sources", index, "transport"), f"{invented}; use `transport: live` or another source")
+    groups = {name.partition(".")[0] for name in profile.rule_fields if "." in name}
+    uses_bars = groups & {"ta", "ind"} or profile.exit.atr_stop_multiplier is not None
+    if uses_bars and profile.enrichment.ta.provider == "fixture":
+        yield Finding(("enrichment", "ta", "provider"), f"{invented}, and a rule or exit uses these bars")
+    if groups & {"conviction", "predictions"} and profile.enrichment.shadowalpha.transport == "fixture":
+        yield Finding(("enrichment", "shadowalpha", "transport"), f"{invented}, and a rule uses these fields")
+
+
+def _repeats(profile: Profile) -> Iterator[Finding]:
+    labels = Counter[str]()
+    for index, source in enumerate(profile.sources):
+        labels[source.label] += 1
+        if labels[source.label] > 1:
+            yield Finding(("sources", index, "name"), f"two sources are called `{source.label}`; give each a name")
+    symbols = Counter[str]()
+    for index, seed in enumerate(profile.paper.seed_positions):
+        symbols[seed.symbol] += 1
+        if symbols[seed.symbol] > 1:
+            yield Finding(("paper", "seedPositions", index, "symbol"), f"{seed.symbol} is seeded twice")
+
+
+def _cards(profile: Profile, catalog: FieldCatalog) -> Iterator[Finding]:
+    for index, card in enumerate(profile.entry.rules):
+        path: Path = ("entry", "rules", index)
+        sources = list(catalog.sources.values())
+        if card.source in catalog.sources:
+            sources = [catalog.sources[card.source]]
+        elif card.source is not None:
+            hint = suggest(card.source, catalog.sources) or f" The sources are: {', '.join(catalog.sources)}."
+            yield Finding((*path, "source"), f"no source is called `{card.source}`.{hint}")
+        for position, constraint in enumerate(card.constraints):
+            yield from _constraint(constraint, (*path, "constraints", position), catalog, sources)
+
+
+def _constraint(
+    constraint: Constraint, path: Path, catalog: FieldCatalog, sources: list[SourceFields]
+) -> Iterator[Finding]:
+    name = constraint.field
+    known: list[FieldDef] = [*catalog.common, *(field for source in sources for field in source.fields)]
+    field = next((each for each in known if each.matches(name)), None)
+    if field is None:
+        if name.startswith((WINDOW, *ENRICHED)) or not any(source.open for source in sources):
+            hint = suggest(name, (each.name.replace("N", "14") if each.periodic else each.name for each in known))
+            yield Finding((*path, "field"), f"unknown field `{name}`.{hint}")
+            return
+        field = FieldDef(name, "", _type_of(constraint.value))
+    if constraint.op not in OPERATORS[field.type]:
+        fitting = " ".join(OPERATORS[field.type])
+        yield Finding((*path, "op"), f"`{constraint.op}` does not fit `{name}`, a {field.type}; use {fitting}")
+    elif _type_of(constraint.value) != (FieldType.STRING if field.type is FieldType.LIST else field.type):
+        yield Finding((*path, "value"), f"`{name}` is a {field.type}, but {constraint.value!r} is not")
+    elif isinstance(constraint.value, float) and not abs(constraint.value) < float("inf"):
+        yield Finding((*path, "value"), "must be a finite number")
+
+
+def _type_of(value: Scalar) -> FieldType:
+    if isinstance(value, bool):
+        return FieldType.BOOLEAN
+    return FieldType.STRING if isinstance(value, str) else FieldType.NUMBER
+
+
+def _sizing(profile: Profile) -> Iterator[Finding]:
+    sizing, caps = profile.sizing, profile.caps
+    if sizing.mode == "percentOfEquity" and sizing.value > 100:
+        yield Finding(("sizing", "value"), "a percentage of equity cannot be over 100")
+    limits = {
+        "fixedDollar": ("maxDollarsPerPosition", caps.max_dollars_per_position),
+        "fixedShares": ("maxSharesPerOrder", caps.max_shares_per_order),
+    }
+    cap, limit = limits.get(sizing.mode, ("", None))
+    if limit is not None and sizing.value > limit:
+        yield Finding(("sizing", "value"), f"is over caps.{cap}, and a buy over a cap is refused", warning=True)
+
+
+def _exits(profile: Profile) -> Iterator[Finding]:
+    rules = profile.exit
+    if problem := reward_risk_problem(profile):
+        yield Finding(("entry", "minRewardRiskRatio"), problem, warning=True)
+    if rules.partial_tp_pct and rules.take_profit_pct and rules.partial_tp_pct >= rules.take_profit_pct:
+        yield Finding(("exit", "partialTpPct"), "is not below takeProfitPct, which sells it all", warning=True)
+    if rules.trail_activation_pct is not None and rules.trailing_stop_pct is None:
+        yield Finding(("exit", "trailActivationPct"), "has no effect without trailingStopPct", warning=True)
+    if rules.execution == "off" and profile.execution != "off":
+        yield Finding(("exit", "execution"), "buys can be sent but no stop ever will be", warning=True)

@@ -1,0 +1,95 @@
+"""What changed between two profiles, and whether each change loosens risk."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+_NO_LIMIT = float("inf")
+_LOOSER_WHEN_HIGHER = {
+    *("signalTtlMinutes", "sizing.value", "claude.maxCallsPerDay"),
+    *("exit.stopLossPct", "exit.trailingStopPct", "exit.atrStopMultiplier", "exit.takeProfitPct"),
+    *("exit.maxHoldDays", "exit.breakevenDays", "exit.partialTpPct", "cadence.managementPollMs"),
+}
+_LOOSER_WHEN_HIGHER_FROM_ZERO = {"exit.trailActivationPct", "exit.rejectionCooldownMinutes"}
+_LOOSER_WHEN_LOWER = {
+    *("entry.rejectionCooldownMinutes", "entry.reentryCooldownMinutes", "entry.minRewardRiskRatio"),
+    *("exit.breakevenMinMovePct", "exit.partialCloseFraction", "dedupeWindowMinutes"),
+}
+_SAFEST_FIRST: dict[str, tuple[object, ...]] = {
+    "scenario": (3, 2, 1),
+    "mode": ("paper", "live"),
+    "execution": ("off", "confirm", "auto"),
+    "decider": ("rules", "claude"),
+    "marketHoursOnly": (True, False),
+    "signalTtlClock": ("wall", "market"),
+    "exit.brokerStop": (True, False),
+    "exit.adoptExternal": (False, True),
+    "exit.followSourceExits": (True, False),
+    "robinhood.refuseOnReviewWarning": (True, False),
+}
+_NEVER_PROVABLY_SAFE = {"sizing.mode", "liveBroker", "alpaca.url", "robinhood.url", "robinhood.accountNumber"}
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    path: str
+    old: Any
+    new: Any
+    loosens: bool
+
+
+def diff(old: dict[str, Any], new: dict[str, Any]) -> list[Change]:
+    """Compare two results of `Profile.as_data`. Lists are compared whole."""
+    return [
+        Change(path, before, after, _loosens(path, before, after, old, new)) for path, before, after in _walk(old, new)
+    ]
+
+
+def _walk(old: dict[str, Any], new: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any, Any]]:
+    for key in old | new:
+        before, after = old.get(key), new.get(key)
+        if isinstance(before, dict) and isinstance(after, dict):
+            yield from _walk(before, after, f"{prefix}{key}.")
+        elif before != after:
+            yield f"{prefix}{key}", before, after
+
+
+def _loosens(path: str, before: Any, after: Any, old: dict[str, Any], new: dict[str, Any]) -> bool:
+    if path in _LOOSER_WHEN_HIGHER or path.startswith(("caps.", "executionBehavior.")):
+        return bool((_NO_LIMIT if after is None else after) > (_NO_LIMIT if before is None else before))
+    if path in _LOOSER_WHEN_HIGHER_FROM_ZERO:
+        return (after or 0) > (before or 0)
+    if path in _LOOSER_WHEN_LOWER:
+        return (after or 0) < (before or 0)
+    if path in _SAFEST_FIRST:
+        return _SAFEST_FIRST[path].index(after) > _SAFEST_FIRST[path].index(before)
+    if path == "exit.execution":  # For exits it is the other way round: a stop that waits for you is the risk.
+        order = _SAFEST_FIRST["execution"]
+        return order.index(after or new["execution"]) < order.index(before or old["execution"])
+    if path == "entry.symbolBlocklist":
+        return not set(before) <= set(after)
+    if path == "entry.rules":
+        return not all(any(_within(card, earlier) for earlier in before) for card in after)
+    if path == "sources":
+        return any(source not in before for source in after)
+    return path in _NEVER_PROVABLY_SAFE
+
+
+def _within(card: dict[str, Any], other: dict[str, Any]) -> bool:
+    """Whether `card` can match nothing that `other` does not."""
+    return (
+        other["source"] in (None, card["source"])
+        and (not other["symbols"] or (bool(card["symbols"]) and set(card["symbols"]) <= set(other["symbols"])))
+        and all(any(_implies(ours, theirs) for ours in card["constraints"]) for theirs in other["constraints"])
+    )
+
+
+def _implies(ours: dict[str, Any], theirs: dict[str, Any]) -> bool:
+    if ours["field"] != theirs["field"] or ours == theirs:
+        return ours == theirs
+    side = theirs["op"][0]
+    if side not in "<>" or ours["op"][0] != side:
+        return False
+    if ours["value"] == theirs["value"]:
+        return bool(ours["op"] == side)
+    return bool(ours["value"] > theirs["value"] if side == ">" else ours["value"] < theirs["value"])

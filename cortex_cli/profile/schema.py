@@ -1,0 +1,213 @@
+"""Every key of a profile and its default. `{}` is the safe posture. docs/profile.md says what each key means."""
+
+from datetime import date
+from decimal import Decimal
+from functools import cached_property
+from typing import Annotated, Any, Literal
+
+from pydantic import AwareDatetime, BeforeValidator, Field
+
+from cortex_cli.domain.calendar import Calendar
+from cortex_cli.domain.signals import Scalar
+from cortex_cli.domain.symbols import Symbol
+from cortex_cli.domain.times import parse_time
+from cortex_cli.profile.section import (
+    BasisPoints,
+    Count,
+    Days,
+    Minutes,
+    NonNegative,
+    Number,
+    Positive,
+    PositiveMinutes,
+    ProperFraction,
+    Section,
+    StopPercent,
+    Text,
+)
+from cortex_cli.profile.sources import SHADOWALPHA_URL, IdeasSource, Source, Transport
+
+Execution = Literal["off", "confirm", "auto"]
+Operator = Literal["==", "!=", ">=", ">", "<=", "<", "has"]
+Time = Annotated[AwareDatetime, BeforeValidator(lambda value: parse_time(str(value)))]
+
+
+class Cadence(Section):
+    intake_poll_ms: Annotated[Count, Field(ge=1)] = 60_000
+    management_poll_ms: Annotated[Count, Field(ge=1)] = 30_000
+
+
+class Caps(Section):
+    max_shares_per_order: NonNegative | None = Decimal(10)
+    max_open_positions: Count | None = 5
+    max_dollars_per_position: NonNegative | None = Decimal(500)
+    max_daily_loss: Positive | None = Decimal(100)
+    max_total_exposure: NonNegative | None = None
+    max_buys_per_day: Count | None = None
+
+
+class Sizing(Section):
+    mode: Literal["fixedDollar", "fixedShares", "percentOfEquity"] = "fixedDollar"
+    value: Positive = Decimal(25)
+    allow_fractional_shares: bool = True
+
+
+class ExecutionBehavior(Section):
+    price_band_pct: NonNegative | None = Decimal(1)
+    proposal_ttl_minutes: PositiveMinutes = Decimal(30)
+    max_quote_age_seconds: PositiveMinutes = Decimal(300)
+
+
+class Constraint(Section):
+    field: Text
+    op: Operator
+    value: Scalar
+
+
+class Card(Section):
+    label: Text | None = None
+    source: Text | None = None
+    symbols: list[Symbol] = []
+    constraints: list[Constraint] = []
+
+
+def _default_cards() -> list[Card]:
+    def card(label: str, field: str, value: float) -> Card:
+        floor = Constraint(field="strength", op=">=", value=0.4)
+        return Card(label=label, constraints=[floor, Constraint(field=field, op=">=", value=value)])
+
+    return [card("two sources agree", "window.distinctSources", 2), card("one strong signal", "window.maxStrength", 0.75)]
+
+
+class Entry(Section):
+    rules: list[Card] = Field(default_factory=_default_cards)
+    symbol_blocklist: list[Symbol] = []
+    rejection_cooldown_minutes: Minutes | None = Decimal(30)
+    reentry_cooldown_minutes: Minutes | None = Decimal(60)
+    min_reward_risk_ratio: Positive | None = None
+
+
+class Exit(Section):
+    stop_loss_pct: StopPercent | None = Decimal(5)
+    trailing_stop_pct: StopPercent | None = Decimal(7)
+    trail_activation_pct: NonNegative | None = None
+    take_profit_pct: Positive | None = Decimal(15)
+    max_hold_days: Days | None = Decimal(3)
+    atr_stop_multiplier: Positive | None = None
+    atr_period: Annotated[Count, Field(ge=2, le=60)] = 14
+    breakeven_days: Days | None = None
+    breakeven_min_move_pct: Number | None = None
+    partial_tp_pct: Positive | None = None
+    partial_close_fraction: ProperFraction = Decimal("0.5")
+    rejection_cooldown_minutes: Minutes | None = None
+    execution: Execution | None = None
+    broker_stop: bool = False
+    adopt_external: bool = False
+    follow_source_exits: bool = False
+
+    @property
+    def has_stop(self) -> bool:
+        return self.stop_loss_pct is not None or self.trailing_stop_pct is not None
+
+
+class TechnicalAnalysis(Section):
+    provider: Literal["fixture", "file", "robinhood", "alpaca", "shadowalpha"] = "fixture"
+    indicators: list[Text] = []
+    cache_minutes: Minutes = Decimal(15)
+
+
+class ShadowAlphaEnrichment(Section):
+    transport: Transport = "fixture"
+    url: Text = SHADOWALPHA_URL
+    days_back: Annotated[Count, Field(ge=1, le=365)] = 30
+    cache_minutes: Minutes = Decimal(30)
+
+
+class Enrichment(Section):
+    ta: TechnicalAnalysis = Field(default_factory=TechnicalAnalysis)
+    shadowalpha: ShadowAlphaEnrichment = Field(default_factory=ShadowAlphaEnrichment)
+
+
+class SeedPosition(Section):
+    symbol: Symbol
+    shares: Positive
+    cost_basis: Positive
+    opened_at: Time | None = None
+
+
+class Paper(Section):
+    starting_cash: NonNegative = Decimal(10_000)
+    seed_positions: list[SeedPosition] = []
+    slippage_bps: BasisPoints = Decimal(0)
+    fee_per_order: NonNegative = Decimal(0)
+
+
+class Claude(Section):
+    model: Text = "claude-sonnet-5-6"
+    max_calls_per_day: Count | None = 500
+    min_seconds_between_calls: Minutes | None = Decimal(30)
+
+
+class Robinhood(Section):
+    url: Text = "https://agent.robinhood.com/mcp/trading"
+    account_number: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
+    refuse_on_review_warning: bool = True
+
+
+class Alpaca(Section):
+    url: Text = "https://paper-api.alpaca.markets"
+    data_url: Text = "https://data.alpaca.markets"
+
+
+class Paths(Section):
+    quotes_file: Text = "quotes.json"
+    prices_dir: Text = "prices/"
+    quotes_fixture: Text | None = None
+    signals_fixture: Text | None = None
+    portfolio_fixture: Text | None = None
+    predictions_fixture: Text | None = None
+    enrichment_fixture: Text | None = None
+    ta_fixture: Text | None = None
+
+
+class Profile(Section):
+    scenario: Literal[1, 2, 3] = 3
+    mode: Literal["paper", "live"] = "paper"
+    live_broker: Literal["robinhood", "alpaca"] | None = None
+    execution: Execution = "off"
+    decider: Literal["rules", "claude"] = "rules"
+    market_hours_only: bool = True
+    market_closures: list[date] = []
+    signal_ttl_minutes: PositiveMinutes = Decimal(60)
+    signal_ttl_clock: Literal["wall", "market"] = "wall"
+    dedupe_window_minutes: PositiveMinutes = Decimal(30)
+    quote_source: Literal["fixture", "file", "shadowalpha", "broker", "alpaca", "robinhood"] = "fixture"
+    cadence: Cadence = Field(default_factory=Cadence)
+    caps: Caps = Field(default_factory=Caps)
+    sizing: Sizing = Field(default_factory=Sizing)
+    execution_behavior: ExecutionBehavior = Field(default_factory=ExecutionBehavior)
+    entry: Entry = Field(default_factory=Entry)
+    exit: Exit = Field(default_factory=Exit)
+    sources: list[Source] = Field(default_factory=lambda: [IdeasSource(type="shadowalpha")])
+    enrichment: Enrichment = Field(default_factory=Enrichment)
+    paper: Paper = Field(default_factory=Paper)
+    claude: Claude = Field(default_factory=Claude)
+    robinhood: Robinhood = Field(default_factory=Robinhood)
+    alpaca: Alpaca = Field(default_factory=Alpaca)
+    paths: Paths = Field(default_factory=Paths)
+
+    @cached_property
+    def calendar(self) -> Calendar:
+        return Calendar(frozenset(self.market_closures))
+
+    @property
+    def exit_execution(self) -> Execution:
+        return "off" if self.execution == "off" else self.exit.execution or self.execution
+
+    @property
+    def rule_fields(self) -> set[str]:
+        return {constraint.field for card in self.entry.rules for constraint in card.constraints}
+
+    def as_data(self) -> dict[str, Any]:
+        """Every key, as JSON values that validate back to this profile."""
+        return self.model_dump(mode="json")

@@ -1,0 +1,1 @@
+"""Locked JSON documents and the audit log, committed together."""

@@ -1,0 +1,1 @@
+"""Pure functions that say what to buy, how much, and when to sell."""

@@ -1,0 +1,156 @@
+"""Rule cards: which fresh signals justify a buy, and if none does, exactly why."""
+
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from cortex_cli.domain.fields import ENRICHED, WINDOW
+from cortex_cli.domain.signals import Scalar, Signal
+from cortex_cli.profile.schema import Card, Constraint
+
+Value = Scalar | list[str] | None
+Age = Callable[[Signal], float]
+
+_COMPARE: dict[str, Callable[[Any, Any], bool]] = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    ">=": operator.ge,
+    ">": operator.gt,
+    "<=": operator.le,
+    "<": operator.lt,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Unavailable:
+    """A per-symbol field that has no value, and why."""
+
+    reason: str
+
+
+Enriched = Mapping[str, Scalar | Unavailable]
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    card: str
+    signals: list[Signal]
+    """Strongest first."""
+    evidence: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Miss:
+    """The constraint that stopped one card."""
+
+    card: str
+    field: str
+    op: str
+    value: Value
+    actual: Value
+    note: str | None = None
+
+    def describe(self) -> str:
+        found = f"is {_show(self.actual)}" if self.actual is not None else f"is missing ({self.note or 'no value'})"
+        return f"'{self.card}' needs {self.field} {self.op} {_show(self.value)}, but it {found}"
+
+
+def _show(value: Value) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, list):
+        return ", ".join(value)
+    return f"{value:.10g}" if isinstance(value, float) else str(value)
+
+
+def holds(actual: Value, op: str, wanted: Scalar) -> bool:
+    """A missing field fails every operator, and so does a value of another type."""
+    if actual is None or isinstance(actual, list):
+        return actual is not None and op == "has" and wanted in actual
+    if isinstance(actual, str) != isinstance(wanted, str) or isinstance(actual, bool) != isinstance(wanted, bool):
+        return False
+    return op != "has" and _COMPARE[op](actual, wanted)
+
+
+def _of_signal(signal: Signal, field: str, age: Age) -> Value:
+    if field in ("type", "strength", "confidence"):
+        value: Value = getattr(signal, field)
+        return value
+    return round(age(signal), 2) if field == "ageMinutes" else signal.fields.get(field)
+
+
+def _of_window(signals: list[Signal], field: str) -> Value:
+    match field.removeprefix(WINDOW):
+        case "distinctSources":
+            return len({signal.source for signal in signals})
+        case "signalCount":
+            return len(signals)
+        case "maxStrength":
+            return signals[0].strength
+        case _:
+            return sorted({signal.type for signal in signals})
+
+
+class Cards:
+    """A profile's cards, tried in order."""
+
+    def __init__(self, cards: Sequence[Card]) -> None:
+        # Constraints on single signals go first, since the others are about the signals that pass those.
+        self._cards = [
+            (card.label or f"card {number}", card, sorted(card.constraints, key=_stage))
+            for number, card in enumerate(cards, 1)
+        ]
+
+    def match(self, signals: list[Signal], age: Age, enrich: Callable[[str], Enriched]) -> Match | list[Miss]:
+        """Try one symbol's fresh bullish signals. `enrich` gives the per-symbol fields of the group that a name is in."""
+        strongest_first = sorted(signals, key=lambda signal: -signal.strength)
+        misses = []
+        for label, card, constraints in self._cards:
+            outcome = _try_card(label, card, constraints, strongest_first, age, enrich)
+            if isinstance(outcome, Match):
+                return outcome
+            misses.append(outcome)
+        return misses
+
+
+def _stage(constraint: Constraint) -> int:
+    return 2 if constraint.field.startswith(ENRICHED) else 1 if constraint.field.startswith(WINDOW) else 0
+
+
+def _try_card(
+    label: str,
+    card: Card,
+    constraints: list[Constraint],
+    signals: list[Signal],
+    age: Age,
+    enrich: Callable[[str], Enriched],
+) -> Match | Miss:
+    if card.symbols and signals[0].symbol not in card.symbols:
+        return Miss(label, "symbol", "in", card.symbols, signals[0].symbol)
+    if card.source is not None:
+        sources = sorted({signal.source for signal in signals})
+        signals = [signal for signal in signals if signal.source == card.source]
+        if not signals:
+            return Miss(label, "source", "==", card.source, sources)
+    shared: dict[str, Value] = {}
+    for constraint in constraints:
+        field, op, wanted, stage = constraint.field, constraint.op, constraint.value, _stage(constraint)
+        if stage == 0:
+            passing = [signal for signal in signals if holds(_of_signal(signal, field, age), op, wanted)]
+            if not passing:
+                return Miss(label, field, op, wanted, _of_signal(signals[0], field, age))
+            signals = passing
+            continue
+        actual = _of_window(signals, field) if stage == 1 else enrich(field).get(field)
+        if isinstance(actual, Unavailable):
+            return Miss(label, field, op, wanted, None, actual.reason)
+        if not holds(actual, op, wanted):
+            return Miss(label, field, op, wanted, actual)
+        shared[field] = actual
+    evidence = [
+        f"{each.field} {_show(shared[each.field] if each.field in shared else _of_signal(signals[0], each.field, age))}"
+        f" {each.op} {_show(each.value)}"
+        for each in constraints
+    ]
+    return Match(label, signals, evidence)

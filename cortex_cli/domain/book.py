@@ -45,6 +45,8 @@ class Position:
 
     symbol: str
     opened_at: datetime
+    booked_at: datetime
+    """When the book first knew of it. Earlier splits are already in its figures."""
     shares: Decimal = ZERO
     external_shares: Decimal = ZERO
     cost: Decimal | None = None

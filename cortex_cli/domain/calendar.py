@@ -25,7 +25,7 @@ def trading_date(moment: datetime) -> date:
 def _special_days(year: int, category: str) -> frozenset[date]:
     from holidays.financial.ny_stock_exchange import NewYorkStockExchange
 
-    return frozenset(NewYorkStockExchange(years=year, categories=(category,)))
+    return frozenset(NewYorkStockExchange(years=year, categories=(category,)))  # type: ignore[no-untyped-call]
 
 
 @cache

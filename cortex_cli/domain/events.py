@@ -35,6 +35,7 @@ class Event(StrEnum):
     RESUMED = "resumed"
     ALERT_RAISED = "alert_raised"
     ALERT_CLEARED = "alert_cleared"
+    PAPER_OPENED = "paper_opened"
     PAPER_RESET = "paper_reset"
     STATE_RECOVERED = "state_recovered"
 

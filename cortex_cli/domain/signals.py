@@ -36,8 +36,6 @@ class Intake:
     cursors: dict[str, dict[str, Any]] = field(default_factory=dict)
     skips: dict[str, str] = field(default_factory=dict)
     """The last reason recorded for each symbol in the window, so that it is recorded once."""
-    distrust_before: datetime | None = None
-    """Set when the record of spent signals was lost: anything that may have been seen by then is not new."""
 
 
 @dataclass(slots=True)
@@ -46,3 +44,5 @@ class Seen:
 
     present: dict[str, list[str]] = field(default_factory=dict)
     gone: dict[str, datetime] = field(default_factory=dict)
+    lost: bool = False
+    """The record was lost, so whatever the source lists next may be spent already, and counts as seen."""

@@ -76,7 +76,10 @@ def _default_cards() -> list[Card]:
         floor = Constraint(field="strength", op=">=", value=0.4)
         return Card(label=label, constraints=[floor, Constraint(field=field, op=">=", value=value)])
 
-    return [card("two sources agree", "window.distinctSources", 2), card("one strong signal", "window.maxStrength", 0.75)]
+    return [
+        card("two sources agree", "window.distinctSources", 2),
+        card("one strong signal", "window.maxStrength", 0.75),
+    ]
 
 
 class Entry(Section):
@@ -170,6 +173,10 @@ class Paths(Section):
     ta_fixture: Text | None = None
 
 
+def _default_sources() -> list[Source]:
+    return [IdeasSource(type="shadowalpha")]
+
+
 class Profile(Section):
     scenario: Literal[1, 2, 3] = 3
     mode: Literal["paper", "live"] = "paper"
@@ -188,7 +195,7 @@ class Profile(Section):
     execution_behavior: ExecutionBehavior = Field(default_factory=ExecutionBehavior)
     entry: Entry = Field(default_factory=Entry)
     exit: Exit = Field(default_factory=Exit)
-    sources: list[Source] = Field(default_factory=lambda: [IdeasSource(type="shadowalpha")])
+    sources: list[Source] = Field(default_factory=_default_sources)
     enrichment: Enrichment = Field(default_factory=Enrichment)
     paper: Paper = Field(default_factory=Paper)
     claude: Claude = Field(default_factory=Claude)

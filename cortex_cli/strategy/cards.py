@@ -24,9 +24,10 @@ _COMPARE: dict[str, Callable[[Any, Any], bool]] = {
 
 @dataclass(frozen=True, slots=True)
 class Unavailable:
-    """A per-symbol field that has no value, and why."""
+    """A per-symbol field that has no value, and why. `failed` tells a fault from data that does not exist."""
 
     reason: str
+    failed: bool = False
 
 
 Enriched = Mapping[str, Scalar | Unavailable]
@@ -103,7 +104,7 @@ class Cards:
         ]
 
     def match(self, signals: list[Signal], age: Age, enrich: Callable[[str], Enriched]) -> Match | list[Miss]:
-        """Try one symbol's fresh bullish signals. `enrich` gives the per-symbol fields of the group that a name is in."""
+        """Try one symbol's fresh bullish signals. `enrich` gives the symbol's fields in a name's group."""
         strongest_first = sorted(signals, key=lambda signal: -signal.strength)
         misses = []
         for label, card, constraints in self._cards:

@@ -1,0 +1,142 @@
+"""Reading the audit log: as a list, as a check, and as the story of one symbol."""
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import Annotated
+
+from pydantic import Field
+
+from cortex_cli.capabilities.base import Input, Output, Positional
+from cortex_cli.capabilities.home import Home
+from cortex_cli.capabilities.settings import InForce, in_force
+from cortex_cli.capabilities.status import PositionView, current_book, position_view
+from cortex_cli.capabilities.views import EventView, Logged, event_view, open_proposals
+from cortex_cli.domain.book import Book
+from cortex_cli.domain.errors import ExitCode
+from cortex_cli.domain.events import Event
+from cortex_cli.domain.money import dollars, plain
+from cortex_cli.domain.symbols import Symbol
+from cortex_cli.domain.times import wall_clock
+from cortex_cli.store.files import parse_line
+from cortex_cli.store.verify import verify
+from cortex_cli.strategy.exits import Exits
+
+_VERDICTS = (
+    *(Event.ENTRY_SKIPPED, Event.ORDER_REFUSED, Event.ORDER_UPDATED, Event.TRADE_CLOSED),
+    *(Event.PROPOSAL_REJECTED, Event.PROPOSAL_EXPIRED, Event.PROPOSAL_WITHDRAWN),
+)
+
+
+class AuditInput(Input):
+    verify: bool = Field(False, description="Check that the log has no gaps and agrees with every book.")
+    limit: int = Field(200, ge=0, description="Show the newest N events; 0 shows them all.")
+
+
+class Audit(Output):
+    events: list[EventView] = []
+    more: bool = False
+    ok: bool | None = None
+    checked: int | None = None
+    problems: list[str] = []
+
+    @property
+    def exit_code(self) -> ExitCode:
+        return ExitCode.FAILED if self.problems else ExitCode.DONE
+
+
+def newest_first(home: Home, text: str = "") -> Iterator[Logged]:
+    wanted = text.encode()
+    return filter(None, (parse_line(line) for line in home.store.lines_backwards() if wanted in line))
+
+
+def _newest(events: Iterator[Logged], limit: int, keep: Callable[[Logged], bool]) -> tuple[list[EventView], bool]:
+    """The newest events, oldest first, and whether there are more."""
+    found = list(islice(filter(keep, events), limit + 1 if limit else None))
+    return [event_view(event) for event in reversed(found[: limit or None])], bool(limit) and len(found) > limit
+
+
+def audit(home: Home, args: AuditInput) -> Audit:
+    """Show the audit log, oldest first, or check it."""
+    if not home.state.is_dir():
+        home.profile_file()
+    if args.verify:
+        checked, problems = verify(home.store)
+        return Audit(ok=not problems, checked=checked, problems=problems)
+    events, more = _newest(newest_first(home), args.limit, lambda event: True)
+    return Audit(events=events, more=more)
+
+
+class WhyInput(Input):
+    symbol: Annotated[Symbol, Positional("SYMBOL")] = Field(description="The stock to explain.")
+    limit: int = Field(40, ge=0, description="Show the newest N events; 0 shows them all.")
+
+
+class Why(Output):
+    symbol: str
+    summary: str
+    in_the_way: list[str]
+    position: PositionView | None
+    events: list[EventView]
+    more: bool
+
+
+def why(home: Home, args: WhyInput) -> Why:
+    """Explain a symbol: its signals, what kept it from being bought, or the story of its trade."""
+    chosen, symbol = in_force(home), args.symbol
+    book = current_book(home, chosen)
+    later = ""
+
+    def keep(event: Logged) -> bool:
+        """Of a run of rising peaks, the last says it all."""
+        nonlocal later
+        repeats, later = event["event"] == later == Event.PEAK_RAISED, event["event"]
+        return not repeats and event["data"].get("symbol") == symbol
+
+    events, more = _newest(newest_first(home, f'"symbol":"{symbol}"'), args.limit, keep)
+    position = position_view(book.positions[symbol], Exits(chosen.profile)) if symbol in book.positions else None
+    return Why(
+        symbol=symbol,
+        summary=_summary(home, symbol, book, position, events),
+        in_the_way=[] if position else _in_the_way(home, symbol, book, chosen),
+        position=position,
+        events=events,
+        more=more,
+    )
+
+
+def _summary(home: Home, symbol: str, book: Book, position: PositionView | None, events: list[EventView]) -> str:
+    for proposal in open_proposals(home, book):
+        if proposal.symbol == symbol:
+            waits = f"waits for `{proposal.confirm_command}`" if proposal.confirm_command else "waits to be sent"
+            return f"A proposal to {proposal.action} {plain(proposal.shares)} {symbol} {waits}"
+    if position and not position.managed:
+        return f"{symbol} is held outside Cortex, so no exit applies until `{home.command('adopt', symbol)}`"
+    if position:
+        level = position.nearest_exit
+        nearest = f"the nearest exit is {level.rule} at {dollars(level.price)}" if level else "no price exit applies"
+        return f"Holding {plain(position.shares)} {symbol} since {wall_clock(position.opened_at)}; {nearest}"
+    if not events:
+        return f"No signal for {symbol} has been received"
+    last = next(
+        (each for each in reversed(events) if each.event in _VERDICTS or each.data.get("onArrival")), events[-1]
+    )
+    return f"{symbol} is not held. At {wall_clock(last.ts)}: {last.text}"
+
+
+def _in_the_way(home: Home, symbol: str, book: Book, chosen: InForce) -> list[str]:
+    """What would stop a buy now, whatever the signal."""
+    profile, now, found = chosen.profile, home.clock.now(), list(chosen.warnings)
+    if profile.execution == "off":
+        found.append("execution is off")
+    if halt := book.halted(now):
+        found.append(f"entries are halted: {halt.reason}")
+    if symbol in profile.entry.symbol_blocklist:
+        found.append("it is on entry.symbolBlocklist")
+    for key, end in book.cooldowns.items():
+        if key.endswith(f":{symbol}") and end > now:
+            found.append(f"its {key.partition(':')[0]} cooldown ends at {wall_clock(end)}")
+    if profile.caps.max_open_positions is not None and len(book.positions) >= profile.caps.max_open_positions:
+        found.append(f"caps.maxOpenPositions is {profile.caps.max_open_positions}, and {len(book.positions)} are held")
+    if profile.market_hours_only and not profile.calendar.is_open(now):
+        found.append(f"the market is closed until {wall_clock(profile.calendar.next_open(now))}")
+    return found

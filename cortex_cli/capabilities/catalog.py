@@ -1,0 +1,82 @@
+"""Every operation, declared once. Its module is imported only when it is called, which keeps a tick quick to start."""
+
+from collections.abc import Callable
+from enum import StrEnum
+from importlib import import_module
+from typing import Any, NamedTuple, get_type_hints
+
+from cortex_cli.capabilities.base import Input, Output
+from cortex_cli.capabilities.home import Home
+
+
+class Effect(StrEnum):
+    READ = "read"
+    PROPOSE = "propose"
+    WRITE = "write"
+
+
+class Capability(NamedTuple):
+    """The dots of `id` are the spaces of its command: `signal.add` is `cortex signal add`."""
+
+    id: str
+    target: str
+    effect: Effect
+    title: str
+    group: str
+    version: int = 1
+
+    @property
+    def function(self) -> Callable[[Home, Any], Output]:
+        module, _, name = self.target.partition(":")
+        function: Callable[[Home, Any], Output] = getattr(import_module(f"{__package__}.{module}"), name)
+        return function
+
+    @property
+    def description(self) -> str:
+        return " ".join((self.function.__doc__ or self.title).split())
+
+    @property
+    def input_model(self) -> type[Input]:
+        model: type[Input] = get_type_hints(self.function)["args"]
+        return model
+
+    @property
+    def output_model(self) -> type[Output]:
+        model: type[Output] = get_type_hints(self.function)["return"]
+        return model
+
+
+READ, PROPOSE, WRITE = Effect
+_GROUPS: dict[str, list[tuple[str, str, Effect, str]]] = {
+    "Ticks": [
+        ("intake", "ticks:intake", WRITE, "Find entries"),
+        ("manage", "ticks:manage", WRITE, "Run the exits"),
+    ],
+    "Decide": [
+        ("proposals", "history:proposals", READ, "List open proposals"),
+        ("confirm", "decide:confirm", WRITE, "Approve a proposal"),
+        ("reject", "decide:reject", WRITE, "Turn a proposal down"),
+        ("close", "decide:close", WRITE, "Sell a position"),
+        ("halt", "decide:halt", WRITE, "Stop new entries, or all orders"),
+        ("resume", "decide:resume", WRITE, "Lift a halt"),
+    ],
+    "Look": [
+        ("status", "status:status", READ, "Show the account"),
+        ("orders", "history:orders", READ, "List orders"),
+        ("trades", "history:trades", READ, "List closed trades"),
+        ("why", "audit:why", READ, "Explain a trade or a non-trade"),
+        ("audit", "audit:audit", READ, "Read or check the audit log"),
+    ],
+    "Strategy": [
+        ("validate", "validate:validate", READ, "Check a profile"),
+    ],
+    "Set up": [
+        ("init", "setup:init", WRITE, "Make a new home"),
+        ("demo", "demo:demo", READ, "Watch a trade on invented data"),
+        ("signal.add", "setup:signal_add", PROPOSE, "Add a signal by hand"),
+        ("split", "decide:split", WRITE, "Record a stock split"),
+        ("paper.reset", "setup:paper_reset", WRITE, "Start the paper account again"),
+        ("recover", "recover:recover", WRITE, "Restore damaged state"),
+    ],
+}
+CATALOG = {row[0]: Capability(*row, group) for group, rows in _GROUPS.items() for row in rows}

@@ -1,0 +1,59 @@
+"""Lists of proposals, orders and trades."""
+
+from pydantic import Field
+
+from cortex_cli.capabilities.base import Input, Output
+from cortex_cli.capabilities.home import Home
+from cortex_cli.capabilities.settings import in_force
+from cortex_cli.capabilities.views import (
+    OrderView,
+    ProposalView,
+    TradeView,
+    book_events,
+    open_proposals,
+    orders_in,
+    proposals_in,
+    trades_in,
+)
+from cortex_cli.domain.events import Event
+from cortex_cli.domain.orders import ENDED
+from cortex_cli.engine.documents import book_document
+
+
+class ProposalsInput(Input):
+    all: bool = Field(False, description="Include those that are settled.")
+
+
+class Proposals(Output):
+    proposals: list[ProposalView]
+
+
+def proposals(home: Home, args: ProposalsInput) -> Proposals:
+    """List the proposals that wait for you or for the open."""
+    book = in_force(home).book
+    if args.all:
+        return Proposals(proposals=proposals_in(home, book_events(home, book, "proposal_", "order_")))
+    return Proposals(proposals=open_proposals(home, home.store.read(book_document(book))))
+
+
+class OrdersInput(Input):
+    open: bool = Field(False, description="Only those that have not ended.")
+
+
+class Orders(Output):
+    orders: list[OrderView]
+
+
+def orders(home: Home, args: OrdersInput) -> Orders:
+    """List orders, oldest first, with what has filled."""
+    found = orders_in(book_events(home, in_force(home).book, "order_"))
+    return Orders(orders=[order for order in found if not (args.open and order.status in ENDED)])
+
+
+class Trades(Output):
+    trades: list[TradeView]
+
+
+def trades(home: Home, args: Input) -> Trades:
+    """List closed trades, oldest first, with the rule that ended each."""
+    return Trades(trades=trades_in(book_events(home, in_force(home).book, Event.TRADE_CLOSED)))

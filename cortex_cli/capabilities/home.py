@@ -1,0 +1,63 @@
+"""Where and as whom a capability runs: the common options, resolved."""
+
+import os
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+
+from cortex_cli.adapters.clock import SetClock, SystemClock
+from cortex_cli.domain.errors import BadInput
+from cortex_cli.engine.ports import Clock
+from cortex_cli.store.disk import Disk
+from cortex_cli.store.files import FileStore
+
+PROFILE_NAMES = ("cortex.yaml", "cortex.yml", "cortex.json")
+
+
+@dataclass(frozen=True)
+class Home:
+    """Making one touches nothing on disk."""
+
+    folder: Path
+    profile_option: Path | None = None
+    simulated_now: datetime | None = None
+    actor: str = "cli"
+    env: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
+
+    @property
+    def state(self) -> Path:
+        return self.folder / "state"
+
+    @cached_property
+    def store(self) -> FileStore:
+        return FileStore(Disk(self.state))
+
+    @cached_property
+    def clock(self) -> Clock:
+        return SetClock(self.simulated_now) if self.simulated_now else SystemClock()
+
+    def path(self, text: str) -> Path:
+        """A path from the profile."""
+        return self.folder / os.path.expanduser(text)
+
+    def profile_file(self) -> Path:
+        if self.profile_option:
+            return self.profile_option
+        found = [self.folder / name for name in PROFILE_NAMES if (self.folder / name).exists()]
+        if not found:
+            message = (
+                f"{self.folder} has no {' or '.join(PROFILE_NAMES)}; run `cortex init`, or pass --home or --profile"
+            )
+            raise BadInput(message, code="no_profile")
+        if len(found) > 1:
+            names = " and ".join(path.name for path in found)
+            raise BadInput(f"{self.folder} has both {names}; remove one, or pass --profile", code="invalid_profile")
+        return found[0]
+
+    def command(self, *words: str) -> str:
+        """A command for this home that can be pasted into any shell."""
+        profile = ["--profile", str(self.profile_option)] if self.profile_option else []
+        return shlex.join(["cortex", *words, "--home", str(self.folder), *profile])

@@ -1,0 +1,112 @@
+"""The two ticks."""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from pydantic import Field
+
+from cortex_cli.capabilities.activity import Activity, activity
+from cortex_cli.capabilities.base import Input
+from cortex_cli.capabilities.home import Home
+from cortex_cli.capabilities.settings import InForce, in_force, record_settings
+from cortex_cli.capabilities.wiring import Adapters, open_engine
+from cortex_cli.domain.errors import CortexError, ExitCode
+from cortex_cli.domain.events import Event
+from cortex_cli.engine.context import Engine
+from cortex_cli.engine.ports import Document
+
+
+@dataclass(slots=True)
+class TickMark:
+    at: datetime
+    exit_code: int
+    problems: list[str]
+
+
+@dataclass(slots=True)
+class TickMarks:
+    last: dict[str, TickMark] = field(default_factory=dict)
+
+
+TICKS = Document("ticks", TickMarks, cache=True)
+_PROBLEMS_KEPT = 10
+
+
+class TickInput(Input):
+    dry_run: bool = Field(False, description="Show what would happen; send nothing and change nothing.")
+
+
+class Tick(Activity):
+    tick: str
+    dry_run: bool
+    market_open: bool
+    in_hours: bool
+    signals_received: int
+    signals_expired: int
+    warnings: list[str]
+
+    @property
+    def exit_code(self) -> ExitCode:
+        return ExitCode.DEGRADED if self.problems else ExitCode.DONE
+
+
+def intake(home: Home, args: TickInput) -> Tick:
+    """Read the sources, match the rule cards and propose buys. With `execution: auto`, send them."""
+    from cortex_cli.adapters.sources.polling import SideBySide
+    from cortex_cli.engine.intake import intake as run_intake
+
+    def work(engine: Engine, adapters: Adapters) -> None:
+        run_intake(engine, SideBySide([adapters.source(each) for each in engine.profile.sources]), adapters.decider)
+
+    return _tick(home, "intake", work, dry_run=args.dry_run)
+
+
+def manage(home: Home, args: TickInput) -> Tick:
+    """Settle orders, check every position against the exit rules, and propose or send the sales that are due."""
+    from cortex_cli.engine.manage import manage as run_manage
+
+    return _tick(home, "manage", lambda engine, _: run_manage(engine), dry_run=args.dry_run)
+
+
+def _tick(home: Home, name: str, work: Callable[[Engine, Adapters], None], *, dry_run: bool) -> Tick:
+    chosen = in_force(home)
+    if dry_run:
+        return _run(home, name, chosen, work, dry_run=True)
+    with home.store.exclusive(name):
+        try:
+            record_settings(home, home.store, chosen)
+            result = _run(home, name, chosen, work, dry_run=False)
+        except CortexError as error:
+            _mark(home, name, error.exit_code, [error.message])
+            raise
+        _mark(home, name, result.exit_code, result.problems)
+    return result
+
+
+def _run(home: Home, name: str, chosen: InForce, work: Callable[[Engine, Adapters], None], *, dry_run: bool) -> Tick:
+    if name == "intake":
+        chosen.require_valid()
+    with open_engine(home, chosen, dry_run=dry_run, advance_fixture=name == "manage") as (engine, adapters):
+        if chosen.invalid:
+            engine.degrade(chosen.warnings[0])
+        work(engine, adapters)
+    now, counts = home.clock.now(), Counter(record.event for record in engine.records)
+    return Tick(
+        tick=name,
+        dry_run=dry_run,
+        market_open=chosen.profile.calendar.is_open(now),
+        in_hours=engine.in_hours(now),
+        signals_received=counts[Event.SIGNAL_RECEIVED],
+        signals_expired=counts[Event.SIGNAL_EXPIRED],
+        warnings=[warning for warning in chosen.warnings if warning not in engine.problems],
+        **activity(home, engine),
+    )
+
+
+def _mark(home: Home, name: str, exit_code: int, problems: list[str]) -> None:
+    """For `status`. Failing to note a tick must not hide how the tick itself went."""
+    with suppress(CortexError), home.store.transaction() as transaction:
+        transaction.edit(TICKS).last[name] = TickMark(home.clock.now(), exit_code, problems[:_PROBLEMS_KEPT])

@@ -1,0 +1,97 @@
+"""From a profile to an engine with its adapters. Each adapter is imported only by the profiles that name it."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from cortex_cli.adapters.bundled import bundled
+from cortex_cli.capabilities.home import Home
+from cortex_cli.capabilities.settings import InForce, record_settings
+from cortex_cli.domain.errors import BadInput
+from cortex_cli.engine.context import Engine
+from cortex_cli.engine.ports import Broker, Decider, Prices, Source, Store
+from cortex_cli.profile.schema import Profile
+from cortex_cli.profile.sources import FileSource, SourceSection
+from cortex_cli.store.memory import MemoryStore
+
+
+def _unavailable(what: str) -> BadInput:
+    return BadInput(f"{what} is not available in this release", code="adapter_unavailable")
+
+
+@dataclass
+class Adapters:
+    """One command's adapters. Each is built once and shared, and `resources` closes their connections."""
+
+    home: Home
+    profile: Profile
+    store: Store
+    advance_fixture: bool = False
+    resources: ExitStack = field(default_factory=ExitStack)
+
+    def fixture(self, override: str | None, name: str) -> Path:
+        return self.home.path(override) if override else bundled(f"fixtures/{name}")
+
+    @cached_property
+    def broker(self) -> Broker:
+        if self.profile.mode == "live":
+            raise _unavailable(f"the {self.profile.live_broker} broker")
+        from cortex_cli.adapters.brokers.paper import PaperBroker
+
+        return PaperBroker(self.store, self.home.clock, self.profile.paper)
+
+    @cached_property
+    def prices(self) -> Prices:
+        source, paths = self.profile.quote_source, self.profile.paths
+        if source == "file":
+            from cortex_cli.adapters.prices.quote_file import QuoteFile
+
+            return QuoteFile(self.home.path(paths.quotes_file), self.home.clock)
+        if source == "fixture":
+            from cortex_cli.adapters.prices.quote_fixture import QuoteFixture
+
+            path = self.fixture(paths.quotes_fixture, "quotes.json")
+            return QuoteFixture(path, self.store, self.home.clock, advance=self.advance_fixture)
+        raise _unavailable(f"quoteSource {source}")
+
+    def source(self, settings: SourceSection) -> Source:
+        if isinstance(settings, FileSource):
+            from cortex_cli.adapters.sources.file import FileSignals
+
+            return FileSignals(settings, self.home.folder)
+        raise _unavailable(f"the {settings.type} source")
+
+    @cached_property
+    def decider(self) -> Decider:
+        from cortex_cli.engine.rules import RulesDecider
+
+        if self.profile.decider == "claude":
+            raise _unavailable("the claude decider")
+        return RulesDecider(self.profile)
+
+
+@contextmanager
+def open_engine(
+    home: Home, chosen: InForce, *, dry_run: bool = False, advance_fixture: bool = False
+) -> Iterator[tuple[Engine, Adapters]]:
+    """A dry run works on a copy of the state in memory."""
+    store: Store = MemoryStore(home.store) if dry_run else home.store
+    adapters = Adapters(home, chosen.profile, store, advance_fixture)
+    with adapters.resources:
+        engine = Engine(
+            chosen.profile,
+            store,
+            home.clock,
+            adapters.broker,
+            adapters.prices,
+            new_salt=lambda: secrets.token_hex(16),
+            book_name=chosen.book,
+            actor=home.actor,
+            posture=chosen.posture,
+            dry_run=dry_run,
+        )
+        record_settings(home, store, chosen)
+        yield engine, adapters

@@ -1,0 +1,97 @@
+"""Results and errors onto the terminal. Text from outside never reaches it as control codes or markup."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from importlib import import_module
+from typing import NamedTuple
+
+from cortex_cli.capabilities.base import Output
+from cortex_cli.capabilities.catalog import Capability
+from cortex_cli.domain.errors import Busy, CortexError
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNLIMITED_WIDTH = 10_000
+
+
+class Attention(str):
+    """A line that is printed even under --quiet."""
+
+
+class Problem(Attention):
+    """A line for stderr."""
+
+
+class Verbatim(str):
+    """A whole document of our own making, such as a unit file or CSV. It is printed as it is."""
+
+
+class Table(NamedTuple):
+    """A heading that starts with `>` is aligned to the right."""
+
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+Block = str | Table
+
+
+def printable(text: str) -> str:
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def _write(text: str, *, problem: bool = False) -> None:
+    stream = sys.stderr if problem else sys.stdout
+    encoding = stream.encoding or "utf-8"
+    stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+def print_result(capability: Capability, result: Output, *, as_json: bool, quiet: bool) -> None:
+    """`module:function` in the catalog is rendered by the function of the same name in `cli/render/module.py`."""
+    if as_json:
+        _write(result.model_dump_json(ensure_ascii=True) + "\n")
+        return
+    module, _, name = capability.target.partition(":")
+    print_blocks(getattr(import_module(f"cortex_cli.cli.render.{module}"), name)(result), quiet=quiet)
+
+
+def print_blocks(blocks: Iterable[Block], *, quiet: bool = False) -> None:
+    for block in blocks:
+        if isinstance(block, Verbatim):
+            _write(block)
+        elif quiet and not isinstance(block, Attention):
+            continue
+        elif isinstance(block, Table):
+            _print_table(block)
+        else:
+            _write(printable(block) + "\n", problem=isinstance(block, Problem))
+    sys.stdout.flush()
+
+
+def _print_table(table: Table) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table as RichTable
+    from rich.text import Text
+
+    grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for heading in table.headings:
+        grid.add_column(
+            Text(printable(heading.lstrip(">"))),
+            justify="right" if heading.startswith(">") else "left",
+            overflow="fold",
+        )
+    for row in table.rows:
+        grid.add_row(*(Text(printable(cell)) for cell in row))
+    console = Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH, highlight=False)
+    with console.capture() as captured:
+        console.print(grid)
+    _write("".join(line.rstrip() + "\n" for line in captured.get().splitlines()))
+
+
+def print_error(error: CortexError, *, as_json: bool, quiet: bool) -> None:
+    if as_json:
+        _write(json.dumps({"error": {"code": error.code, "message": error.message}}) + "\n")
+    if not (quiet and isinstance(error, Busy)):
+        _write("".join(f"error: {printable(line)}\n" for line in error.message.split("\n")), problem=True)

@@ -1,0 +1,110 @@
+"""Each audit event as one sentence, for ticks, `audit`, `why`, notifications and the report."""
+
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+from typing import Any
+
+from cortex_cli.domain.events import Event
+from cortex_cli.domain.money import dollars
+
+Data = Mapping[str, Any]
+_CHANGES_SPELLED_OUT = 6
+
+
+def _money(amount: str | None) -> str:
+    return "an unknown price" if amount is None else dollars(Decimal(amount))
+
+
+def _proposal(data: Data) -> str:
+    return f"{data['action']} {data['symbol']} ({data['proposalId']})"
+
+
+def _order(data: Data) -> str:
+    stop = f" on a stop at {_money(data['stopPrice'])}" if data.get("stopPrice") else ""
+    return f"order {data['orderId']} to {data['action']} {data['shares']} {data['symbol']}{stop}"
+
+
+def _settings(data: Data) -> str:
+    changes = [
+        f"{change['path']} changed"
+        if isinstance(change["new"], list | dict)
+        else f"{change['path']} {change['old']} -> {change['new']}".replace("None", "null")
+        for change in data["changes"]
+    ]
+    more = f", and {len(changes) - _CHANGES_SPELLED_OUT} more" if len(changes) > _CHANGES_SPELLED_OUT else ""
+    lead = "first profile; apart from the defaults" if data.get("first") else "profile changed"
+    return f"{lead}: {', '.join(changes[:_CHANGES_SPELLED_OUT]) or 'nothing'}{more}"
+
+
+def _expired(data: Data) -> str:
+    if data.get("onArrival"):
+        return f"{data['symbol']} signal from {data['source']} was already too old (dated {data['timestamp']})"
+    return f"{data['symbol']} signal from {data['source']} expired unused"
+
+
+def _trade(data: Data) -> str:
+    result = "" if data["pnl"] is None else f", P&L {_money(data['pnl'])}"
+    return (
+        f"closed {data['shares']} {data['symbol']} by {data['rule']}: "
+        f"in at {_money(data['entryPrice'])}, out at {_money(data['exitPrice'])}{result}"
+    )
+
+
+_SENTENCES: dict[str, Callable[[Data], str]] = {
+    Event.BOOK_OPENED: lambda data: f"opened the {data['book']} book",
+    Event.PAPER_OPENED: lambda data: f"opened a paper account with {_money(data['cash'])}",
+    Event.PAPER_RESET: lambda data: "reset the paper account",
+    Event.SETTINGS_CHANGED: _settings,
+    Event.SIGNAL_RECEIVED: lambda data: (
+        f"{data['direction']} {data['symbol']} signal from {data['source']}, strength {data['strength']:g}"
+    ),
+    Event.SIGNAL_EXPIRED: _expired,
+    Event.ENTRY_SKIPPED: lambda data: f"skipped {data['symbol']}: {data['message']}",
+    Event.PROPOSAL_CREATED: lambda data: (
+        f"proposed {data['proposalId']}: {data['action']} {data['shares']} {data['symbol']} "
+        f"at {_money(data['referencePrice'])}: {data['rationale']}"
+    ),
+    Event.PROPOSAL_APPROVED: lambda data: f"{_proposal(data)} confirmed by {data['by']}",
+    Event.PROPOSAL_REJECTED: lambda data: f"{_proposal(data)} {data['reason']}",
+    Event.PROPOSAL_EXPIRED: lambda data: f"{_proposal(data)} expired: {data['reason']}",
+    Event.PROPOSAL_SUPERSEDED: lambda data: f"{_proposal(data)} {data['reason']}",
+    Event.PROPOSAL_WITHDRAWN: lambda data: f"{_proposal(data)} withdrawn: {data['reason']}",
+    Event.ORDER_REFUSED: lambda data: f"{_proposal(data)} refused: {data['message']}",
+    Event.ORDER_INTENDED: lambda data: f"{_order(data)} passed the gate",
+    Event.ORDER_RESENT: lambda data: f"{_order(data)} is sent again under the same client id",
+    Event.ORDER_UPDATED: lambda data: (
+        f"{_order(data)} is {data['status']}{': ' if data['note'] else ''}{data['note'] or ''}"
+    ),
+    Event.ORDER_FILLED: lambda data: (
+        f"{'bought' if data['action'] == 'buy' else 'sold'} {data['newShares']} {data['symbol']} "
+        f"at {_money(data['price'])} ({data['orderId']})"
+    ),
+    Event.TRADE_CLOSED: _trade,
+    Event.POSITION_ADOPTED: lambda data: (
+        f"now managing {data['shares']} {data['symbol']} bought at {_money(data['cost'])}"
+    ),
+    Event.POSITION_RECONCILED: lambda data: (
+        f"the broker holds {data['broker']} {data['symbol']} where the book had {data['booked']}"
+    ),
+    Event.PEAK_RAISED: lambda data: f"{data['symbol']} made a new peak of {_money(data['peak'])}",
+    Event.SPLIT_APPLIED: lambda data: (
+        f"{data['symbol']} split {data['new']}:{data['old']} (from {data['evidence']}); "
+        f"now {data['positionShares']} shares at {_money(data['cost'])}"
+    ),
+    Event.DAY_CLOSED: lambda data: (
+        f"{data['date']} ended with equity {_money(data['equity'])}, P&L {_money(data['pnl'])}"
+    ),
+    Event.HALTED: lambda data: f"{'all orders' if data['scope'] == 'all' else 'entries'} halted: {data['reason']}",
+    Event.RESUMED: lambda data: "halt lifted",
+    Event.ALERT_CLEARED: lambda data: (
+        f"no longer a problem: {data['kind'].replace('_', ' ')} {data['symbol'] or ''}".strip()
+    ),
+}
+
+
+def narrate(event: str, data: Data) -> str:
+    """`data` is as it stands in the log. An event with no sentence of its own speaks through its `message`."""
+    try:
+        return _SENTENCES[event](data)
+    except (KeyError, TypeError, ValueError, ArithmeticError):
+        return str(data.get("message") or event.replace("_", " "))

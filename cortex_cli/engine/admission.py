@@ -1,0 +1,112 @@
+"""Polled rows into the signal window: each identity once, and only while it is fresh."""
+
+from datetime import datetime
+from typing import Any
+
+from cortex_cli.domain.events import Event
+from cortex_cli.domain.signals import Direction, Intake, Signal
+from cortex_cli.engine.context import Ledger, minutes
+from cortex_cli.engine.documents import seen_document
+from cortex_cli.engine.ports import BadRow, Poll
+from cortex_cli.profile.schema import Profile
+
+
+def age_minutes(profile: Profile, now: datetime, signal: Signal) -> float:
+    if profile.signal_ttl_clock == "market":
+        return profile.calendar.open_time_between(signal.timestamp, now).total_seconds() / 60
+    return (now - signal.timestamp).total_seconds() / 60
+
+
+def fresh_since(profile: Profile, now: datetime) -> datetime:
+    ttl = minutes(profile.signal_ttl_minutes)
+    return profile.calendar.rewind(now, ttl) if profile.signal_ttl_clock == "market" else now - ttl
+
+
+def admit(ledger: Ledger, intake: Intake, polls: dict[str, Poll]) -> None:
+    cutoff = fresh_since(ledger.profile, ledger.now)
+    _age_window(ledger, intake, cutoff, polls)
+    intake.cursors = {name: poll.cursor for name, poll in polls.items()}
+    for name, poll in polls.items():
+        for row in _new_rows(ledger, name, poll, cutoff) if poll.batches else ():
+            if isinstance(row, BadRow):
+                ledger.record(Event.SIGNAL_INVALID, source=name, message=row.message)
+                ledger.engine.degrade(row.message)
+            elif row.timestamp < cutoff:
+                ledger.record(Event.SIGNAL_EXPIRED, **_describe(row), on_arrival=True)
+            else:
+                _receive(ledger, intake, row)
+        for failure in poll.failures:
+            ledger.engine.degrade(f"source {name}: {failure}")
+        if poll.failures:
+            ledger.alert(f"source {name}", None, f"source {name}: {'; '.join(poll.failures)}")
+        else:
+            ledger.clear_alert(f"source {name}")
+    for alert in list(ledger.book.alerts.values()):
+        if alert.kind.startswith("source ") and alert.kind.removeprefix("source ") not in polls:
+            ledger.clear_alert(alert.kind)
+
+
+def _describe(signal: Signal) -> dict[str, Any]:
+    return {
+        "symbol": signal.symbol,
+        "source": signal.source,
+        "signal_id": signal.id,
+        "direction": signal.direction,
+        "timestamp": signal.timestamp,
+        "type": signal.type,
+        "strength": signal.strength,
+        "confidence": signal.confidence,
+        "fields": signal.fields,
+    }
+
+
+def _age_window(ledger: Ledger, intake: Intake, cutoff: datetime, polls: dict[str, Poll]) -> None:
+    """Signals leave when they grow old, and when their source is taken out of the profile."""
+    for symbol, signals in list(intake.window.items()):
+        fresh = []
+        for signal in signals:
+            if signal.timestamp >= cutoff and signal.source in polls:
+                fresh.append(signal)
+            else:
+                ledger.record(Event.SIGNAL_EXPIRED, symbol=symbol, source=signal.source, signal_id=signal.id)
+        keep(intake, symbol, fresh)
+
+
+def keep(intake: Intake, symbol: str, signals: list[Signal]) -> None:
+    if signals:
+        intake.window[symbol] = signals
+    else:
+        intake.window.pop(symbol, None)
+        intake.skips.pop(symbol, None)
+
+
+def _new_rows(ledger: Ledger, source: str, poll: Poll, cutoff: datetime) -> list[Signal | BadRow]:
+    """An identity is remembered while it is listed, and after that for as long as its signal could be fresh."""
+    seen, now = ledger.transaction.edit(seen_document(source)), ledger.now
+    listed = {identity for batch in seen.present.values() for identity in batch}
+    forget_before = min(cutoff, now - minutes(ledger.profile.dedupe_window_minutes))
+    gone = {identity: since for identity, since in seen.gone.items() if since >= forget_before}
+    known, new = listed | gone.keys(), []
+    for batch, rows in poll.batches.items():
+        due = [row for row in rows or () if isinstance(row, BadRow) or row.timestamp <= now]
+        for row in due:
+            if row.id not in known:
+                known.add(row.id)
+                new.append(row)
+        seen.present[batch] = [row.id for row in due]
+        if not due:
+            del seen.present[batch]
+    still_listed = {identity for batch in seen.present.values() for identity in batch}
+    gone |= dict.fromkeys(sorted(listed - still_listed), now)
+    seen.gone = {identity: since for identity, since in gone.items() if identity not in still_listed}
+    was_lost, seen.lost = seen.lost, False
+    return [] if was_lost else new
+
+
+def _receive(ledger: Ledger, intake: Intake, signal: Signal) -> None:
+    ledger.record(Event.SIGNAL_RECEIVED, **_describe(signal))
+    intake.window.setdefault(signal.symbol, []).append(signal)
+    intake.skips.pop(signal.symbol, None)
+    position = ledger.book.positions.get(signal.symbol)
+    if position and signal.direction is Direction.BEARISH and signal.source in position.sources:
+        position.source_turned |= ledger.profile.exit.follow_source_exits

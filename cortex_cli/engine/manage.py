@@ -1,0 +1,88 @@
+"""The exit tick."""
+
+from cortex_cli.domain.calendar import trading_date
+from cortex_cli.domain.errors import ServiceError
+from cortex_cli.domain.market import Bar, NoQuote
+from cortex_cli.domain.orders import OrderStatus
+from cortex_cli.engine import router
+from cortex_cli.engine.context import Engine, Ledger
+from cortex_cli.engine.gate.claims import Claims
+from cortex_cli.engine.gate.dispatch import trade
+from cortex_cli.engine.marks import usable_quote
+from cortex_cli.engine.reconcile import observe
+from cortex_cli.strategy.ranges import average_true_range
+
+_ALERTS_THAT_DEGRADE = ("sale_waiting", "sale_failed")
+
+
+def manage(engine: Engine) -> None:
+    view = observe(engine)
+    wants_bars = engine.profile.exit.atr_stop_multiplier is not None and engine.in_hours(engine.clock.now())
+    if wants_bars and engine.history and engine.history.remote:
+        # The other exits go first, so that a slow feed of bars cannot delay them.
+        trade(engine, view, check_exits)
+        if bars := _fetch_bars(engine, list(view.account.holdings)):
+            trade(engine, observe(engine), lambda claims: check_exits(claims, bars))
+    else:
+        bars = _fetch_bars(engine, list(view.account.holdings)) if wants_bars else {}
+        trade(engine, view, lambda claims: check_exits(claims, bars))
+    _report_faults(engine)
+
+
+def check_exits(claims: Claims, bars: dict[str, list[Bar]] | None = None) -> None:
+    ledger, quotes = claims.ledger, claims.view.quotes
+    if not ledger.engine.in_hours(ledger.now):
+        return
+    _take_ranges(ledger, bars or {})
+    open_orders, first_to_fire = ledger.book.open_orders(), ledger.engine.exits.first_to_fire
+    for symbol, position in ledger.book.positions.items():
+        if not position.shares or symbol not in quotes:  # Bought since the quotes were read: the next tick has it.
+            continue
+        quote = usable_quote(ledger, quotes, symbol)
+        fault = quote.reason if isinstance(quote, NoQuote) else None
+        if position.cost is None and fault is None:
+            fault = "the broker gives no cost for it, so only exits that need none apply"
+        if fault:
+            ledger.alert("unprotected", symbol, f"{symbol} is unprotected: {fault}")
+            ledger.engine.degrade(f"{symbol} is unprotected: {fault}")
+        elif position.unprotected:
+            ledger.clear_alert("unprotected", symbol)
+        position.unprotected = fault
+        if not isinstance(quote, NoQuote) and (due := first_to_fire(position, quote.price, ledger.now)):
+            router.offer_exit(ledger, position, due, quote.price, open_orders.get(symbol, []))
+
+
+def _fetch_bars(engine: Engine, held: list[str]) -> dict[str, list[Bar]]:
+    """Bars for the holdings that have no ATR for today. One with no bars gets an empty list."""
+    book, day = engine.peek(), trading_date(engine.clock.now())
+    is_today = book.day is not None and book.day.date == day
+    known = {symbol for symbol, each in book.positions.items() if not each.shares or (is_today and each.atr)}
+    bars: dict[str, list[Bar]] = {symbol: [] for symbol in held if symbol not in known}
+    if bars and engine.history:
+        try:
+            bars |= engine.history.bars(list(bars), engine.profile.exit.atr_period + 1, day)
+        except ServiceError as error:
+            engine.degrade(f"the ATR stop is skipped: {error.message}")
+    return bars
+
+
+def _take_ranges(ledger: Ledger, bars: dict[str, list[Bar]]) -> None:
+    for symbol, days in bars.items():
+        position = ledger.book.positions.get(symbol)
+        if position and position.shares:
+            position.atr = average_true_range(days, ledger.profile.exit.atr_period)
+            if position.atr:
+                ledger.clear_alert("no_atr", symbol)
+            else:
+                ledger.alert("no_atr", symbol, f"{symbol} has no daily bars, so its ATR stop is skipped")
+
+
+def _report_faults(engine: Engine) -> None:
+    """Lasting faults keep the tick degraded for as long as they last."""
+    book = engine.peek()
+    for alert in book.alerts.values():
+        if alert.kind in _ALERTS_THAT_DEGRADE and not engine.dry_run:
+            engine.degrade(alert.message)
+    for order in book.orders.values():
+        if order.status is OrderStatus.UNKNOWN:
+            engine.degrade(f"order {order.id} to {order.action} {order.symbol} is {order.status}: {order.note}")

@@ -1,0 +1,105 @@
+"""A broker's reports into the book. Fills are running totals, so a repeated report changes nothing."""
+
+from datetime import timedelta
+from decimal import Decimal
+from typing import Any
+
+from cortex_cli.domain.book import Settling
+from cortex_cli.domain.events import Event
+from cortex_cli.domain.money import ZERO, tidy
+from cortex_cli.domain.orders import IN_DOUBT, NEXT_STATUSES, Action, Order, OrderReport, OrderStatus, ProposalStatus
+from cortex_cli.domain.times import duration
+from cortex_cli.engine import positions, router
+from cortex_cli.engine.context import Ledger
+
+UNKNOWN_ALERT_AFTER = timedelta(minutes=5)
+# A cancelled order can still report a fill. A late buy would go unmanaged, so it is watched for longer than a late
+# sale, which the broker's positions reveal anyway.
+WATCH_AFTER_CANCEL = {Action.BUY: timedelta(days=1), Action.SELL: timedelta(minutes=30)}
+
+
+def mention(order: Order) -> dict[str, Any]:
+    """What every event about an order says of it."""
+    return {
+        **router.mention(order.proposal),
+        "order_id": order.id,
+        "client_id": order.client_id,
+        "shares": order.shares,
+        "status": order.status,
+        "filled_shares": order.filled_shares,
+        "fill_price": order.fill_price,
+        "stop_price": order.stop_price,
+    }
+
+
+def apply_report(ledger: Ledger, order: Order, report: OrderReport) -> None:
+    if report.filled_shares < order.filled_shares:
+        return
+    order.broker_id = report.broker_id or order.broker_id
+    order.approval_id = report.approval_id or order.approval_id
+    order.approval_expires_at = report.approval_expires_at or order.approval_expires_at
+    order.exists |= report.duplicate
+    order.note = report.note or order.note
+    was_open, moves = order.is_open, report.status in NEXT_STATUSES[order.status]
+    if moves:
+        order.status = report.status
+    if report.filled_shares > order.filled_shares:
+        _book_fill(ledger, order, report)
+    elif moves:
+        ledger.record(Event.ORDER_UPDATED, **mention(order), broker_id=order.broker_id, note=report.note)
+    if order.status not in IN_DOUBT:
+        ledger.clear_alert("order_unknown", order.symbol)
+    if was_open and not order.is_open:
+        _finish(ledger, order)
+
+
+def _book_fill(ledger: Ledger, order: Order, report: OrderReport) -> None:
+    assert report.fill_price is not None
+    book, shares = ledger.book, report.filled_shares - order.filled_shares
+    price, fees = report.fill_price, max(ZERO, report.fees - order.fees)
+    if order.fill_price is not None:
+        value = report.filled_shares * report.fill_price - order.filled_shares * order.fill_price
+        price = tidy(value / shares) if value > 0 else price
+    order.filled_shares, order.fill_price, order.fees = report.filled_shares, report.fill_price, order.fees + fees
+    book.revision += 1
+    settling = book.settling.setdefault(order.symbol, Settling(ledger.now))
+    settling.since = ledger.now
+    settling.cash_flow += (-shares if order.action is Action.BUY else shares) * price - fees
+    ledger.record(Event.ORDER_FILLED, **mention(order), new_shares=shares, price=price, fees=fees)
+    if order.action is Action.BUY:
+        positions.add_bought(ledger, order.proposal, shares, price, fees)
+    else:
+        _book_sale(ledger, order, shares, price, fees)
+
+
+def _book_sale(ledger: Ledger, order: Order, shares: Decimal, price: Decimal, fees: Decimal) -> None:
+    position = ledger.book.positions.get(order.symbol)
+    if position and position.shares:
+        position.partial_taken |= order.proposal.is_partial
+        ledger.clear_alert("sale_failed", order.symbol)
+        positions.remove_sold(ledger, position, min(shares, position.shares), price, fees, order)
+
+
+def _finish(ledger: Ledger, order: Order) -> None:
+    order.ended_at = ledger.now
+    order.proposal.status = ProposalStatus.EXECUTED if order.filled_shares else ProposalStatus.FAILED
+    if order.status is not OrderStatus.CANCELLED or ledger.engine.broker.simulated:
+        del ledger.book.orders[order.client_id]
+    if order.action is Action.SELL:
+        if order.status is OrderStatus.REJECTED:
+            kind = "broker_stop" if order.stop_price else "sale_failed"
+            ledger.alert(kind, order.symbol, f"the broker rejected order {order.id}: {order.note or 'no reason given'}")
+        router.carry_on_selling(ledger, order)
+
+
+def review_orders(ledger: Ledger) -> None:
+    """Stop watching orders that are long over, and raise the alarm for those that stay unknown."""
+    for order in list(ledger.book.orders.values()):
+        if order.ended_at and ledger.now - order.ended_at > WATCH_AFTER_CANCEL[order.action]:
+            del ledger.book.orders[order.client_id]
+        elif order.status is OrderStatus.UNKNOWN:
+            age = ledger.now - order.created_at
+            message = f"order {order.id} for {order.symbol} is unknown after {duration(age)} ({order.note})"
+            if age >= UNKNOWN_ALERT_AFTER:
+                message += f"; look in the broker's app, then run `cortex orders resolve {order.id}`"
+                ledger.alert("order_unknown", order.symbol, message)

@@ -1,0 +1,186 @@
+"""Everything that the engine needs from outside. Any read may raise ServiceError."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Any, Generic, Protocol, TypeVar
+
+from cortex_cli.domain.book import Account, Book
+from cortex_cli.domain.events import Record
+from cortex_cli.domain.market import Bar, Quotes, Split
+from cortex_cli.domain.orders import Order, OrderReport
+from cortex_cli.domain.signals import Signal
+from cortex_cli.strategy.cards import Age, Enriched
+
+T = TypeVar("T")
+
+
+class Clock(Protocol):
+    def now(self) -> datetime: ...
+
+    def sleep(self, seconds: float) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Document(Generic[T]):
+    """A stored value. `kind` is a dataclass, and `kind()` is the value before anything is stored."""
+
+    name: str
+    kind: type[T]
+    cache: bool = False
+    """A cache has no backup, and starts afresh when it is damaged."""
+    resilient: bool = False
+    """When it is damaged its backup is used unasked, because the exits must not wait for `cortex recover`."""
+    witness: str | None = None
+    """Text whose presence in the audit log proves that the document once existed."""
+    migrations: tuple[Callable[[dict[str, Any]], dict[str, Any]], ...] = ()
+    """The first turns version 1 into version 2, and so on."""
+
+    @property
+    def version(self) -> int:
+        return len(self.migrations) + 1
+
+
+class Transaction(Protocol):
+    def edit(self, document: Document[T]) -> T:
+        """The current value, to be changed in place."""
+
+    def replace(self, document: Document[T], value: T) -> None: ...
+
+    def record(self, record: Record) -> None: ...
+
+
+class Store(Protocol):
+    def read(self, document: Document[T]) -> T:
+        """The last committed value, without a lock. Do not change it."""
+
+    def transaction(self) -> AbstractContextManager[Transaction]:
+        """Hold the state lock. Edits and records are committed together, unless the block raises."""
+
+    def hold_sender(self) -> str:
+        """Inside a transaction: take a lock that marks orders as being sent by this process, and name it."""
+
+    def release_sender(self) -> None: ...
+
+    def is_sending(self, sender: str) -> bool: ...
+
+
+class Broker(Protocol):
+    @property
+    def simulated(self) -> bool:
+        """A simulated broker lists an order at once, fills at the order's price and holds no resting stops."""
+
+    def account(self) -> Account: ...
+
+    def lookup(self, orders: Sequence[Order]) -> dict[str, OrderReport]:
+        """Reports by client id. An order is left out only if the broker answered and does not list it."""
+
+    def submit(self, orders: Sequence[Order]) -> list[OrderReport]:
+        """One report for each order, without raising. REJECTED means surely not placed; any doubt is UNKNOWN."""
+
+    def cancel(self, order: Order) -> None:
+        """Ask only. A fill can still win, so the order's end is learned from `lookup`."""
+
+    def follow_splits(self, splits: Sequence[Split]) -> None:
+        """A simulated broker applies each split once. A real one needs no telling."""
+
+
+class Prices(Protocol):
+    def quotes(self, symbols: Collection[str]) -> Quotes:
+        """An entry for each symbol. The engine judges their age."""
+
+    def splits(self, symbols: Collection[str], since: date, until: date) -> list[Split]: ...
+
+
+class History(Protocol):
+    @property
+    def remote(self) -> bool:
+        """Whether asking may mean waiting for a service."""
+
+    def bars(self, symbols: Collection[str], count: int, before: date) -> dict[str, list[Bar]]:
+        """Up to `count` split-adjusted daily bars dated before `before`, oldest first. Unknown symbols are left out."""
+
+
+class Enricher(Protocol):
+    def fields(self, symbols: Collection[str], names: Collection[str]) -> Mapping[str, Enriched]:
+        """Per-symbol fields by symbol and name. The names all share one prefix, such as `ta.`."""
+
+
+@dataclass(frozen=True, slots=True)
+class BadRow:
+    """`id` is stable while the row is unchanged, so that the fault is reported once."""
+
+    id: str
+    message: str
+
+
+@dataclass(slots=True)
+class Poll:
+    """What a source has now.
+
+    A batch is everything that one part of a source, such as one file, now lists; None means that the part is gone.
+    Unchanged batches are left out. Signals dated in the future are ignored, so a source must offer them again.
+    The cursor is committed with the signals and handed to the next poll.
+    """
+
+    batches: dict[str, list[Signal | BadRow] | None] = field(default_factory=dict)
+    cursor: dict[str, Any] = field(default_factory=dict)
+    failures: list[str] = field(default_factory=list)
+
+
+class Source(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def poll(self, cursor: Mapping[str, Any], now: datetime) -> Poll: ...
+
+
+class Sources(Protocol):
+    def poll(self, cursors: Mapping[str, Mapping[str, Any]], now: datetime) -> dict[str, Poll]:
+        """Every source's poll by name, without raising: a source that fails keeps its cursor and lists the failure."""
+
+
+@dataclass(frozen=True, slots=True)
+class Situation:
+    """`candidates` are the fresh bullish signals of symbols that may be bought. `window` has every fresh signal."""
+
+    now: datetime
+    candidates: Mapping[str, list[Signal]]
+    window: Mapping[str, list[Signal]]
+    book: Book
+    age: Age
+
+
+@dataclass(frozen=True, slots=True)
+class Pick:
+    symbol: str
+    rule: str
+    rationale: str
+    strength: float = 0.5
+    sources: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Skip:
+    """`gist` is what must change for the skip to be worth recording again."""
+
+    symbol: str
+    reason: str
+    message: str
+    numbers: Mapping[str, Decimal | str | list[dict[str, Any]] | None] = field(default_factory=dict)
+    gist: str = ""
+
+
+@dataclass(slots=True)
+class Decision:
+    buys: list[Pick] = field(default_factory=list)
+    sells: list[Pick] = field(default_factory=list)
+    skips: list[Skip] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+
+
+class Decider(Protocol):
+    def decide(self, situation: Situation) -> Decision:
+        """Called outside the state lock. A decider only proposes: size, price and limits are the engine's."""

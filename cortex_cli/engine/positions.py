@@ -1,0 +1,116 @@
+"""The only code that adds shares to a position or takes them away."""
+
+from datetime import datetime
+from decimal import Decimal
+
+from cortex_cli.domain.book import Position
+from cortex_cli.domain.events import Event
+from cortex_cli.domain.money import ZERO, tidy
+from cortex_cli.domain.orders import Action, Order, Proposal, ProposalStatus
+from cortex_cli.engine import router
+from cortex_cli.engine.context import Ledger
+from cortex_cli.engine.marks import today
+
+EXTERNAL = "external"
+
+
+def position_in(ledger: Ledger, symbol: str) -> Position:
+    if symbol not in ledger.book.positions:
+        ledger.book.positions[symbol] = Position(symbol, ledger.now, ledger.now)
+    return ledger.book.positions[symbol]
+
+
+def _blend(shares: Decimal, price: Decimal | None, more_shares: Decimal, more_price: Decimal) -> Decimal:
+    if not shares or price is None:
+        return more_price
+    return tidy((shares * price + more_shares * more_price) / (shares + more_shares))
+
+
+def add_bought(ledger: Ledger, proposal: Proposal, shares: Decimal, price: Decimal, fees: Decimal) -> None:
+    position = position_in(ledger, proposal.symbol)
+    if not position.shares:
+        position.opened_at, position.entry_rule, position.sources = ledger.now, proposal.rule, proposal.sources
+        # Nothing held is ever bought, so shares that were taken for yours are this fill, reported late.
+        position.external_shares = max(ZERO, position.external_shares - shares)
+    position.day_base = _blend(position.total_shares, position.day_base, shares, price)
+    position.cost = _blend(position.shares, position.cost, shares, price)
+    position.peak = max(position.peak or ZERO, position.cost)
+    position.shares += shares
+    position.unbooked_fees += fees
+    if position.price is None:
+        position.price, position.priced_at = price, ledger.now
+    today(ledger).realized -= fees
+
+
+def adopt(ledger: Ledger, position: Position, since: datetime) -> None:
+    """Put the external shares under the exit rules."""
+    adopted = position.external_shares
+    position.shares, position.external_shares = position.total_shares, ZERO
+    position.cost = position.broker_cost or position.cost
+    if position.shares == adopted:
+        position.opened_at, position.peak = since, position.cost
+    ledger.book.revision += 1
+    ledger.record(
+        Event.POSITION_ADOPTED,
+        symbol=position.symbol,
+        shares=adopted,
+        position_shares=position.shares,
+        cost=position.cost,
+        peak=position.peak,
+        opened_at=position.opened_at,
+    )
+
+
+def set_external(ledger: Ledger, position: Position, shares: Decimal) -> None:
+    """Your own trades happen at prices that are not known here, so they leave the day's result as it is."""
+    change = shares - position.external_shares
+    if position.price is not None and position.day_base is not None:
+        today(ledger).realized -= change * (position.price - position.day_base)
+    position.external_shares = shares
+    if not position.total_shares:
+        del ledger.book.positions[position.symbol]
+
+
+def remove_sold(
+    ledger: Ledger, position: Position, shares: Decimal, price: Decimal | None, fees: Decimal, order: Order | None
+) -> None:
+    """Without an order the shares were sold elsewhere, at a price that stays unknown."""
+    entry_fees = tidy(position.unbooked_fees * shares / position.shares) if position.unbooked_fees else ZERO
+    position.unbooked_fees -= entry_fees
+    position.shares -= shares
+    last = price or position.price
+    gain_today = shares * (last - position.day_base) if last and position.day_base else ZERO
+    today(ledger).realized += gain_today - fees
+    ledger.record(
+        Event.TRADE_CLOSED,
+        symbol=position.symbol,
+        shares=shares,
+        entry_at=position.opened_at,
+        entry_price=position.cost,
+        exit_at=ledger.now,
+        exit_price=price,
+        rule=order.proposal.rule if order else EXTERNAL,
+        entry_rule=position.entry_rule,
+        pnl=tidy(shares * (price - position.cost) - fees - entry_fees) if price and position.cost else None,
+        fees=fees + entry_fees,
+        order_id=order.id if order else None,
+    )
+    if not position.shares:
+        _close(ledger, position)
+
+
+def _close(ledger: Ledger, position: Position) -> None:
+    book, symbol = ledger.book, position.symbol
+    del book.positions[symbol]
+    if position.external_shares:
+        yours = position_in(ledger, symbol)
+        yours.external_shares, yours.broker_cost = position.external_shares, position.broker_cost
+        yours.price, yours.priced_at, yours.day_base = position.price, position.priced_at, position.day_base
+    waiting = book.proposals.get(symbol)
+    if waiting and waiting.action is Action.SELL:
+        router.end(ledger, waiting, ProposalStatus.WITHDRAWN, "the position is closed")
+    for kind in ("unprotected", "no_atr", "sale_waiting", "sale_failed", "broker_stop"):
+        ledger.clear_alert(kind, symbol)
+    for kind in ("stop", "exit"):
+        book.cooldowns.pop(f"{kind}:{symbol}", None)
+    ledger.start_cooldown("reentry", symbol, ledger.profile.entry.reentry_cooldown_minutes)

@@ -1,0 +1,163 @@
+"""The broker is the truth: read it outside the lock, then bring the book into line inside."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from datetime import timedelta
+from decimal import Decimal
+
+from cortex_cli.domain.book import Account, Book, Holding, Position
+from cortex_cli.domain.calendar import trading_date
+from cortex_cli.domain.errors import ServiceError
+from cortex_cli.domain.events import Event
+from cortex_cli.domain.market import NoQuote, Quotes, Split
+from cortex_cli.domain.money import ZERO
+from cortex_cli.domain.orders import IN_DOUBT, Order, OrderReport, OrderStatus, ProposalStatus
+from cortex_cli.engine import marks, orders, positions, router, splits
+from cortex_cli.engine.context import Engine, Ledger
+
+SETTLING_MAX = timedelta(minutes=30)
+"""How long the broker's positions may trail its own fills before they are believed."""
+
+
+@dataclass(slots=True)
+class View:
+    """One reading of the outside world, begun when the book was at `revision`."""
+
+    revision: int
+    account: Account
+    reports: dict[str, OrderReport] = field(default_factory=dict)
+    unlisted: dict[str, int] = field(default_factory=dict)
+    """Orders in doubt that nobody is sending and the broker does not list, with their attempts at that time."""
+    quotes: Quotes = field(default_factory=dict)
+    splits: list[Split] = field(default_factory=list)
+
+    def is_unlisted(self, order: Order) -> bool:
+        return order.status in IN_DOUBT and self.unlisted.get(order.client_id) == order.attempts
+
+
+def observe(engine: Engine, also_quote: Collection[str] = (), *, quotes: Quotes | None = None) -> View:
+    """Positions are read before orders, so that they can trail the fills that are booked but never lead them."""
+    book = engine.peek()
+    if lagging := [position.split_lag.split for position in book.positions.values() if position.split_lag]:
+        engine.broker.follow_splits(lagging)
+    sending = {sender for sender in {order.sender for order in book.orders.values()} if sender}
+    sending = {sender for sender in sending if engine.store.is_sending(sender)}
+    view = View(book.revision, engine.broker.account())
+    if watched := [order for order in book.orders.values() if order.sender not in sending]:
+        try:
+            view.reports = engine.broker.lookup(watched)
+            view.unlisted = {
+                order.client_id: order.attempts for order in watched if order.client_id not in view.reports
+            }
+        except ServiceError as error:
+            engine.degrade(f"orders could not be read: {error.message}")
+    if quotes is not None:
+        view.quotes = quotes
+    elif engine.in_hours(engine.clock.now()):
+        _read_market(engine, book, view, also_quote)
+    return view
+
+
+def _read_market(engine: Engine, book: Book, view: View, also_quote: Collection[str]) -> None:
+    approved = [symbol for symbol, each in book.proposals.items() if each.status is ProposalStatus.APPROVED]
+    ordered = [order.symbol for order in book.orders.values()]
+    symbols = dict.fromkeys([*book.positions, *view.account.holdings, *approved, *ordered, *also_quote])
+    try:
+        view.quotes = engine.prices.quotes(symbols) if symbols else {}
+    except ServiceError as error:
+        view.quotes = dict.fromkeys(symbols, NoQuote(error.message))
+    if book.positions and book.synced_at:
+        since = trading_date(book.synced_at) - splits.SAME_SPLIT_WITHIN
+        try:
+            view.splits = engine.prices.splits(book.positions, since, trading_date(engine.clock.now()))
+        except ServiceError as error:
+            engine.degrade(f"splits could not be read: {error.message}")
+
+
+def absorb(ledger: Ledger, view: View) -> None:
+    """Orders, then positions, then prices. Positions are skipped if another process has changed shares meanwhile."""
+    is_current = view.revision == ledger.book.revision
+    marks.today(ledger)
+    for order in list(ledger.book.orders.values()):
+        if report := view.reports.get(order.client_id):
+            orders.apply_report(ledger, order, report)
+        elif view.is_unlisted(order) and order.status is OrderStatus.INTENDED:
+            orders.apply_report(ledger, order, OrderReport(OrderStatus.UNKNOWN, note="its sender was stopped"))
+    orders.review_orders(ledger)
+    splits.apply_reported(ledger, view.splits)
+    if is_current:
+        _reconcile(ledger, view.account)
+    router.expire(ledger)
+    marks.mark(ledger, view.quotes)
+    marks.check_daily_loss(ledger)
+
+
+def _reconcile(ledger: Ledger, account: Account) -> None:
+    book, adopting = ledger.book, ledger.profile.exit.adopt_external
+    book.account_id, book.cash, book.spendable, book.synced_at = account.id, account.cash, account.spendable, ledger.now
+    ledger.clear_alert("broker_unreadable")
+    known_orders: dict[str, list[Order]] = {}
+    for order in book.orders.values():
+        known_orders.setdefault(order.symbol, []).append(order)
+    for symbol in dict.fromkeys([*book.positions, *account.holdings, *book.settling]):
+        position, holding = book.positions.get(symbol), account.holdings.get(symbol)
+        if not (position and holding and _agree(position, holding)) or symbol in book.settling:
+            if not _is_comparable(ledger, symbol, holding, known_orders.get(symbol, [])):
+                continue
+            _align(ledger, symbol, holding)
+            position = book.positions.get(symbol)
+        wanted = position and holding and position.external_shares and (adopting or holding.managed_since)
+        if position and holding and wanted and not _may_yet_fill(known_orders.get(symbol, [])):
+            positions.adopt(ledger, position, holding.managed_since or ledger.now)
+
+
+def _agree(position: Position, holding: Holding) -> bool:
+    return holding.shares == position.total_shares and holding.cost == position.broker_cost and not position.split_lag
+
+
+def _may_yet_fill(known_orders: list[Order]) -> bool:
+    return any(order.stop_price is None for order in known_orders)
+
+
+def _is_comparable(ledger: Ledger, symbol: str, holding: Holding | None, known_orders: list[Order]) -> bool:
+    """Whether a difference from the broker is real, not a split, fill or order that one side has yet to see."""
+    book, held = ledger.book, holding.shares if holding else ZERO
+    position = book.positions.get(symbol)
+    if position:
+        split = splits.infer_split(ledger, position, holding) if holding and not position.split_lag else None
+        if split and not splits.is_applied(position, split):
+            splits.apply_split(ledger, position, split, "the broker's share count")
+        if not splits.has_caught_up(ledger, position, holding):
+            return False
+        position.split_lag = None
+    if settling := book.settling.get(symbol):
+        shown = position.shares <= held <= position.total_shares if position else not held
+        if not shown and ledger.now - settling.since < SETTLING_MAX:
+            return False
+        del book.settling[symbol]
+        book.revision += 1
+    # Shares under a resting stop cannot be sold elsewhere, so if they are gone its fill has yet to be reported.
+    return not any(order.is_open and (order.stop_price is None or held < order.unfilled) for order in known_orders)
+
+
+def _align(ledger: Ledger, symbol: str, holding: Holding | None) -> None:
+    if holding is None and symbol not in ledger.book.positions:
+        return
+    position, held = positions.position_in(ledger, symbol), holding.shares if holding else ZERO
+    if holding and holding.cost:
+        position.broker_cost = holding.cost
+        if position.shares in (held, ZERO) and not (position.shares and position.external_shares):
+            position.cost = holding.cost
+    if held != position.total_shares:
+        _take_share_count(ledger, position, held, quietly=bool(holding and holding.managed_since))
+
+
+def _take_share_count(ledger: Ledger, position: Position, held: Decimal, *, quietly: bool) -> None:
+    """Shares that have gone are taken from your own first, so that the exits cover as much as they can."""
+    ledger.book.revision += 1
+    if not quietly:
+        ledger.record(Event.POSITION_RECONCILED, symbol=position.symbol, booked=position.total_shares, broker=held)
+    missing = position.shares - held
+    positions.set_external(ledger, position, max(ZERO, -missing))
+    if missing > 0:
+        positions.remove_sold(ledger, position, missing, None, ZERO, None)

@@ -1,0 +1,130 @@
+"""What a person asks for between ticks."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from cortex_cli.domain.book import Book, Halt, Position
+from cortex_cli.domain.errors import Refused
+from cortex_cli.domain.events import Event
+from cortex_cli.domain.market import Split
+from cortex_cli.domain.money import ZERO
+from cortex_cli.domain.orders import Action, ExitRule, Proposal, ProposalStatus
+from cortex_cli.domain.times import wall_clock
+from cortex_cli.engine import router, splits
+from cortex_cli.engine.context import Engine, Refusal
+from cortex_cli.engine.gate.claims import Claims
+from cortex_cli.engine.gate.dispatch import Plan, trade
+from cortex_cli.engine.holds import hold_on
+from cortex_cli.engine.reconcile import observe
+
+
+def find_open(book: Book, proposal_id: str, now: datetime) -> Proposal:
+    proposal = next((each for each in book.proposals.values() if each.id == proposal_id), None)
+    if proposal is None:
+        raise Refused(f"no open proposal is called {proposal_id}", code="not_open")
+    if proposal.expires_at and proposal.expires_at <= now:
+        raise Refused(f"proposal {proposal_id} expired at {wall_clock(proposal.expires_at)}", code="expired")
+    return proposal
+
+
+def managed(book: Book, symbol: str) -> Position:
+    position = book.positions.get(symbol)
+    if position is None:
+        raise Refused(f"{symbol} is not held", code="not_held")
+    if not position.shares:
+        raise Refused(f"{symbol} is held outside Cortex; `cortex adopt {symbol}` takes it over", code="not_managed")
+    return position
+
+
+def request(engine: Engine, plan: Plan, also_quote: Collection[str] = ()) -> None:
+    """Like `trade`, but a refusal is raised only after the commit, so that it and the broker's news are on record."""
+    refusals: list[Refused] = []
+
+    def guarded(claims: Claims) -> None:
+        try:
+            plan(claims)
+        except Refused as refusal:
+            refusals.append(refusal)
+
+    trade(engine, observe(engine, also_quote), guarded)
+    if refusals:
+        raise refusals[0]
+
+
+def _refuse(claims: Claims, proposal: Proposal, refusal: Refusal | None) -> None:
+    if refusal:
+        claims.record_refusal(proposal, refusal)
+        raise Refused(f"{proposal.action} {proposal.symbol} refused: {refusal.message}", code=refusal.code)
+
+
+def confirm(engine: Engine, proposal_id: str, *, requote: bool = False) -> None:
+    """A refused proposal stays open, so that it can be confirmed again once the cause is gone."""
+
+    def plan(claims: Claims) -> None:
+        ledger = claims.ledger
+        proposal = find_open(ledger.book, proposal_id, ledger.now)
+        if proposal.action is Action.BUY:
+            _refuse(claims, proposal, claims.claim_buy(proposal, approver=engine.actor, requote=requote))
+        else:
+            _refuse(claims, proposal, hold_on(ledger, Action.SELL))
+            router.approve(ledger, proposal, engine.actor)
+
+    request(engine, plan, [find_open(engine.peek(), proposal_id, engine.clock.now()).symbol])
+
+
+def reject(engine: Engine, proposal_id: str) -> None:
+    with engine.ledger() as ledger:
+        router.reject(ledger, find_open(ledger.book, proposal_id, ledger.now))
+
+
+def close(engine: Engine, symbol: str | None) -> None:
+    """Sell one managed position, or all of them. Asking is the confirmation."""
+
+    def plan(claims: Claims) -> None:
+        ledger, book = claims.ledger, claims.ledger.book
+        chosen = [managed(book, symbol)] if symbol else [each for each in book.positions.values() if each.shares]
+        open_orders = book.open_orders()
+        for position in chosen:
+            if order := router.sale_under_way(open_orders.get(position.symbol, []), whole=True):
+                if symbol:
+                    raise Refused(f"{symbol} is already being sold by order {order.id}", code="already_selling")
+                continue
+            price, why = position.price or position.cost or ZERO, f"closed by {engine.actor}"
+            sale = router.draft(ledger, position.symbol, Action.SELL, position.shares, price, ExitRule.MANUAL, why)
+            if hold := hold_on(ledger, Action.SELL):
+                sale.status = ProposalStatus.REFUSED
+                _refuse(claims, sale, hold)
+            router.propose(ledger, sale, engine.actor)
+
+    request(engine, plan)
+
+
+def halt(engine: Engine, reason: str, *, all_orders: bool) -> None:
+    """A plain halt never narrows a halt of all orders: only `resume` does."""
+    with engine.ledger() as ledger:
+        all_orders |= ledger.book.halt is not None and ledger.book.halt.all_orders
+        ledger.book.halt = Halt(reason, ledger.now, all_orders)
+        ledger.record(Event.HALTED, scope="all" if all_orders else "entries", reason=reason)
+
+
+def resume(engine: Engine) -> None:
+    """Lift your own halt. The daily-loss halt lasts out its day."""
+    with engine.ledger() as ledger:
+        if ledger.book.halt:
+            ledger.book.halt = None
+            ledger.record(Event.RESUMED)
+
+
+def split(engine: Engine, event: Split) -> None:
+    """Prices are not read, since until the split is applied they would look like a crash."""
+    if engine.peek().synced_at is None:
+        trade(engine, observe(engine, quotes={}))
+    with engine.ledger() as ledger:
+        position = ledger.book.positions.get(event.symbol)
+        if position is None:
+            raise Refused(f"{event.symbol} is not held", code="not_held")
+        if splits.is_applied(position, event):
+            day = position.splits[-1].day
+            raise Refused(f"a split of {event.symbol} was already applied for {day}", code="already_split")
+        splits.apply_split(ledger, position, event, engine.actor)
+    engine.broker.follow_splits([event])

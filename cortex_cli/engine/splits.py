@@ -1,0 +1,116 @@
+"""Stock splits: rescale a position once, on evidence, and convert a late broker's figures meanwhile."""
+
+from datetime import timedelta
+from decimal import Decimal
+
+from cortex_cli.domain.book import Holding, Position, SplitLag
+from cortex_cli.domain.calendar import trading_date
+from cortex_cli.domain.events import Event
+from cortex_cli.domain.market import Split
+from cortex_cli.domain.money import ONE, ZERO, tidy
+from cortex_cli.domain.orders import Action, ExitRule, ProposalStatus
+from cortex_cli.engine import router
+from cortex_cli.engine.context import Ledger
+
+SAME_SPLIT_WITHIN = timedelta(days=7)
+"""The broker, the price provider and you may each date one split differently. It also bounds a broker's lag."""
+_COST_TOLERANCE = Decimal("0.005")
+_SMALLEST_SPLIT = Decimal("0.04")
+
+
+def is_applied(position: Position, split: Split) -> bool:
+    return any(
+        abs(known.day - split.day) <= SAME_SPLIT_WITHIN and (known.new > known.old) == (split.new > split.old)
+        for known in position.splits
+    )
+
+
+def _nearer(value: Decimal, this: Decimal, that: Decimal) -> bool:
+    """By ratio: 70 is nearer to 50 than to 100, and 71 is not."""
+    return (value * value > this * that) == (this > that)
+
+
+def apply_split(ledger: Ledger, position: Position, split: Split, evidence: str) -> None:
+    def per_share(amount: Decimal | None) -> Decimal | None:
+        return None if amount is None else tidy(amount * split.old / split.new)
+
+    last, anchor = position.price, position.day_base if position.day_base != position.price else position.cost
+    # The evidence can come after a tick has already seen the new price, which must not be rescaled again.
+    is_new_price = bool(
+        last
+        and anchor
+        and position.priced_at
+        and trading_date(position.priced_at) >= split.day
+        and _nearer(last, anchor * split.old / split.new, anchor)
+    )
+    for name in ("price", "peak", "day_base"):
+        if not (is_new_price and getattr(position, name) == last):
+            setattr(position, name, per_share(getattr(position, name)))
+    position.cost, position.broker_cost, position.atr = per_share(position.cost), per_share(position.broker_cost), None
+    position.shares = tidy(position.shares * split.new / split.old)
+    position.external_shares = tidy(position.external_shares * split.new / split.old)
+    position.splits.append(split)
+    position.split_lag = SplitLag(split, position.shares)
+    ledger.book.revision += 1
+    ledger.record(
+        Event.SPLIT_APPLIED,
+        symbol=position.symbol,
+        date=split.day,
+        new=split.new,
+        old=split.old,
+        evidence=evidence,
+        position_shares=position.shares,
+        cost=position.cost,
+        peak=position.peak,
+    )
+    waiting = ledger.book.proposals.get(position.symbol)
+    if waiting and waiting.action is Action.SELL and waiting.rule != ExitRule.MANUAL:
+        router.end(ledger, waiting, ProposalStatus.WITHDRAWN, "a split changed the figures behind it")
+
+
+def apply_reported(ledger: Ledger, splits: list[Split]) -> None:
+    for split in splits:
+        position = ledger.book.positions.get(split.symbol)
+        if position is None or is_applied(position, split):
+            continue
+        if trading_date(position.booked_at) < split.day <= trading_date(ledger.now):
+            apply_split(ledger, position, split, "corporate action")
+
+
+def infer_split(ledger: Ledger, position: Position, holding: Holding) -> Split | None:
+    """Another share count at the same total cost, allowing for a last fraction that was paid out in cash."""
+    shares, cost = position.total_shares, position.broker_cost if position.external_shares else position.cost
+    if not cost or not holding.cost or holding.shares == shares or abs(cost / holding.cost - ONE) < _SMALLEST_SPLIT:
+        return None
+    day, due = trading_date(ledger.now), shares * cost / holding.cost
+    if abs(holding.shares / due - ONE) <= _COST_TOLERANCE:
+        return Split(position.symbol, day, holding.shares, shares)
+    if holding.shares == int(due):
+        return Split(position.symbol, day, cost, holding.cost)
+    return None
+
+
+def has_caught_up(ledger: Ledger, position: Position, holding: Holding | None) -> bool:
+    lag = position.split_lag
+    if lag is None or trading_date(ledger.now) - lag.split.day > SAME_SPLIT_WITHIN:
+        return True
+    sold_since = position.shares != lag.shares
+    if holding is None:
+        return not sold_since
+    ratio, cost = lag.split.new / lag.split.old, position.broker_cost or position.cost
+    if holding.cost and cost:
+        if not _nearer(holding.cost, cost, cost * ratio):
+            return False
+        if sold_since:
+            return True
+    return _nearer(holding.shares, position.total_shares, position.total_shares / ratio)
+
+
+def free_shares(position: Position, holding: Holding | None) -> Decimal:
+    """While the broker lags a split, only a count that is right both before and after it is safe to sell."""
+    if holding is None:
+        return ZERO
+    if position.split_lag is None:
+        return holding.free_shares
+    split = position.split_lag.split
+    return min(holding.free_shares, tidy(holding.free_shares * split.new / split.old))

@@ -1,0 +1,95 @@
+"""Documents and audit records as bytes. Values are validated whenever they are read."""
+
+import json
+from datetime import date, datetime
+from decimal import Decimal
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from cortex_cli.domain.errors import CortexError
+from cortex_cli.domain.events import Record, camel
+from cortex_cli.domain.money import plain
+from cortex_cli.domain.times import rfc3339
+from cortex_cli.engine.ports import Document
+
+T = TypeVar("T")
+
+
+class NewerFormat(CortexError):
+    code = "newer_format"
+
+
+@cache
+def _adapter(kind: type[T]) -> TypeAdapter[T]:
+    return TypeAdapter(kind)
+
+
+def _envelope(version: int) -> bytes:
+    return b'{"version":%d,"data":' % version
+
+
+def encode_document(document: Document[T], value: T) -> bytes:
+    """One line of JSON. Every field is written, so a changed default never changes stored state."""
+    adapter: TypeAdapter[T] = _adapter(document.kind)  # type: ignore[arg-type]
+    return _envelope(document.version) + adapter.dump_json(value, warnings="error") + b"}\n"
+
+
+def decode_document(document: Document[T], raw: bytes) -> T:
+    """Raises ValueError if the bytes are not this document."""
+    adapter: TypeAdapter[T] = _adapter(document.kind)  # type: ignore[arg-type]
+    envelope = _envelope(document.version)
+    is_as_written = raw.startswith(envelope + b'{"') and raw.endswith(b"}\n")
+    try:
+        return adapter.validate_json(raw[len(envelope) : -2] if is_as_written else _migrate(document, raw))
+    except ValidationError as failure:
+        error = failure.errors()[0]
+        raise ValueError(": ".join(filter(None, (".".join(map(str, error["loc"])), error["msg"])))) from None
+
+
+def _migrate(document: Document[T], raw: bytes) -> str:
+    if not raw.strip():
+        raise ValueError("it is empty")
+    stored = json.loads(raw)
+    version = stored.get("version") if isinstance(stored, dict) else None
+    if not isinstance(version, int) or version < 1:
+        raise ValueError("it has no format version")
+    if version > document.version:
+        raise NewerFormat(
+            f"state/{document.name}.json has format {version}, and this release reads up to {document.version}; "
+            "upgrade Cortex"
+        )
+    data = stored.get("data")
+    if not data or not isinstance(data, dict):
+        raise ValueError("it has no data")
+    for migration in document.migrations[version - 1 :]:
+        data = migration(data)
+    return json.dumps(data)
+
+
+def _as_json(value: object) -> str:
+    if isinstance(value, Decimal):
+        return plain(value)
+    if isinstance(value, datetime):
+        return rfc3339(value)
+    if isinstance(value, date):
+        return value.isoformat()
+    raise TypeError(f"{type(value).__name__} cannot be recorded")
+
+
+_encode = json.JSONEncoder(separators=(",", ":"), default=_as_json, allow_nan=False, check_circular=False).encode
+
+
+def encode_record(seq: int, record: Record) -> bytes:
+    """One ASCII line, with the keys always in this order: readers search lines before they parse them."""
+    data = {camel(key): value for key, value in record.data.items()}
+    line = {"seq": seq, "ts": record.ts, "event": record.event, "actor": record.actor, "data": data}
+    return _encode(line).encode() + b"\n"
+
+
+def as_logged(record: Record) -> dict[str, Any]:
+    """A record as a reader of the log would see it, less its place there."""
+    line: dict[str, Any] = json.loads(encode_record(0, record))
+    del line["seq"]
+    return line

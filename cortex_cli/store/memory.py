@@ -1,0 +1,43 @@
+"""The store's in-memory twin, for replay and dry runs. It has one user, so it needs no lock and no rollback."""
+
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, TypeVar
+
+from cortex_cli.domain.events import Record
+from cortex_cli.engine.ports import Document, Store
+
+T = TypeVar("T")
+
+
+class MemoryStore:
+    """With a `base`, documents start as they are there, and the base is never written."""
+
+    def __init__(self, base: Store | None = None) -> None:
+        self._base = base
+        self._values: dict[str, Any] = {}
+
+    def read(self, document: Document[T]) -> T:
+        if document.name not in self._values:
+            self._values[document.name] = self._base.read(document) if self._base else document.kind()
+        value: T = self._values[document.name]
+        return value
+
+    edit = read
+
+    def replace(self, document: Document[T], value: T) -> None:
+        self._values[document.name] = value
+
+    def record(self, record: Record) -> None:
+        """The engine keeps its own records, and nothing else reads them."""
+
+    def transaction(self) -> AbstractContextManager["MemoryStore"]:
+        return nullcontext(self)
+
+    def hold_sender(self) -> str:
+        return "memory"
+
+    def release_sender(self) -> None:
+        """Nothing was held."""
+
+    def is_sending(self, sender: str) -> bool:
+        return sender != "memory" and self._base is not None and self._base.is_sending(sender)

@@ -73,6 +73,7 @@ _GROUPS: dict[str, list[tuple[str, str, Effect, str]]] = {
     "Set up": [
         ("init", "setup:init", WRITE, "Make a new home"),
         ("demo", "demo:demo", READ, "Watch a trade on invented data"),
+        ("connect", "connect:connect", WRITE, "Save a service's credential"),
         ("signal.add", "setup:signal_add", PROPOSE, "Add a signal by hand"),
         ("split", "decide:split", WRITE, "Record a stock split"),
         ("paper.reset", "setup:paper_reset", WRITE, "Start the paper account again"),

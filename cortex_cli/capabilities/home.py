@@ -7,14 +7,30 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
+from typing import Protocol
 
 from cortex_cli.adapters.clock import SetClock, SystemClock
+from cortex_cli.adapters.credentials import Credentials
 from cortex_cli.domain.errors import BadInput
 from cortex_cli.engine.ports import Clock
 from cortex_cli.store.disk import Disk
 from cortex_cli.store.files import FileStore
 
 PROFILE_NAMES = ("cortex.yaml", "cortex.yml", "cortex.json")
+
+
+class Console(Protocol):
+    def tell(self, line: str) -> None: ...
+
+    def ask(self, question: str, *, secret: bool = False) -> str: ...
+
+
+class NobodyThere:
+    def tell(self, line: str) -> None:
+        """There is nobody to read it."""
+
+    def ask(self, question: str, *, secret: bool = False) -> str:
+        raise BadInput(f"this needs a person at a terminal to answer: {question}", code="no_answer")
 
 
 @dataclass(frozen=True)
@@ -26,6 +42,7 @@ class Home:
     simulated_now: datetime | None = None
     actor: str = "cli"
     env: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
+    console: Console = field(default_factory=NobodyThere)
 
     @property
     def state(self) -> Path:
@@ -34,6 +51,10 @@ class Home:
     @cached_property
     def store(self) -> FileStore:
         return FileStore(Disk(self.state))
+
+    @cached_property
+    def credentials(self) -> Credentials:
+        return Credentials(self.state, self.env)
 
     @cached_property
     def clock(self) -> Clock:

@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cortex_cli.adapters.bundled import bundled
 from cortex_cli.capabilities.home import Home
@@ -16,6 +17,10 @@ from cortex_cli.engine.ports import Broker, Decider, Prices, Source, Store
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.sources import FileSource, SourceSection
 from cortex_cli.store.memory import MemoryStore
+
+if TYPE_CHECKING:
+    from cortex_cli.adapters.alpaca.api import AlpacaApi
+    from cortex_cli.adapters.robinhood.api import RobinhoodApi
 
 
 def _unavailable(what: str) -> BadInput:
@@ -36,9 +41,31 @@ class Adapters:
         return self.home.path(override) if override else bundled(f"fixtures/{name}")
 
     @cached_property
+    def alpaca(self) -> "AlpacaApi":
+        from cortex_cli.adapters.alpaca.api import AlpacaApi
+
+        api = AlpacaApi(self.profile.alpaca, self.home.credentials, self.home.clock)
+        self.resources.callback(api.close)
+        return api
+
+    @cached_property
+    def robinhood(self) -> "RobinhoodApi":
+        from cortex_cli.adapters.robinhood.api import RobinhoodApi
+
+        api = RobinhoodApi(self.profile.robinhood, self.home.credentials, self.home.clock)
+        self.resources.callback(api.close)
+        return api
+
+    @cached_property
     def broker(self) -> Broker:
+        if self.profile.mode == "live" and self.profile.live_broker == "alpaca":
+            from cortex_cli.adapters.brokers.alpaca import AlpacaBroker
+
+            return AlpacaBroker(self.alpaca)
         if self.profile.mode == "live":
-            raise _unavailable(f"the {self.profile.live_broker} broker")
+            from cortex_cli.adapters.brokers.robinhood import RobinhoodBroker
+
+            return RobinhoodBroker(self.robinhood)
         from cortex_cli.adapters.brokers.paper import PaperBroker
 
         return PaperBroker(self.store, self.home.clock, self.profile.paper)
@@ -55,6 +82,15 @@ class Adapters:
 
             path = self.fixture(paths.quotes_fixture, "quotes.json")
             return QuoteFixture(path, self.store, self.home.clock, advance=self.advance_fixture)
+        service = self.profile.live_broker if source == "broker" else source
+        if service == "alpaca":
+            from cortex_cli.adapters.prices.alpaca import AlpacaPrices
+
+            return AlpacaPrices(self.alpaca, self.profile.quote_age_max)
+        if service == "robinhood":
+            from cortex_cli.adapters.prices.robinhood import RobinhoodPrices
+
+            return RobinhoodPrices(self.robinhood, self.profile.quote_age_max)
         raise _unavailable(f"quoteSource {source}")
 
     def source(self, settings: SourceSection) -> Source:

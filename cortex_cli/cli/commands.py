@@ -13,6 +13,7 @@ from pydantic.fields import FieldInfo
 from cortex_cli.capabilities.base import Input, Positional
 from cortex_cli.capabilities.catalog import Capability
 from cortex_cli.capabilities.home import Home
+from cortex_cli.cli.console import Terminal
 from cortex_cli.cli.output import print_result
 from cortex_cli.domain.errors import BadInput
 from cortex_cli.domain.times import parse_time
@@ -81,7 +82,7 @@ def _home(folder: str | None, profile: str | None, now: str | None) -> Home:
         moment = parse_time(now) if now else None
     except ValueError as error:
         raise BadInput(f"--now: {error}", code="usage") from None
-    return Home(_absolute(folder or "."), _absolute(profile) if profile else None, moment)
+    return Home(_absolute(folder or "."), _absolute(profile) if profile else None, moment, console=Terminal())
 
 
 def _parse(model: type[Input], given: dict[str, Any]) -> Input:

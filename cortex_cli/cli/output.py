@@ -10,6 +10,7 @@ from typing import NamedTuple
 from cortex_cli.capabilities.base import Output
 from cortex_cli.capabilities.catalog import Capability
 from cortex_cli.domain.errors import Busy, CortexError
+from cortex_cli.domain.secrets import scrub
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _UNLIMITED_WIDTH = 10_000
@@ -44,7 +45,7 @@ def printable(text: str) -> str:
 def _write(text: str, *, problem: bool = False) -> None:
     stream = sys.stderr if problem else sys.stdout
     encoding = stream.encoding or "utf-8"
-    stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
+    stream.write(scrub(text).encode(encoding, "backslashreplace").decode(encoding))
 
 
 def print_result(capability: Capability, result: Output, *, as_json: bool, quiet: bool) -> None:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from enum import IntEnum
 
+from cortex_cli.domain.secrets import scrub
+
 
 class ExitCode(IntEnum):
     DONE = 0
@@ -20,8 +22,8 @@ class CortexError(Exception):
     code = "failed"
 
     def __init__(self, message: str, *, code: str | None = None) -> None:
-        super().__init__(message)
-        self.message = message
+        self.message = scrub(message)
+        super().__init__(self.message)
         if code is not None:
             self.code = code
 
@@ -66,5 +68,5 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
 def excerpt(value: object, limit: int = 60) -> str:
     """Outside text, quoted and cut short for a message."""
-    text = str(value)
+    text = scrub(str(value))
     return repr(text if len(text) <= limit else text[:limit] + "...")

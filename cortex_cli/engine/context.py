@@ -58,7 +58,6 @@ class Engine:
     def __post_init__(self) -> None:
         self.document = book_document(self.book_name)
         self.exits = Exits(self.profile)
-        self.quote_age_max = timedelta(seconds=float(self.profile.execution_behavior.max_quote_age_seconds))
 
     def peek(self) -> Book:
         return self.store.read(self.document)

@@ -13,7 +13,7 @@ def usable_quote(ledger: Ledger, quotes: Quotes, symbol: str) -> Quote | NoQuote
     quote = quotes.get(symbol) or NoQuote("no quote")
     if isinstance(quote, NoQuote):
         return quote
-    age, age_max = ledger.now - quote.as_of, ledger.engine.quote_age_max
+    age, age_max = ledger.now - quote.as_of, ledger.profile.quote_age_max
     if age > age_max:
         return NoQuote(
             f"the quote is stale: {duration(age)} old ({age.total_seconds():.0f} s, from {wall_clock(quote.as_of)}), "

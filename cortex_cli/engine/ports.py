@@ -72,7 +72,11 @@ class Broker(Protocol):
     def simulated(self) -> bool:
         """A simulated broker lists an order at once, fills at the order's price and holds no resting stops."""
 
-    def account(self) -> Account: ...
+    def account_id(self) -> str:
+        """Which account the credentials reach. It costs no request beyond those that `account` makes anyway."""
+
+    def account(self) -> Account:
+        """Read afresh on each call. Only long stock holdings are listed."""
 
     def lookup(self, orders: Sequence[Order]) -> dict[str, OrderReport]:
         """Reports by client id. An order is left out only if the broker answered and does not list it."""

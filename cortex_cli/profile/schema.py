@@ -1,6 +1,6 @@
 """Every key of a profile and its default. `{}` is the safe posture. docs/profile.md says what each key means."""
 
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 from functools import cached_property
 from typing import Annotated, Any, Literal
@@ -206,6 +206,10 @@ class Profile(Section):
     @cached_property
     def calendar(self) -> Calendar:
         return Calendar(frozenset(self.market_closures))
+
+    @cached_property
+    def quote_age_max(self) -> timedelta:
+        return timedelta(seconds=float(self.execution_behavior.max_quote_age_seconds))
 
     @property
     def exit_execution(self) -> Execution:

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from cortex_cli.domain.errors import CortexError
 from cortex_cli.domain.events import Record, camel
 from cortex_cli.domain.money import plain
+from cortex_cli.domain.secrets import scrub
 from cortex_cli.domain.times import rfc3339
 from cortex_cli.engine.ports import Document
 
@@ -85,7 +86,7 @@ def encode_record(seq: int, record: Record) -> bytes:
     """One ASCII line, with the keys always in this order: readers search lines before they parse them."""
     data = {camel(key): value for key, value in record.data.items()}
     line = {"seq": seq, "ts": record.ts, "event": record.event, "actor": record.actor, "data": data}
-    return _encode(line).encode() + b"\n"
+    return scrub(_encode(line)).encode() + b"\n"
 
 
 def as_logged(record: Record) -> dict[str, Any]:

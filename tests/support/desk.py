@@ -93,16 +93,17 @@ class Desk:
     def argv(self, *words):
         return [*map(str, words), "--home", str(self.home), *(["--now", rfc3339(self.now)] if self.now else [])]
 
-    def text(self, *words, code=0):
+    def text(self, *words, code=0, stdin=""):
         """Run in this process. `code=None` accepts any exit code."""
         out, err = io.StringIO(), io.StringIO()
-        with patch.dict(os.environ, self.env), redirect_stdout(out), redirect_stderr(err):
+        typed = patch.object(sys, "stdin", io.StringIO(stdin))
+        with patch.dict(os.environ, self.env), typed, redirect_stdout(out), redirect_stderr(err):
             ran = Ran(run(self.argv(*words)), out.getvalue(), err.getvalue())
         assert code in (None, ran.code), f"cortex {words} exited {ran.code}:\n{ran.out}{ran.err}"
         return ran
 
-    def run(self, *words, code=0):
-        return self.text(*words, "--json", code=code)
+    def run(self, *words, code=0, stdin=""):
+        return self.text(*words, "--json", code=code, stdin=stdin)
 
     def spawn(self, *words, program=("-m", "cortex_cli")):
         command = [sys.executable, *program, *self.argv(*words, "--json")]

@@ -47,6 +47,9 @@ class PaperBroker:
     def __init__(self, store: Store, clock: Clock, settings: Paper) -> None:
         self._store, self._clock, self._settings = store, clock, settings
 
+    def account_id(self) -> str:
+        return PAPER
+
     def account(self) -> Account:
         account = self._store.read(PAPER_ACCOUNT)
         if not account.is_open:

@@ -1,0 +1,107 @@
+"""Credentials from the environment or from owner-only files, and the hosts that each may be sent to."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from ipaddress import ip_address
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from cortex_cli.domain.errors import BadInput, LoginLost
+from cortex_cli.domain.secrets import remember_secret
+from cortex_cli.store.disk import replace_file, sync_folder
+
+
+class Service(NamedTuple):
+    variables: tuple[str, ...]
+    hosts: tuple[str, ...]
+
+
+SERVICES = {
+    "alpaca": Service(
+        ("APCA_API_KEY_ID", "APCA_API_SECRET_KEY"),
+        ("paper-api.alpaca.markets", "api.alpaca.markets", "data.alpaca.markets"),
+    ),
+    "robinhood": Service(("ROBINHOOD_MCP_TOKEN",), ("agent.robinhood.com", "api.robinhood.com")),
+}
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def check_destination(service: str, url: str, connected_hosts: tuple[str, ...] = ()) -> None:
+    """An edited `url` must not be able to send a credential elsewhere, or in the clear."""
+    try:
+        parts = urlsplit(url)
+        host, _ = parts.hostname or "", parts.port
+    except ValueError:
+        raise BadInput(f"the {service} url is not a valid URL", code="untrusted_host") from None
+    if "@" not in parts.netloc and "\\" not in url:
+        if is_loopback(host) and parts.scheme in ("http", "https"):
+            return
+        if parts.scheme == "https" and host in (*SERVICES[service].hosts, *connected_hosts):
+            return
+    raise BadInput(
+        f"{service} credentials are not sent to {parts.scheme}://{host}: only over https to the service's own host "
+        f"or the one that `cortex connect {service}` was run with, or to loopback",
+        code="untrusted_host",
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Credential:
+    """`values` are in the order of the service's variables."""
+
+    values: tuple[str, ...] = field(repr=False)
+    origin: str
+    hosts: tuple[str, ...] = ()
+
+
+class Credentials:
+    def __init__(self, state: Path, env: Mapping[str, str]) -> None:
+        self.folder, self.env = state / "credentials", env
+
+    def path(self, service: str) -> Path:
+        return self.folder / f"{service}.json"
+
+    def find(self, service: str) -> Credential | None:
+        """The environment wins over what was saved."""
+        values = tuple(self.env.get(name, "").strip() for name in SERVICES[service].variables)
+        found = Credential(values, "environment") if all(values) else self._saved(service)
+        if found:
+            remember_secret(*found.values)
+        return found
+
+    def _saved(self, service: str) -> Credential | None:
+        try:
+            stored = json.loads(self.path(service).read_bytes())
+            return Credential(tuple(map(str, stored["values"])), "saved", tuple(stored["hosts"]))
+        except FileNotFoundError:
+            return None
+        except (OSError, ValueError, KeyError, TypeError):
+            raise LoginLost(f"{self.path(service)} cannot be read; run `cortex connect {service}` again") from None
+
+    def require(self, service: str, url: str) -> tuple[str, ...]:
+        """The values to send to `url`. Raises LoginLost if there are none, and BadInput if they may not go there."""
+        found = self.find(service)
+        if found is None:
+            names = " and ".join(SERVICES[service].variables)
+            raise LoginLost(f"no {service} credentials: set {names}, or run `cortex connect {service}`")
+        check_destination(service, url, found.hosts)
+        return found.values
+
+    def save(self, service: str, values: tuple[str, ...], *urls: str) -> None:
+        """`urls` are where the values were verified, and may be sent from now on."""
+        self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.folder.mkdir(mode=0o700, exist_ok=True)
+        stored = {"version": 1, "values": values, "hosts": [urlsplit(url).hostname for url in urls]}
+        replace_file(self.path(service), json.dumps(stored).encode())
+        sync_folder(self.folder)
+
+    def remove(self, service: str) -> None:
+        self.path(service).unlink(missing_ok=True)

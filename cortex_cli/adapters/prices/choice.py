@@ -1,0 +1,23 @@
+"""Which of a feed's figures is the price."""
+
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+from cortex_cli.domain.market import NoQuote, Quote
+
+SPREAD_MAX = Decimal("0.05")
+"""Beyond this share of the midpoint, the book is too thin for its midpoint to mean anything."""
+
+
+def choose_price(
+    trade: Quote | None, bid: Quote | None, ask: Quote | None, now: datetime, age_max: timedelta
+) -> Quote | NoQuote:
+    """The last trade; or, for a thin stock whose last trade is old, the midpoint of a fresh two-sided quote."""
+    trade, bid, ask = (each if each and each.price > 0 else None for each in (trade, bid, ask))
+    if trade and now - trade.as_of <= age_max:
+        return trade
+    if bid and ask and now - (as_of := min(bid.as_of, ask.as_of)) <= age_max:
+        midpoint = (bid.price + ask.price) / 2
+        if 0 <= ask.price - bid.price <= midpoint * SPREAD_MAX:
+            return Quote(midpoint, as_of)
+    return trade or NoQuote("the feed has no trade and no fresh two-sided quote")

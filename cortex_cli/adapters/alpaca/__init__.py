@@ -1,0 +1,1 @@
+"""What the Alpaca broker and price adapters share."""

@@ -1,0 +1,251 @@
+"""A synchronous client for any MCP server that speaks streamable HTTP."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from concurrent.futures import Future
+from contextlib import suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from threading import Lock, Thread
+from typing import Any, Literal, TypeVar
+
+import httpx2
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import MCPError, RequestTimeoutError
+from mcp_types import INVALID_PARAMS, METHOD_NOT_FOUND, TextContent
+
+from cortex_cli.domain.errors import ServiceError, excerpt
+from cortex_cli.domain.money import to_decimal
+from cortex_cli.domain.text import parse_json
+
+T = TypeVar("T")
+
+TIMEOUT_SECONDS = 15.0
+REPLY_BYTES_MAX = 16 * 2**20
+_CLOSE_SECONDS = 2.0
+_NEVER_LEFT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.UnsupportedProtocol)
+
+# With no handler, the library's tracebacks would go to stderr. Every failure is raised to the caller instead.
+for _name in ("mcp", "client"):
+    logging.getLogger(_name).addHandler(logging.NullHandler())
+
+
+class McpFailure(ServiceError):
+    """A call with no result. `status` is the HTTP status, if that was the failure. The tool may have run."""
+
+    unsent = False
+
+    def __init__(self, message: str, status: int | None = None, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.status, self.retry_after = status, retry_after
+
+
+class McpUnsent(McpFailure):
+    """The request surely did not reach the tool: it never left, or it was turned away at the door."""
+
+    unsent = True
+
+
+@dataclass(frozen=True, slots=True)
+class ToolResult:
+    """`payload` is the text as JSON with exact decimals, else the structured content, else None."""
+
+    is_error: bool
+    text: str
+    payload: Any
+    meta: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class _Trace:
+    """What HTTP saw of one call. The library reports every bad status as the same error, without the status."""
+
+    headers: Mapping[str, str]
+    status: int | None = None
+    retry_after: float | None = None
+    oversized: bool = False
+
+
+_trace: ContextVar[_Trace] = ContextVar("mcp_trace")
+
+
+class _Limited(httpx2.AsyncByteStream):
+    def __init__(self, stream: httpx2.AsyncByteStream, limit: int, trace: _Trace) -> None:
+        self._stream, self._left, self._trace = stream, limit, trace
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        async for chunk in self._stream:
+            self._left -= len(chunk)
+            if self._left < 0:
+                self._trace.oversized = True
+                raise httpx2.ReadError("the reply is too large")
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+
+@dataclass(frozen=True, slots=True)
+class _Link:
+    """An open session, and the thread whose event loop runs it."""
+
+    client: Client
+    loop: asyncio.AbstractEventLoop
+    stop: asyncio.Event
+    thread: Thread
+
+
+class McpClient:
+    """Connects on the first call and stays connected until `close`. Threads may share it. It never retries.
+
+    `name` is for messages. `mode="legacy"` saves a request to a server that is known to need `initialize`.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        url: str,
+        headers: Mapping[str, str] | None = None,
+        *,
+        mode: Literal["auto", "legacy"] = "auto",
+        timeout: float = TIMEOUT_SECONDS,
+        reply_bytes_max: int = REPLY_BYTES_MAX,
+    ) -> None:
+        self.name, self.url, self.headers = name, url, dict(headers or {})
+        self._mode, self._timeout, self._limit = mode, timeout, reply_bytes_max
+        self._lock = Lock()
+        self._link: _Link | None = None
+
+    def call(
+        self,
+        tool: str,
+        arguments: Mapping[str, Any] | None = None,
+        *,
+        headers: Mapping[str, str] | None = None,
+        timeout: float | None = None,
+    ) -> ToolResult:
+        """A tool's own failure is a result with `is_error`. Any other raises McpFailure."""
+        result = self._run(tool, lambda client: client.call_tool(tool, dict(arguments or {})), headers, timeout)
+        text = "\n".join(block.text for block in result.content if isinstance(block, TextContent))
+        try:
+            payload = parse_json(text)
+        except ValueError:
+            payload = _exact(result.structured_content)
+        return ToolResult(bool(result.is_error), text, payload, result.meta or {})
+
+    def close(self) -> None:
+        with self._lock:
+            link, self._link = self._link, None
+        if link:
+            with suppress(RuntimeError):  # Its loop has ended already.
+                link.loop.call_soon_threadsafe(link.stop.set)
+            link.thread.join(_CLOSE_SECONDS)
+
+    def _run(
+        self,
+        what: str,
+        request: Callable[[Client], Awaitable[T]],
+        headers: Mapping[str, str] | None,
+        timeout: float | None,
+    ) -> T:
+        trace = _Trace({**self.headers, **(headers or {})})
+        link = self._connect(what, trace.headers)
+
+        async def traced() -> T:
+            _trace.set(trace)
+            return await request(link.client)
+
+        future = asyncio.run_coroutine_threadsafe(traced(), link.loop)
+        try:
+            return future.result(timeout or self._timeout)
+        except Exception as error:
+            future.cancel()
+            if trace.status == 404:  # The server has forgotten the session, so the next call starts another.
+                self.close()
+            raise self._failure(what, error, trace, connected=True) from None
+
+    def _connect(self, what: str, headers: Mapping[str, str]) -> _Link:
+        with self._lock:
+            if self._link is None or not self._link.thread.is_alive():
+                trace, stop = _Trace(headers), asyncio.Event()
+                ready: Future[tuple[Client, asyncio.AbstractEventLoop]] = Future()
+                thread = Thread(target=lambda: asyncio.run(self._hold(trace, ready, stop)), daemon=True)
+                thread.start()
+                try:
+                    self._link = _Link(*ready.result(self._timeout), stop, thread)
+                except Exception as error:
+                    ready.cancel()
+                    raise self._failure(what, error, trace, connected=False) from None
+            return self._link
+
+    async def _hold(
+        self, trace: _Trace, ready: Future[tuple[Client, asyncio.AbstractEventLoop]], stop: asyncio.Event
+    ) -> None:
+        """The library's task groups must be entered and left by one task, so this one lives as long as the session."""
+        _trace.set(trace)
+        try:
+            async with httpx2.AsyncClient(
+                headers={"Accept-Encoding": "identity"},
+                timeout=httpx2.Timeout(self._timeout * 4, connect=self._timeout / 2),
+                event_hooks={"request": [self._on_request], "response": [self._on_response]},
+            ) as http:
+                transport = streamable_http_client(
+                    self.url,
+                    http_client=http,
+                    terminate_on_close=False,
+                    max_sse_event_size=None,
+                    keep_open_on_network_error=True,
+                )
+                async with Client(transport, mode=self._mode, validate_tool_results=False) as client:
+                    ready.set_result((client, asyncio.get_running_loop()))
+                    await stop.wait()
+        except Exception as error:
+            if not ready.done():
+                ready.set_exception(error)
+
+    async def _on_request(self, request: httpx2.Request) -> None:
+        if request.method == "GET" and "last-event-id" not in request.headers:
+            raise httpx2.RequestError("a command has no use for a standing stream of notifications")
+        request.headers.update(_trace.get().headers)
+
+    async def _on_response(self, response: httpx2.Response) -> None:
+        trace = _trace.get()
+        if response.request.method == "POST":  # A refusal to resume a stream says nothing of the call itself.
+            trace.status = None if response.is_success else response.status_code
+            wait = to_decimal(response.headers.get("retry-after"))
+            trace.retry_after = None if wait is None else max(0.0, float(wait))
+        if response.headers.get("content-encoding", "identity") != "identity":
+            raise httpx2.DecodingError("the reply is compressed, so its size cannot be limited")
+        if 300 <= response.status_code < 400:
+            # The library follows redirects within an origin by itself, which would send a call twice.
+            raise httpx2.TooManyRedirects("redirects are not followed")
+        assert isinstance(response.stream, httpx2.AsyncByteStream)
+        response.stream = _Limited(response.stream, self._limit, trace)
+
+    def _failure(self, what: str, error: BaseException, trace: _Trace, *, connected: bool) -> McpFailure:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        cause, status = error.__cause__ or error, trace.status
+        unsent = not connected or isinstance(cause, _NEVER_LEFT)
+        if status:
+            reason = f"HTTP {status}" + (" (redirects are not followed)" if status < 400 else "")
+            unsent |= status in (400, 401, 403, 404, 405, 413, 429)
+        elif trace.oversized:
+            reason = f"the reply is larger than {self._limit:,} bytes"
+        elif isinstance(cause, TimeoutError | RequestTimeoutError | httpx2.TimeoutException):
+            reason = "no answer in time"
+        else:
+            reason = excerpt(str(cause) or type(cause).__name__, 160)
+            unsent |= isinstance(error, MCPError) and error.code in (INVALID_PARAMS, METHOD_NOT_FOUND)
+        return (McpUnsent if unsent else McpFailure)(f"{self.name} {what} failed: {reason}", status, trace.retry_after)
+
+
+def _exact(value: Any) -> Any:
+    """The library has parsed structured content into floats, whose shortest form is what the server wrote."""
+    if isinstance(value, dict):
+        return {key: _exact(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_exact(each) for each in value]
+    return to_decimal(value) if isinstance(value, float) else value

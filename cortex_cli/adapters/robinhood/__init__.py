@@ -1,0 +1,1 @@
+"""Robinhood's agentic trading MCP server: the connection and the login."""

@@ -1,0 +1,245 @@
+"""Robinhood's agentic MCP server on loopback, backed by an Exchange."""
+
+import json
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from uuid import uuid4
+
+from tests.support.exchange import Refusal
+from tests.support.fake_mcp import Drop, FakeMcp, Reply, tool_error, tool_result, tool_text
+from tests.support.fake_oauth import FakeOAuth
+
+ACCOUNT = "900011112222"
+OTHER_ACCOUNT = "500033334444"
+TOKEN = "rh-bearer-s3cr3t"
+
+_TERMS = "account_number symbol side type quantity dollar_amount limit_price stop_price time_in_force market_hours"
+TOOLS = {  # name: (the Exchange's operation, the arguments that it takes)
+    "get_accounts": ("account", ""),
+    "get_portfolio": ("account", "account_number"),
+    "get_equity_positions": ("positions", "account_number cursor"),
+    "get_equity_orders": ("orders", "account_number order_id symbol created_at_gte cursor"),
+    "get_equity_quotes": ("quotes", "symbols"),
+    "get_equity_historicals": ("bars", "symbols start_time end_time interval bounds adjustment_type"),
+    "review_equity_order": ("review", _TERMS),
+    "place_equity_order": ("place", f"{_TERMS} ref_id"),
+    "cancel_equity_order": ("cancel", "account_number order_id"),
+}
+REFUSALS = {
+    "duplicate": (409, "Reference ID must be unique."),
+    "shares": (400, "Not enough shares to sell."),
+    "cash": (400, "Not enough buying power."),
+    "wash": (400, "An order on the other side is open."),
+    "ended": (403, "Order cannot be cancelled at this time."),
+}
+
+
+class ApiError(Exception):
+    """A status and a body, which reach the client inside the text of a tool error."""
+
+
+def figure(value):
+    return None if value is None else f"{Decimal(value):.6f}"
+
+
+def stamp(moment):
+    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%S.%f}Z"
+
+
+class FakeRobinhood(FakeMcp):
+    path = "/mcp/trading"
+    name = "robinhood-trading"
+
+    def __init__(self, exchange):
+        super().__init__()
+        self.exchange = exchange
+        self.oauth = FakeOAuth(self.origin, self.path)
+        self.profile = {"liveBroker": "robinhood", "robinhood": {"url": self.url}}
+        self.env = {"ROBINHOOD_MCP_TOKEN": TOKEN}
+        self.account_extras = {}
+        self.bars = {}
+        self.accounts = {OTHER_ACCOUNT: False, ACCOUNT: True}  # number: whether it is agentic
+        self.page_size = 20
+        self.error_form = "http"  # or tool: how a 500 or a rate limit arrives
+        self.review_alert = None
+        self.needs_approval = False
+        self.approvals = {}  # id: the order's arguments
+        self.unknown_fails_batch = False
+        self.edits = {}  # tool: a function that changes its `data` in place
+
+    def is_authorized(self, request):
+        return request.headers.get("Authorization", "").removeprefix("Bearer ") in {TOKEN, *self.oauth.access_tokens}
+
+    def other_route(self, request):
+        return self.oauth.handle(request)
+
+    def call_tool(self, name, arguments):
+        if name not in TOOLS or set(arguments) - set(TOOLS[name][1].split()):
+            return tool_error("unknown tool or argument", rh_error_category="invalid_request")
+        with self.exchange.lock:
+            fault = self.exchange.fault(TOOLS[name][0])
+            result = None if fault in ("error", "throttle", "unauthorized") else self._run(name, arguments)
+        if fault == "unauthorized":
+            raise Reply(401, {"error": "invalid_token"})
+        if fault == "drop_after":
+            raise Drop
+        if fault == "garbage_after":
+            return tool_text("<html>OK</html>")
+        if fault and self.error_form == "http":
+            raise Reply(429, b"", {"Retry-After": "0"}) if fault == "throttle" else Reply(500)
+        if fault:
+            return tool_error("RATE_LIMITED: slow down" if fault == "throttle" else "API error 500: Server Error")
+        return result
+
+    def _run(self, name, arguments):
+        try:
+            if "account_number" in TOOLS[name][1] and not self.accounts.get(arguments.get("account_number")):
+                text = "FORBIDDEN: agent not authorized to access this account"
+                return tool_error(text, rh_error_category="unauthorized")
+            data = getattr(self, name)(arguments)
+        except (ApiError, Refusal) as error:
+            status, body = REFUSALS[error.args[0]] if isinstance(error, Refusal) else error.args
+            body = json.dumps({"detail": body} if isinstance(body, str) else body, separators=(",", ":"))
+            return tool_error(f"API error {status}: {body}", rh_error_category="invalid_request")
+        self.edits.get(name, lambda data: None)(data)
+        return tool_result({"data": data, "guide": "Show this to the user."})
+
+    def _with_extras(self, row):
+        return {key: value for key, value in (row | self.account_extras).items() if value is not None}
+
+    def _page(self, key, rows, arguments):
+        start = int(arguments.get("cursor", "at-0").removeprefix("at-"))
+        end = start + self.page_size
+        return {key: rows[start:end] or None, **({"next": f"at-{end}"} if end < len(rows) else {})}
+
+    def get_accounts(self, arguments):
+        common = {"type": "cash", "state": "active", "deactivated": False, "option_level": "", "nickname": "Agentic"}
+        rows = [
+            {"account_number": number, "agentic_allowed": agentic, "is_default": not agentic, **common}
+            for number, agentic in self.accounts.items()
+        ]
+        return {"accounts": [self._with_extras(row) for row in rows]}
+
+    def get_portfolio(self, arguments):
+        cash, prices = self.exchange.cash, self.exchange.prices
+        stock = sum(held.shares * (prices.get(symbol) or 0) for symbol, held in self.exchange.positions().items())
+        power = {"buying_power": figure(cash * 2), "unleveraged_buying_power": figure(cash), "display_currency": "USD"}
+        totals = {"total_value": figure(cash + stock), "equity_value": figure(stock), "cash": figure(cash)}
+        return self._with_extras({**totals, "pending_deposits": "0", "currency": "USD", "buying_power": power})
+
+    def get_equity_positions(self, arguments):
+        rows = [
+            {
+                "symbol": symbol,
+                "quantity": figure(held.shares),
+                "shares_available_for_sells": figure(held.free),
+                "shares_held_for_sells": figure(held.shares - held.free),
+                "type": "long" if held.shares > 0 else "short",
+                **({} if held.cost is None else {"average_buy_price": figure(held.cost)}),
+            }
+            for symbol, held in self.exchange.positions().items()
+        ]
+        return self._page("positions", rows, arguments)
+
+    def get_equity_quotes(self, arguments):
+        missing = [symbol for symbol in arguments["symbols"] if symbol not in self.exchange.prices]
+        if missing and (self.unknown_fails_batch or missing == arguments["symbols"]):
+            raise ApiError(404, {"missing_instruments": missing})
+        return {"results": [{"quote": self._quote(each)} for each in arguments["symbols"] if each not in missing][::-1]}
+
+    def _quote(self, symbol):
+        price, now = figure(self.exchange.prices[symbol]), stamp(self.exchange.clock()).replace("Z", "000Z")
+        return {
+            "symbol": symbol,
+            "last_trade_price": price,
+            "last_non_reg_trade_price": None,
+            "venue_last_non_reg_trade_time": None,
+            **dict.fromkeys(("bid_price", "ask_price"), price or "0.000000"),
+            **dict.fromkeys(("venue_last_trade_time", "venue_bid_time", "venue_ask_time"), now),
+            "has_traded": True,
+            "state": "active",
+        }
+
+    def get_equity_historicals(self, arguments):
+        symbols, start, end = arguments["symbols"], arguments["start_time"][:10], arguments.get("end_time", "9")[:10]
+        if len(symbols) > 10 or arguments.get("interval") != "day":
+            raise ApiError(400, "At most 10 symbols, by day.")
+        results = [
+            {"symbol": symbol, "bars": [self._bar(bar) for bar in self.bars[symbol] if start <= str(bar.day) <= end]}
+            for symbol in symbols
+            if symbol in self.bars
+        ]
+        return {"results": results or None, "not_found": [symbol for symbol in symbols if symbol not in self.bars]}
+
+    def _bar(self, bar):
+        prices = {f"{name}_price": figure(getattr(bar, name)) for name in ("open", "high", "low", "close")}
+        return {"begins_at": f"{bar.day}T00:00:00Z", **prices, "volume": bar.volume}
+
+    def get_equity_orders(self, arguments):
+        since = datetime.fromisoformat(arguments.get("created_at_gte", "2000-01-01T00:00:00Z"))
+        rows = [
+            self._order(order)
+            for order in reversed(self.exchange.listed())
+            if order.created_at >= since
+            and arguments.get("order_id", order.id) == order.id
+            and arguments.get("symbol", order.symbol) == order.symbol
+        ]
+        return self._page("orders", rows, arguments)
+
+    def _order(self, order):
+        ended = "partially_filled_rest_cancelled" if order.filled else "cancelled"
+        states = {"open": "partially_filled" if order.filled else "confirmed", "cancelled": ended, "expired": ended}
+        return {
+            "id": order.id,
+            "ref_id": order.client_id,
+            "symbol": order.symbol,
+            "side": order.side,
+            "type": "market",
+            "trigger": "stop" if order.stop_price else "immediate",
+            "state": states.get(order.status, order.status),
+            "quantity": figure(order.shares),
+            "cumulative_quantity": figure(order.filled),
+            "stop_price": figure(order.stop_price),
+            "average_price": figure(order.average_price),
+            "fees": "0.000000",
+            "created_at": stamp(order.created_at),
+        }
+
+    def review_equity_order(self, arguments):
+        symbol, shares, alert = arguments["symbol"], Decimal(arguments["quantity"]), self.review_alert
+        if arguments["side"] == "sell" and shares > self.exchange.free(symbol):
+            alert = "EQUITY_MAX_SELL_SHARES_EXCEEDED"
+        if arguments["side"] == "buy" and shares * (self.exchange.prices.get(symbol) or 0) > self.exchange.cash:
+            alert = "EQUITY_NOT_ENOUGH_BP"
+        return {"symbol": symbol, "order_checks": {"alertType": alert} if alert else {}, "quote_data": None}
+
+    def place_equity_order(self, arguments):
+        shares, stop = Decimal(arguments["quantity"]), Decimal(arguments.get("stop_price", 0))
+        if (arguments["type"] == "stop_market") != bool(stop) or (stop > 1 and stop != round(stop, 2)):
+            raise ApiError(400, "Invalid stop price.")
+        if shares % 1 and (stop or arguments.get("time_in_force") == "gtc"):
+            raise ApiError(400, {"non_field_errors": ["Invalid trigger for fractional order."]})
+        if self.needs_approval:
+            approval_id, expiry = str(uuid4()), stamp(self.exchange.clock() + timedelta(minutes=30))
+            self.approvals[approval_id] = arguments
+            return {"approval": {"id": approval_id, "state": "pending", "expires_at": expiry, "is_edited": False}}
+        unfilled = {"state": "unconfirmed", "cumulative_quantity": "0.000000", "average_price": None}
+        return {"order": self._order(self._place(arguments)) | unfilled}
+
+    def _place(self, arguments):
+        ref_id, symbol, side = arguments["ref_id"], arguments["symbol"], arguments["side"]
+        shares, stop = Decimal(arguments["quantity"]), Decimal(arguments.get("stop_price", 0)) or None
+        is_new = all(order.client_id != ref_id for order in self.exchange.orders)
+        if is_new and side == "sell" and shares > self.exchange.free(symbol):
+            raise Refusal("shares")  # Robinhood has no short sales.
+        return self.exchange.place(ref_id, symbol, side, shares, stop)
+
+    def approve(self, approval_id):
+        """The customer approves in the app. The order's ref_id is the approval's id."""
+        return self._place(self.approvals.pop(approval_id) | {"ref_id": approval_id})
+
+    def cancel_equity_order(self, arguments):
+        if all(order.id != arguments["order_id"] for order in self.exchange.orders):
+            raise ApiError(404, "Not found.")
+        self.exchange.cancel(arguments["order_id"])
+        return {"accepted": True}

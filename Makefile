@@ -3,13 +3,16 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: demo test lint install clean
+.PHONY: demo test simulate lint install clean
 
 demo: install
 	@$(BIN)/cortex demo
 
 test: install
 	$(BIN)/pytest -q -n auto
+
+simulate: install
+	$(BIN)/python -m tests.sim 10000
 
 lint: install
 	$(BIN)/ruff check .

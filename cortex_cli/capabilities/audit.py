@@ -93,7 +93,8 @@ def why(home: Home, args: WhyInput) -> Why:
         return not repeats and event["data"].get("symbol") == symbol
 
     events, more = _newest(newest_first(home, f'"symbol":"{symbol}"'), args.limit, keep)
-    position = position_view(book.positions[symbol], Exits(chosen.profile)) if symbol in book.positions else None
+    held, orders = book.positions.get(symbol), book.open_orders().get(symbol, [])
+    position = position_view(held, Exits(chosen.profile), orders) if held else None
     return Why(
         symbol=symbol,
         summary=_summary(home, symbol, book, position, events),

@@ -60,9 +60,15 @@ _GROUPS: dict[str, list[tuple[str, str, Effect, str]]] = {
         ("halt", "decide:halt", WRITE, "Stop new entries, or all orders"),
         ("resume", "decide:resume", WRITE, "Lift a halt"),
     ],
+    "Live": [
+        ("arm", "live:arm", WRITE, "Let a live book send orders"),
+        ("disarm", "live:disarm", WRITE, "Stop a live book from sending"),
+        ("adopt", "live:adopt", WRITE, "Put your own holding under the exits"),
+    ],
     "Look": [
         ("status", "status:status", READ, "Show the account"),
         ("orders", "history:orders", READ, "List orders"),
+        ("orders.resolve", "live:orders_resolve", WRITE, "Settle an unknown order"),
         ("trades", "history:trades", READ, "List closed trades"),
         ("why", "audit:why", READ, "Explain a trade or a non-trade"),
         ("audit", "audit:audit", READ, "Read or check the audit log"),

@@ -46,8 +46,10 @@ class OrderOutcome(Outcome):
         return ExitCode.DEGRADED if OrderStatus.UNKNOWN in statuses else ExitCode.DONE
 
 
-def act(home: Home, action: Callable[[Engine], None], chosen: InForce | None = None) -> Outcome:
-    with open_engine(home, chosen or in_force(home)) as (engine, _):
+def act(
+    home: Home, action: Callable[[Engine], None], chosen: InForce | None = None, *, offline: bool = False
+) -> Outcome:
+    with open_engine(home, chosen or in_force(home), offline=offline) as (engine, _):
         action(engine)
     book = engine.peek()
     halt = book.halted(home.clock.now())
@@ -57,7 +59,7 @@ def act(home: Home, action: Callable[[Engine], None], chosen: InForce | None = N
 
 def _answer(home: Home, proposal_id: str, action: Callable[[Engine], None], chosen: InForce) -> Outcome:
     try:
-        return act(home, action, chosen)
+        return act(home, action, chosen, offline=True)
     except Refused as refusal:
         if refusal.code != "not_open":
             raise
@@ -118,12 +120,12 @@ class HaltInput(Input):
 
 def halt(home: Home, args: HaltInput) -> Outcome:
     """Stop new entries until `resume`. Exits go on, unless you pass --all."""
-    return act(home, lambda engine: requests.halt(engine, args.reason, all_orders=args.all))
+    return act(home, lambda engine: requests.halt(engine, args.reason, all_orders=args.all), offline=True)
 
 
 def resume(home: Home, args: Input) -> Outcome:
     """Lift a halt of your own. The daily-loss halt lasts until the next trading day."""
-    return act(home, requests.resume)
+    return act(home, requests.resume, offline=True)
 
 
 class SplitInput(Input):

@@ -1,17 +1,39 @@
 """Whether this machine has the credentials that a profile needs. Nothing is called."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from cortex_cli.adapters.credentials import SERVICES, check_destination
+from cortex_cli.capabilities.connect import origin_of
 from cortex_cli.capabilities.home import Home
+from cortex_cli.domain.errors import BadInput
 from cortex_cli.profile.findings import Finding
 from cortex_cli.profile.schema import Profile
-from cortex_cli.profile.sources import ShadowAlphaFeed
+from cortex_cli.profile.syntax import Path
+
+
+class Need(NamedTuple):
+    service: str
+    path: Path
+    url: str
+
+
+def needs(profile: Profile) -> Iterator[Need]:
+    """Each place in the profile that leads to a service."""
+    data_urls = {"alpaca": profile.alpaca.data_url, "robinhood": profile.robinhood.url}
+    if profile.mode == "live" and profile.live_broker:
+        yield Need(profile.live_broker, ("liveBroker",), getattr(profile, profile.live_broker).url)
+    if profile.quote_service in data_urls:
+        yield Need(profile.quote_service, ("quoteSource",), data_urls[profile.quote_service])
 
 
 def missing_credentials(home: Home, profile: Profile) -> Iterator[Finding]:
-    if not home.env.get("SHADOWALPHA_MCP_TOKEN"):
-        for index, source in enumerate(profile.sources):
-            if isinstance(source, ShadowAlphaFeed) and source.transport == "live":
-                yield Finding(("sources", index, "transport"), "needs SHADOWALPHA_MCP_TOKEN")
-    if profile.decider == "claude" and not home.env.get("ANTHROPIC_API_KEY"):
-        yield Finding(("decider",), "needs ANTHROPIC_API_KEY", warning=True)
+    for service, path, url in needs(profile):
+        if origin_of(home, service) is None:
+            variables = " and ".join(SERVICES[service].variables)
+            yield Finding(path, f"needs {service} credentials: run `cortex connect {service}`, or set {variables}")
+        elif found := home.credentials.find(service):
+            try:
+                check_destination(service, url, found.hosts)
+            except BadInput as error:
+                yield Finding(path, error.message)

@@ -1,7 +1,7 @@
-"""Which profile is in force: the file if it is valid, else the last one that was."""
+"""Which profile is in force: the armed one, else the file if it is valid, else the last one that was."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,14 +19,32 @@ from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.validation import Verdict, validate_text
 
 PROFILE_BYTES_MAX = 4 << 20
+_NO_BEARING_ON_LIVE_TRADING = ("cadence", "paper")
+_UNARMED = Refusal("not_armed", "this live book is not armed, so nothing is sent; `cortex arm` arms it")
+_EDITED = Refusal(
+    "edited_since_armed",
+    "the profile was edited after arming, so buys are stopped and exits run on the armed profile; "
+    "run `cortex arm` to accept the edit, or `cortex disarm`",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Armed:
+    book: str
+    profile: dict[str, Any]
 
 
 @dataclass(slots=True)
 class Settings:
     profile: dict[str, Any] | None = None
     """The last valid profile that a command ran under."""
-    invalid: str | None = None
-    """What is wrong with the profile file, as last recorded."""
+    switched_off: bool = False
+    """Whether it said `execution: off` in so many words."""
+    hold: Refusal | None = None
+    """What the profile file was last recorded as holding buys for."""
+    armed: Armed | None = None
+    live_books: dict[str, str] = field(default_factory=dict)
+    """Each broker's book, for the account last reached there."""
 
 
 SETTINGS = Document("settings", Settings, resilient=True)
@@ -39,7 +57,9 @@ class InForce:
     """What the file says, unless it is invalid."""
     invalid: str | None = None
     book: str = PAPER
+    """Empty for a live account that has not been reached yet."""
     posture: Posture = field(default_factory=Posture)
+    armed: bool = False
 
     @property
     def warnings(self) -> list[str]:
@@ -76,35 +96,50 @@ def valid_profile(path: Path) -> Profile:
 
 def in_force(home: Home) -> InForce:
     """Reads only. Raises BadInput if no profile has ever been valid here."""
+    settings = home.store.read(SETTINGS)
     try:
         profile = valid_profile(home.profile_file())
         chosen = InForce(profile, profile)
     except BadInput as error:
-        last_valid = home.store.read(SETTINGS).profile
-        if last_valid is None:
+        if settings.profile is None:
             raise
-        hold = Refusal(
-            "invalid_profile", f"the profile is invalid, so exits run on the last valid one: {error.message}"
-        )
-        chosen = InForce(Profile.model_validate(last_valid), None, error.message, posture=Posture(on_buys=hold))
+        hold = Refusal("invalid_profile", f"the profile is invalid, so exits run on the last valid one: {error}")
+        chosen = InForce(Profile.model_validate(settings.profile), None, error.message, posture=Posture(hold))
+    if settings.armed:
+        chosen = _as_armed(chosen, settings.armed, _is_switched_off(chosen, settings))
+    elif chosen.profile.mode == "live":
+        book = settings.live_books.get(str(chosen.profile.live_broker), "")
+        chosen = replace(chosen, book=book, posture=Posture(chosen.posture.on_buys, _UNARMED))
     if home.simulated_now and chosen.profile.mode == "live":
         raise BadInput("--now and CORTEX_NOW are refused in live mode", code="now_in_live_mode")
     return chosen
 
 
+def _is_switched_off(chosen: InForce, settings: Settings) -> bool:
+    """The default is off too, but a line deleted by accident must not switch off a live book's stops."""
+    if chosen.written is None:
+        return settings.switched_off
+    return chosen.written.execution == "off" and "execution" in chosen.written.model_fields_set
+
+
+def _as_armed(chosen: InForce, armed: Armed, switched_off: bool) -> InForce:
+    data = armed.profile | {key: chosen.profile.as_data()[key] for key in _NO_BEARING_ON_LIVE_TRADING}
+    profile = Profile.model_validate(data | ({"execution": "off"} if switched_off else {}))
+    edited = _EDITED if profile.as_data() != chosen.profile.as_data() else None
+    return replace(
+        chosen, profile=profile, book=armed.book, posture=Posture(chosen.posture.on_buys or edited), armed=True
+    )
+
+
 def record_settings(home: Home, store: Store, chosen: InForce, *, author: str = "unknown") -> None:
-    """Put an edit, or the fact that the profile has become invalid, on record once."""
-    data = chosen.written.as_data() if chosen.written else None
+    """Put an edit on record once, and likewise any hold on buys that it begins or ends."""
+    data, hold = chosen.written.as_data() if chosen.written else None, chosen.posture.on_buys
     stored = store.read(SETTINGS)
-    if stored.invalid == chosen.invalid and data in (None, stored.profile):
+    switched_off = _is_switched_off(chosen, stored)
+    if (stored.hold, stored.switched_off) == (hold, switched_off) and data in (None, stored.profile):
         return
     with store.transaction() as transaction:
         settings, now = transaction.edit(SETTINGS), home.clock.now()
-        if settings.invalid != chosen.invalid:
-            event = Event.ALERT_RAISED if chosen.invalid else Event.ALERT_CLEARED
-            alert = {"kind": "invalid_profile", "symbol": None, "message": chosen.invalid}
-            transaction.record(Record(now, event, home.actor, alert))
-            settings.invalid = chosen.invalid
         if data is not None and data != settings.profile:
             from cortex_cli.profile.diff import diff
 
@@ -114,3 +149,8 @@ def record_settings(home: Home, store: Store, chosen: InForce, *, author: str = 
                 edit = {"changes": [asdict(each) for each in changes], "by": author, "first": settings.profile is None}
                 transaction.record(Record(now, Event.SETTINGS_CHANGED, home.actor, edit))
             settings.profile = data
+        for event, each in ((Event.ALERT_CLEARED, settings.hold), (Event.ALERT_RAISED, hold)):
+            if each and settings.hold != hold:
+                alert = {"kind": each.code, "symbol": None, "message": each.message}
+                transaction.record(Record(now, event, home.actor, alert))
+        settings.hold, settings.switched_off = hold, switched_off

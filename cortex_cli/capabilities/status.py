@@ -12,6 +12,8 @@ from cortex_cli.capabilities.views import ProposalView, open_proposals
 from cortex_cli.capabilities.wiring import open_engine
 from cortex_cli.domain.book import Book, Position
 from cortex_cli.domain.money import Amount, cents, percent_change, tidy
+from cortex_cli.domain.orders import Order, OrderStatus
+from cortex_cli.domain.secrets import mask
 from cortex_cli.engine.documents import PAPER, book_document
 from cortex_cli.engine.reconcile import absorb, observe
 from cortex_cli.strategy.exits import Exits
@@ -25,6 +27,11 @@ class LevelView(Data):
     rule: str
     price: Amount
     distance_pct: Amount | None
+
+
+class StopView(Data):
+    shares: Amount
+    price: Amount
 
 
 class PositionView(Data):
@@ -43,6 +50,9 @@ class PositionView(Data):
     unprotected_reason: str | None
     levels: list[LevelView]
     nearest_exit: LevelView | None
+    broker_stop: StopView | None
+    uncovered_shares: Amount
+    """Managed shares that no stop at the broker covers."""
 
 
 class HaltView(Data):
@@ -67,6 +77,9 @@ class Status(Output):
     now: datetime
     as_of: datetime | None
     mode: str
+    armed: bool
+    account: str | None
+    broker_stops: bool
     execution: str
     exit_execution: str
     market_open: bool
@@ -87,10 +100,14 @@ def status(home: Home, args: StatusInput) -> Status:
     chosen, now = in_force(home), home.clock.now()
     book, profile = current_book(home, chosen, refresh=args.refresh), chosen.profile
     halt, exits, ticks = book.halted(now), Exits(profile), home.store.read(TICKS).last
+    orders = book.open_orders()
     return Status(
         now=now,
         as_of=book.synced_at,
         mode=profile.mode,
+        armed=chosen.armed,
+        account=mask(book.account_id) if book.account_id and profile.mode == "live" else None,
+        broker_stops=profile.exit.broker_stop and profile.mode == "live",
         execution=profile.execution,
         exit_execution=profile.exit_execution,
         market_open=profile.calendar.is_open(now),
@@ -98,7 +115,9 @@ def status(home: Home, args: StatusInput) -> Status:
         cash=cents(book.settled_cash),
         equity=cents(book.equity),
         day_pnl=cents(book.day_pnl),
-        positions=[position_view(book.positions[symbol], exits) for symbol in sorted(book.positions)],
+        positions=[
+            position_view(book.positions[symbol], exits, orders.get(symbol, [])) for symbol in sorted(book.positions)
+        ],
         proposals=open_proposals(home, book),
         open_orders=sum(order.is_open for order in book.orders.values()),
         alerts=[AlertView.model_validate(alert, from_attributes=True) for alert in book.alerts.values()],
@@ -124,12 +143,14 @@ def current_book(home: Home, chosen: InForce, *, refresh: bool = False) -> Book:
     return ledger.book
 
 
-def position_view(position: Position, exits: Exits) -> PositionView:
+def position_view(position: Position, exits: Exits, orders: list[Order]) -> PositionView:
     last, cost = position.price, position.cost
     levels = [
         LevelView(rule=rule, price=tidy(price), distance_pct=cents(percent_change(last, price)) if last else None)
         for rule, price in (exits.levels(position) if position.shares else ())
     ]
+    working = (order for order in orders if order.status is OrderStatus.WORKING)
+    stop = next((StopView(shares=each.unfilled, price=each.stop_price) for each in working if each.stop_price), None)
     reference = last or cost or 0
     return PositionView(
         symbol=position.symbol,
@@ -147,4 +168,6 @@ def position_view(position: Position, exits: Exits) -> PositionView:
         unprotected_reason=position.unprotected,
         levels=levels,
         nearest_exit=min(levels, key=lambda level: abs(level.price - reference), default=None),
+        broker_stop=stop,
+        uncovered_shares=position.shares - (stop.shares if stop else 0),
     )

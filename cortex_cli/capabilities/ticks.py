@@ -13,7 +13,7 @@ from cortex_cli.capabilities.base import Input
 from cortex_cli.capabilities.home import Home
 from cortex_cli.capabilities.settings import InForce, in_force, record_settings
 from cortex_cli.capabilities.wiring import Adapters, open_engine
-from cortex_cli.domain.errors import CortexError, ExitCode
+from cortex_cli.domain.errors import CortexError, ExitCode, LoginLost, ServiceError
 from cortex_cli.domain.events import Event
 from cortex_cli.engine.context import Engine
 from cortex_cli.engine.ports import Document
@@ -77,9 +77,12 @@ def _tick(home: Home, name: str, work: Callable[[Engine, Adapters], None], *, dr
         return _run(home, name, chosen, work, dry_run=True)
     with home.store.exclusive(name):
         try:
-            record_settings(home, home.store, chosen)
+            if chosen.invalid:
+                record_settings(home, home.store, chosen)
             result = _run(home, name, chosen, work, dry_run=False)
         except CortexError as error:
+            if isinstance(error, ServiceError) and name == "manage":
+                _alert_unchecked(home, chosen, error)
             _mark(home, name, error.exit_code, [error.message])
             raise
         _mark(home, name, result.exit_code, result.problems)
@@ -104,6 +107,13 @@ def _run(home: Home, name: str, chosen: InForce, work: Callable[[Engine, Adapter
         warnings=[warning for warning in chosen.warnings if warning not in engine.problems],
         **activity(home, engine),
     )
+
+
+def _alert_unchecked(home: Home, chosen: InForce, error: ServiceError) -> None:
+    error.message = f"stops not checked: {error.message}"
+    if chosen.book:
+        with suppress(CortexError), open_engine(home, chosen, offline=True) as (engine, _), engine.ledger() as ledger:
+            ledger.alert("login_lost" if isinstance(error, LoginLost) else "broker_unreadable", None, error.message)
 
 
 def _mark(home: Home, name: str, exit_code: int, problems: list[str]) -> None:

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cortex_cli.adapters.bundled import bundled
 from cortex_cli.capabilities.home import Home
-from cortex_cli.capabilities.settings import InForce, record_settings
+from cortex_cli.capabilities.settings import SETTINGS, InForce, record_settings
 from cortex_cli.domain.errors import BadInput
 from cortex_cli.engine.context import Engine
 from cortex_cli.engine.ports import Broker, Decider, Prices, Source, Store
@@ -72,7 +73,7 @@ class Adapters:
 
     @cached_property
     def prices(self) -> Prices:
-        source, paths = self.profile.quote_source, self.profile.paths
+        source, paths = self.profile.quote_service, self.profile.paths
         if source == "file":
             from cortex_cli.adapters.prices.quote_file import QuoteFile
 
@@ -82,12 +83,11 @@ class Adapters:
 
             path = self.fixture(paths.quotes_fixture, "quotes.json")
             return QuoteFixture(path, self.store, self.home.clock, advance=self.advance_fixture)
-        service = self.profile.live_broker if source == "broker" else source
-        if service == "alpaca":
+        if source == "alpaca":
             from cortex_cli.adapters.prices.alpaca import AlpacaPrices
 
             return AlpacaPrices(self.alpaca, self.profile.quote_age_max)
-        if service == "robinhood":
+        if source == "robinhood":
             from cortex_cli.adapters.prices.robinhood import RobinhoodPrices
 
             return RobinhoodPrices(self.robinhood, self.profile.quote_age_max)
@@ -109,14 +109,27 @@ class Adapters:
         return RulesDecider(self.profile)
 
 
+def _book_name(adapters: Adapters, chosen: InForce, *, offline: bool) -> str:
+    """An unarmed live book follows the credentials to whichever account they reach. An armed one never moves."""
+    if chosen.profile.mode == "paper" or chosen.armed or (offline and chosen.book):
+        return chosen.book
+    broker = str(chosen.profile.live_broker)
+    name = f"{broker}-{sha256(adapters.broker.account_id().encode()).hexdigest()[:8]}"
+    if name != chosen.book:
+        with adapters.store.transaction() as transaction:
+            transaction.edit(SETTINGS).live_books[broker] = name
+    return name
+
+
 @contextmanager
 def open_engine(
-    home: Home, chosen: InForce, *, dry_run: bool = False, advance_fixture: bool = False
+    home: Home, chosen: InForce, *, dry_run: bool = False, advance_fixture: bool = False, offline: bool = False
 ) -> Iterator[tuple[Engine, Adapters]]:
-    """A dry run works on a copy of the state in memory."""
+    """A dry run works on a copy of the state in memory. Work that is `offline` must not need the broker to be up."""
     store: Store = MemoryStore(home.store) if dry_run else home.store
     adapters = Adapters(home, chosen.profile, store, advance_fixture)
     with adapters.resources:
+        record_settings(home, store, chosen)
         engine = Engine(
             chosen.profile,
             store,
@@ -124,10 +137,9 @@ def open_engine(
             adapters.broker,
             adapters.prices,
             new_salt=lambda: secrets.token_hex(16),
-            book_name=chosen.book,
+            book_name=_book_name(adapters, chosen, offline=offline),
             actor=home.actor,
             posture=chosen.posture,
             dry_run=dry_run,
         )
-        record_settings(home, store, chosen)
         yield engine, adapters

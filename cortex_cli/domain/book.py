@@ -46,7 +46,7 @@ class Position:
     symbol: str
     opened_at: datetime
     booked_at: datetime
-    """When the book first knew of it. Earlier splits are already in its figures."""
+    """When it was ordered, or first seen. Earlier splits are already in its figures."""
     shares: Decimal = ZERO
     external_shares: Decimal = ZERO
     cost: Decimal | None = None

@@ -31,6 +31,8 @@ class Event(StrEnum):
     PEAK_RAISED = "peak_raised"
     SPLIT_APPLIED = "split_applied"
     DAY_CLOSED = "day_closed"
+    ARMED = "armed"
+    DISARMED = "disarmed"
     HALTED = "halted"
     RESUMED = "resumed"
     ALERT_RAISED = "alert_raised"

@@ -16,6 +16,7 @@ UNKNOWN_ALERT_AFTER = timedelta(minutes=5)
 # A cancelled order can still report a fill. A late buy would go unmanaged, so it is watched for longer than a late
 # sale, which the broker's positions reveal anyway.
 WATCH_AFTER_CANCEL = {Action.BUY: timedelta(days=1), Action.SELL: timedelta(minutes=30)}
+_STOP_RETRY_MINUTES = Decimal(15)
 
 
 def mention(order: Order) -> dict[str, Any]:
@@ -49,6 +50,8 @@ def apply_report(ledger: Ledger, order: Order, report: OrderReport) -> None:
         ledger.record(Event.ORDER_UPDATED, **mention(order), broker_id=order.broker_id, note=report.note)
     if order.status not in IN_DOUBT:
         ledger.clear_alert("order_unknown", order.symbol)
+    if order.stop_price and order.status is OrderStatus.WORKING:
+        ledger.clear_alert("broker_stop", order.symbol)
     if was_open and not order.is_open:
         _finish(ledger, order)
 
@@ -67,7 +70,7 @@ def _book_fill(ledger: Ledger, order: Order, report: OrderReport) -> None:
     settling.cash_flow += (-shares if order.action is Action.BUY else shares) * price - fees
     ledger.record(Event.ORDER_FILLED, **mention(order), new_shares=shares, price=price, fees=fees)
     if order.action is Action.BUY:
-        positions.add_bought(ledger, order.proposal, shares, price, fees)
+        positions.add_bought(ledger, order, shares, price, fees)
     else:
         _book_sale(ledger, order, shares, price, fees)
 
@@ -89,6 +92,7 @@ def _finish(ledger: Ledger, order: Order) -> None:
         if order.status is OrderStatus.REJECTED:
             kind = "broker_stop" if order.stop_price else "sale_failed"
             ledger.alert(kind, order.symbol, f"the broker rejected order {order.id}: {order.note or 'no reason given'}")
+            ledger.start_cooldown("broker_stop", order.symbol, _STOP_RETRY_MINUTES if order.stop_price else None)
         router.carry_on_selling(ledger, order)
 
 

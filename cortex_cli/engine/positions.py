@@ -6,7 +6,7 @@ from decimal import Decimal
 from cortex_cli.domain.book import Position
 from cortex_cli.domain.events import Event
 from cortex_cli.domain.money import ZERO, tidy
-from cortex_cli.domain.orders import Action, Order, Proposal, ProposalStatus
+from cortex_cli.domain.orders import Action, Order, ProposalStatus
 from cortex_cli.engine import router
 from cortex_cli.engine.context import Ledger
 from cortex_cli.engine.marks import today
@@ -26,8 +26,9 @@ def _blend(shares: Decimal, price: Decimal | None, more_shares: Decimal, more_pr
     return tidy((shares * price + more_shares * more_price) / (shares + more_shares))
 
 
-def add_bought(ledger: Ledger, proposal: Proposal, shares: Decimal, price: Decimal, fees: Decimal) -> None:
-    position = position_in(ledger, proposal.symbol)
+def add_bought(ledger: Ledger, order: Order, shares: Decimal, price: Decimal, fees: Decimal) -> None:
+    position, proposal = position_in(ledger, order.symbol), order.proposal
+    position.booked_at = min(position.booked_at, order.created_at)
     if not position.shares:
         position.opened_at, position.entry_rule, position.sources = ledger.now, proposal.rule, proposal.sources
         # Nothing held is ever bought, so shares that were taken for yours are this fill, reported late.

@@ -12,6 +12,7 @@ from cortex_cli.domain.events import Event
 from cortex_cli.domain.market import NoQuote, Quotes, Split
 from cortex_cli.domain.money import ZERO
 from cortex_cli.domain.orders import IN_DOUBT, Order, OrderReport, OrderStatus, ProposalStatus
+from cortex_cli.domain.secrets import mask
 from cortex_cli.engine import marks, orders, positions, router, splits
 from cortex_cli.engine.context import Engine, Ledger
 
@@ -43,6 +44,9 @@ def observe(engine: Engine, also_quote: Collection[str] = (), *, quotes: Quotes 
     sending = {sender for sender in {order.sender for order in book.orders.values()} if sender}
     sending = {sender for sender in sending if engine.store.is_sending(sender)}
     view = View(book.revision, engine.broker.account())
+    if book.account_id not in (None, view.account.id):
+        message = f"the credentials reach account {mask(view.account.id)}, not this book's; `cortex arm` switches to it"
+        raise ServiceError(message, code="account_changed")
     if watched := [order for order in book.orders.values() if order.sender not in sending]:
         try:
             view.reports = engine.broker.lookup(watched)
@@ -96,6 +100,7 @@ def _reconcile(ledger: Ledger, account: Account) -> None:
     book, adopting = ledger.book, ledger.profile.exit.adopt_external
     book.account_id, book.cash, book.spendable, book.synced_at = account.id, account.cash, account.spendable, ledger.now
     ledger.clear_alert("broker_unreadable")
+    ledger.clear_alert("login_lost")
     known_orders: dict[str, list[Order]] = {}
     for order in book.orders.values():
         known_orders.setdefault(order.symbol, []).append(order)

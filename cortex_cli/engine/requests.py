@@ -7,10 +7,10 @@ from cortex_cli.domain.book import Book, Halt, Position
 from cortex_cli.domain.errors import Refused
 from cortex_cli.domain.events import Event
 from cortex_cli.domain.market import Split
-from cortex_cli.domain.money import ZERO
-from cortex_cli.domain.orders import Action, ExitRule, Proposal, ProposalStatus
+from cortex_cli.domain.money import ZERO, plain
+from cortex_cli.domain.orders import Action, ExitRule, Order, OrderReport, OrderStatus, Proposal, ProposalStatus
 from cortex_cli.domain.times import wall_clock
-from cortex_cli.engine import router, splits
+from cortex_cli.engine import orders, positions, router, splits
 from cortex_cli.engine.context import Engine, Refusal
 from cortex_cli.engine.gate.claims import Claims
 from cortex_cli.engine.gate.dispatch import Plan, trade
@@ -128,3 +128,39 @@ def split(engine: Engine, event: Split) -> None:
             raise Refused(f"a split of {event.symbol} was already applied for {day}", code="already_split")
         splits.apply_split(ledger, position, event, engine.actor)
     engine.broker.follow_splits([event])
+
+
+def adopt(engine: Engine, symbol: str | None) -> None:
+    """Adopt one holding, or all of them."""
+
+    def plan(claims: Claims) -> None:
+        ledger, book = claims.ledger, claims.ledger.book
+        if symbol and symbol not in book.positions:
+            raise Refused(f"the broker shows no {symbol}", code="not_held")
+        if symbol and not book.positions[symbol].external_shares:
+            raise Refused(f"{symbol} is already managed", code="already_managed")
+        for position in [book.positions[symbol]] if symbol else book.positions.values():
+            if position.external_shares:
+                positions.adopt(ledger, position, ledger.now)
+
+    request(engine, plan)
+
+
+def resolve(engine: Engine, order_id: str, report: OrderReport) -> None:
+    """Take a person's word for an order that the broker does not list. A listing would have the last word."""
+
+    def find(book: Book) -> Order | None:
+        named = (each for each in book.orders.values() if order_id in (each.id, each.proposal.id, each.client_id))
+        return next((order for order in named if order.is_open and order.status is not OrderStatus.WORKING), None)
+
+    def plan(claims: Claims) -> None:
+        if order := find(claims.ledger.book):
+            if order.client_id not in claims.view.unlisted and order.client_id not in claims.view.reports:
+                raise Refused(f"order {order.id} is being sent or cannot be looked up now; try again", code="in_flight")
+            if report.filled_shares > order.shares:
+                raise Refused(f"order {order.id} was for only {plain(order.shares)} shares", code="overfilled")
+            orders.apply_report(claims.ledger, order, report)
+
+    if find(engine.peek()) is None:
+        raise Refused(f"no unknown order is called {order_id}; `cortex orders --open` lists them", code="not_unknown")
+    request(engine, plan)

@@ -212,6 +212,10 @@ class Profile(Section):
         return timedelta(seconds=float(self.execution_behavior.max_quote_age_seconds))
 
     @property
+    def quote_service(self) -> str:
+        return str(self.live_broker) if self.quote_source == "broker" else self.quote_source
+
+    @property
     def exit_execution(self) -> Execution:
         return "off" if self.execution == "off" else self.exit.execution or self.execution
 

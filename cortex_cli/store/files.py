@@ -140,12 +140,13 @@ class FileStore:
     def _commit(self, commit: Commit) -> None:
         if commit.lines or len(commit.files) > 1:
             self.disk.replace(PENDING, commit.encode())
-            self.disk.sync()
             self._apply(commit)
         elif commit.files:  # One rename is atomic by itself.
             self._write_files(commit)
 
     def _apply(self, commit: Commit) -> None:
+        # Synced here, not by its writer, who may have died first: the log must never outlive the journal's name.
+        self.disk.sync()
         self.log.append(commit.lines)
         self._write_files(commit)
         self.disk.rename(PENDING, DONE)

@@ -80,7 +80,7 @@ class Rebuilt:
     def _order(self, name: str, data: dict[str, Any], moment: datetime) -> None:
         book = self.book
         if name == Event.ORDER_INTENDED:
-            proposal = book.proposals.pop(data["symbol"])
+            proposal = self._resting_stop(data, moment) if data["stopPrice"] else book.proposals.pop(data["symbol"])
             proposal.status, proposal.stop_price = ProposalStatus.SUBMITTED, to_decimal(data["stopPrice"])
             figures = Decimal(data["shares"]), to_decimal(data["price"])
             self._orders[data["orderId"]] = Order(data["orderId"], data["clientId"], proposal, *figures, moment)
@@ -93,6 +93,12 @@ class Rebuilt:
             book.orders.pop(order.client_id, None)
         if name == Event.ORDER_FILLED:
             self._fill(order, Decimal(data["newShares"]), Decimal(data["price"]), Decimal(data["fees"]), moment)
+
+    def _resting_stop(self, data: dict[str, Any], moment: datetime) -> Proposal:
+        """It is never an open proposal, so its order is the first that the log hears of it."""
+        self.book.issued = max(self.book.issued, int(data["proposalId"][3:]))
+        figures = Decimal(data["shares"]), Decimal(data["price"])
+        return Proposal(data["proposalId"], data["symbol"], Action.SELL, *figures, data["rule"], "", moment, None)
 
     def _fill(self, order: Order, shares: Decimal, price: Decimal, fees: Decimal, moment: datetime) -> None:
         order.fees += fees

@@ -54,10 +54,13 @@ class PaperBroker:
         account = self._store.read(PAPER_ACCOUNT)
         if not account.is_open:
             with self._store.transaction() as transaction:
-                if not transaction.edit(PAPER_ACCOUNT).is_open:
-                    open_account(transaction, self._settings, self._clock.now())
-                account = transaction.edit(PAPER_ACCOUNT)
+                account = self._opened(transaction)
         return Account(PAPER, account.cash, account.cash, dict(account.holdings))
+
+    def _opened(self, transaction: Transaction) -> PaperAccount:
+        if not transaction.edit(PAPER_ACCOUNT).is_open:
+            open_account(transaction, self._settings, self._clock.now())
+        return transaction.edit(PAPER_ACCOUNT)
 
     def lookup(self, orders: Sequence[Order]) -> dict[str, OrderReport]:
         known = self._store.read(PAPER_ACCOUNT).orders
@@ -66,7 +69,7 @@ class PaperBroker:
     def submit(self, orders: Sequence[Order]) -> list[OrderReport]:
         now = self._clock.now()
         with self._store.transaction() as transaction:
-            account = transaction.edit(PAPER_ACCOUNT)
+            account = self._opened(transaction)
             for order in orders:
                 if order.client_id not in account.orders:
                     account.orders[order.client_id] = (now, self._fill(account, order, now))

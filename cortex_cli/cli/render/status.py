@@ -24,20 +24,29 @@ def _shares(position: PositionView) -> str:
     return plain(position.shares) + (f" ({plain(position.managed_shares)} managed)" if is_mixed else "")
 
 
-def position_table(positions: list[PositionView]) -> Table:
+def _cover(position: PositionView) -> str:
+    stop, uncovered = position.broker_stop, position.uncovered_shares
+    parts = [f"{plain(stop.shares)} at {money(stop.price)}"] if stop else []
+    return ", ".join(parts + ([f"{plain(uncovered)} NOT COVERED"] if uncovered else [])) or "-"
+
+
+def position_table(positions: list[PositionView], *, broker_stops: bool = False) -> Table:
     rows = [
         (
             *(each.symbol, _shares(each), money(each.cost_basis), money(each.price)),
             *(money(each.unrealized_pnl), money(each.high_water_mark), _nearest_exit(each)),
+            *([_cover(each)] if broker_stops else []),
         )
         for each in positions
     ]
-    return Table(("Symbol", ">Shares", ">Cost", ">Price", ">P&L", ">Peak", "Nearest exit"), rows)
+    headings = ["Symbol", ">Shares", ">Cost", ">Price", ">P&L", ">Peak", "Nearest exit"]
+    return Table(headings + (["Stop at broker"] if broker_stops else []), rows)
 
 
 def status(result: Status) -> Iterator[Block]:
     market = "open" if result.market_open else "closed"
-    yield f"Mode {result.mode}; buys {result.execution}, exits {result.exit_execution}; market {market}"
+    live = f" ({result.account or 'not read yet'}, {'armed' if result.armed else 'not armed'})"
+    yield f"Mode {result.mode}{live if result.mode == 'live' else ''}; buys {result.execution}, exits {result.exit_execution}; market {market}"
     if result.halted:
         yield Attention(f"HALTED ({'all orders' if result.halted.all_orders else 'entries'}): {result.halted.reason}")
     yield from (Attention(f"warning: {warning}") for warning in result.warnings)
@@ -47,7 +56,7 @@ def status(result: Status) -> Iterator[Block]:
     figures = (money(result.equity), money(result.cash), money(result.day_pnl), str(result.open_orders), age)
     yield Table((">Equity", ">Cash", ">Day P&L", ">Open orders", "As of"), [figures])
     yield ""
-    yield position_table(result.positions) if result.positions else "No positions."
+    yield position_table(result.positions, broker_stops=result.broker_stops) if result.positions else "No positions."
     yield ""
     yield from proposal_blocks(result.proposals) if result.proposals else ["No open proposals."]
     yield ""

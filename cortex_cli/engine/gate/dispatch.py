@@ -8,6 +8,7 @@ from cortex_cli.domain.orders import Order, OrderStatus
 from cortex_cli.engine import orders
 from cortex_cli.engine.context import Engine
 from cortex_cli.engine.gate.claims import Claims, Work
+from cortex_cli.engine.gate.resting import keep_stops
 from cortex_cli.engine.reconcile import View, absorb, observe
 
 Plan = Callable[[Claims], None]
@@ -29,6 +30,7 @@ def trade(engine: Engine, view: View, plan: Plan | None = None) -> None:
                     plan(claims)
                 if round_number < ROUNDS_MAX:
                     claims.claim_approved()
+                    keep_stops(claims)
             if engine.dry_run or not (claims.work.send or claims.work.cancel):
                 return
             awaited = _carry_out(engine, claims.work)

@@ -1,0 +1,70 @@
+"""`exit.brokerStop`: a stop resting at the broker for each position's whole shares, in case this machine dies."""
+
+from decimal import ROUND_DOWN, Decimal
+
+from cortex_cli.domain.book import Position
+from cortex_cli.domain.money import CENT, ONE, dollars, round_shares
+from cortex_cli.domain.orders import AUTO, Action, Order, OrderStatus, ProposalStatus
+from cortex_cli.engine import router
+from cortex_cli.engine.gate.claims import Claims
+from cortex_cli.engine.holds import hold_on
+from cortex_cli.strategy.exits import Level
+
+RAISE_STEP = Decimal("0.0025")
+"""Replacing a stop leaves a moment uncovered, so it is not done for a rise smaller than this share of its price."""
+_SUB_DOLLAR_TICK = Decimal("0.0001")
+
+
+def keep_stops(claims: Claims) -> None:
+    ledger, book = claims.ledger, claims.ledger.book
+    if ledger.engine.broker.simulated or hold_on(ledger, Action.SELL):
+        return
+    open_orders = book.open_orders()
+    for symbol in dict.fromkeys([*book.positions, *open_orders]):
+        position, orders = book.positions.get(symbol), open_orders.get(symbol, [])
+        level = _wanted_level(claims, position)
+        for stop in orders:
+            is_resting = stop.stop_price and stop.status is OrderStatus.WORKING
+            if is_resting and (position is None or level is None or _is_outdated(claims, position, stop, level)):
+                claims.cancel(stop)
+        if position and level and not orders:
+            _place(claims, position, level)
+
+
+def _wanted_level(claims: Claims, position: Position | None) -> Level | None:
+    """None while the broker lags a split, since neither its count nor the stop's price can be trusted then."""
+    if not (claims.ledger.profile.exit.broker_stop and position and position.shares >= 1) or position.split_lag:
+        return None
+    level = claims.ledger.engine.exits.highest_stop(position)
+    tick = CENT if level and level.price >= ONE else _SUB_DOLLAR_TICK
+    return level and Level(level.rule, max(tick, level.price.quantize(tick, ROUND_DOWN)))
+
+
+def _is_outdated(claims: Claims, position: Position, stop: Order, level: Level) -> bool:
+    assert stop.stop_price is not None
+    ledger = claims.ledger
+    if stop.unfilled > position.shares:
+        return True
+    can_replace = ledger.engine.in_hours(ledger.now) and position.price and position.price > level.price
+    if stop.filled_shares or not can_replace or ("stop", position.symbol) in claims.tried:
+        return False
+    awaits_atr = ledger.profile.exit.atr_stop_multiplier is not None and position.atr is None
+    return (
+        level.price >= stop.stop_price * (ONE + RAISE_STEP)
+        or (level.price < stop.stop_price and not awaits_atr)
+        or claims.sellable(position, [stop]) >= 1
+    )
+
+
+def _place(claims: Claims, position: Position, level: Level) -> None:
+    ledger, symbol = claims.ledger, position.symbol
+    waiting = ledger.book.proposals.get(symbol)
+    if (waiting and waiting.status is ProposalStatus.APPROVED) or ledger.cooldown_end("broker_stop", symbol):
+        return
+    shares = round_shares(claims.sellable(position, []), fractional=False)
+    # A stop at or above the price would sell at once, which is for the exit rules and your `execution` to decide.
+    if shares >= 1 and position.price and position.price > level.price and claims.first_try("stop", symbol):
+        rationale = f"the broker's {level.rule} at {dollars(level.price)}"
+        proposal = router.draft(ledger, symbol, Action.SELL, shares, position.price, level.rule, rationale)
+        proposal.stop_price, proposal.approved_by, proposal.expires_at = level.price, AUTO, None
+        claims.intend(proposal, shares, position.price)

@@ -25,6 +25,7 @@ T = TypeVar("T")
 TIMEOUT_SECONDS = 15.0
 REPLY_BYTES_MAX = 16 * 2**20
 _CLOSE_SECONDS = 2.0
+_DRAIN_SECONDS = 0.05
 _NEVER_LEFT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.UnsupportedProtocol)
 
 # With no handler, the library's tracebacks would go to stderr. Every failure is raised to the caller instead.
@@ -74,9 +75,10 @@ _trace: ContextVar[_Trace] = ContextVar("mcp_trace")
 class _Limited(httpx2.AsyncByteStream):
     def __init__(self, stream: httpx2.AsyncByteStream, limit: int, trace: _Trace) -> None:
         self._stream, self._left, self._trace = stream, limit, trace
+        self._chunks = aiter(stream)
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        async for chunk in self._stream:
+        async for chunk in self._chunks:
             self._left -= len(chunk)
             if self._left < 0:
                 self._trace.oversized = True
@@ -84,7 +86,13 @@ class _Limited(httpx2.AsyncByteStream):
             yield chunk
 
     async def aclose(self) -> None:
-        await self._stream.aclose()
+        """The library stops reading at the answer. Only a reply that is read to its end frees its connection."""
+        try:
+            with suppress(TimeoutError, httpx2.RequestError):
+                async with asyncio.timeout(_DRAIN_SECONDS):
+                    await anext(self._chunks, None)
+        finally:
+            await self._stream.aclose()
 
 
 @dataclass(frozen=True, slots=True)

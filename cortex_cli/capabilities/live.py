@@ -80,14 +80,13 @@ def _preview(home: Home, profile: Profile) -> tuple[str, Arming]:
         view = observe(engine)
         with engine.ledger() as ledger:
             absorb(ledger, view)
-    book, due = ledger.book, []
+    book, due, first_to_fire = ledger.book, [], engine.exits.first_to_fire
     for symbol, position in book.positions.items():
         waiting = book.proposals.get(symbol)
         if waiting and waiting.action is Action.SELL and waiting.status is ProposalStatus.APPROVED:
             due.append(DueSale(symbol=symbol, shares=waiting.shares, rule=waiting.rule, reason=waiting.rationale))
-        elif position.shares and position.price:
-            if fired := engine.exits.first_to_fire(position, position.price, ledger.now):
-                due.append(DueSale(symbol=symbol, **fired._asdict()))
+        elif position.shares and (price := position.price) and (fired := first_to_fire(position, price, ledger.now)):
+            due.append(DueSale(symbol=symbol, **fired._asdict()))
     result = Arming(
         armed=True,
         broker=profile.live_broker,
@@ -112,7 +111,8 @@ def _describe(result: Arming, profile: Profile, book: Book) -> list[str]:
     unpriced = [symbol for symbol in managed if book.positions[symbol].price is None]
     return [
         f"Account: {result.broker} {result.account}, equity {dollars(result.equity)}, cash {dollars(result.cash)}",
-        f"Buys: {result.execution}, {profile.sizing.mode} {plain(profile.sizing.value)}. Exits: {result.exit_execution}",
+        f"Buys: {result.execution}, {profile.sizing.mode} {plain(profile.sizing.value)}",
+        f"Exits: {result.exit_execution}",
         f"Caps: {listed(result.caps)}",
         f"Managed: {', '.join(managed) or 'nothing'}; left alone: {len(book.positions) - len(managed)} holding(s)",
         *(f"Would sell at once: {plain(each.shares)} {each.symbol}: {each.reason}" for each in result.would_sell),

@@ -129,7 +129,8 @@ def _is_comparable(ledger: Ledger, symbol: str, holding: Holding | None, known_o
     book, held = ledger.book, holding.shares if holding else ZERO
     position = book.positions.get(symbol)
     if position:
-        split = splits.infer_split(ledger, position, holding) if holding and not position.split_lag else None
+        amid_fills = symbol in book.settling or _may_yet_fill(known_orders)
+        split = splits.infer_split(ledger, position, holding, amid_fills=amid_fills) if holding else None
         if split and not splits.is_applied(position, split):
             splits.apply_split(ledger, position, split, "the broker's share count")
         if not splits.has_caught_up(ledger, position, holding):

@@ -16,6 +16,8 @@ SAME_SPLIT_WITHIN = timedelta(days=7)
 """The broker, the price provider and you may each date one split differently. It also bounds a broker's lag."""
 _COST_TOLERANCE = Decimal("0.005")
 _SMALLEST_SPLIT = Decimal("0.04")
+_SMALLEST_SPLIT_AMID_FILLS = Decimal("0.25")
+"""Fills that one side has yet to see also move the count and the cost, and can pass for a small split."""
 
 
 def is_applied(position: Position, split: Split) -> bool:
@@ -77,10 +79,13 @@ def apply_reported(ledger: Ledger, splits: list[Split]) -> None:
             apply_split(ledger, position, split, "corporate action")
 
 
-def infer_split(ledger: Ledger, position: Position, holding: Holding) -> Split | None:
+def infer_split(ledger: Ledger, position: Position, holding: Holding, *, amid_fills: bool) -> Split | None:
     """Another share count at the same total cost, allowing for a last fraction that was paid out in cash."""
+    if position.split_lag:
+        return None
     shares, cost = position.total_shares, position.broker_cost if position.external_shares else position.cost
-    if not cost or not holding.cost or holding.shares == shares or abs(cost / holding.cost - ONE) < _SMALLEST_SPLIT:
+    smallest = _SMALLEST_SPLIT_AMID_FILLS if amid_fills else _SMALLEST_SPLIT
+    if not cost or not holding.cost or holding.shares == shares or abs(cost / holding.cost - ONE) < smallest:
         return None
     day, due = trading_date(ledger.now), shares * cost / holding.cost
     if abs(holding.shares / due - ONE) <= _COST_TOLERANCE:

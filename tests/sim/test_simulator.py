@@ -18,6 +18,10 @@ def test_a_journal_found_after_a_kill_survives_a_power_cut_while_it_is_applied()
     assert World(1362).run()["power cut"]
 
 
+def test_fills_that_the_positions_lag_are_not_taken_for_a_split():
+    assert World(2242).run()["lagging positions"]
+
+
 def test_a_seed_always_does_the_same():
     logs = []
     for _ in range(2):

@@ -7,7 +7,7 @@ from cortex_cli.cli.render.decide import outcome
 
 def arm(result: Arming) -> Iterator[Block]:
     yield from result.preview
-    yield f"Armed {result.broker} account {result.account}. An edit that bears on trading stops buys until you arm again."
+    yield f"Armed {result.broker} account {result.account}. After an edit, buys stop until you arm again."
 
 
 def disarm(result: Disarming) -> Iterator[Block]:

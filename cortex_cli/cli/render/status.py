@@ -46,7 +46,8 @@ def position_table(positions: list[PositionView], *, broker_stops: bool = False)
 def status(result: Status) -> Iterator[Block]:
     market = "open" if result.market_open else "closed"
     live = f" ({result.account or 'not read yet'}, {'armed' if result.armed else 'not armed'})"
-    yield f"Mode {result.mode}{live if result.mode == 'live' else ''}; buys {result.execution}, exits {result.exit_execution}; market {market}"
+    mode = result.mode + (live if result.mode == "live" else "")
+    yield f"Mode {mode}; buys {result.execution}, exits {result.exit_execution}; market {market}"
     if result.halted:
         yield Attention(f"HALTED ({'all orders' if result.halted.all_orders else 'entries'}): {result.halted.reason}")
     yield from (Attention(f"warning: {warning}") for warning in result.warnings)

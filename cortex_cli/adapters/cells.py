@@ -1,0 +1,179 @@
+"""Numbers and times as people and spreadsheets spell them. What could mean two things is refused, never guessed."""
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from decimal import Decimal
+
+from cortex_cli.domain.calendar import NEW_YORK
+from cortex_cli.domain.errors import excerpt
+from cortex_cli.domain.money import to_decimal
+
+_CURRENCY = r"(?:US\$|USD|[$€£])"
+_GAPS = " '\u2019\u00a0\u202f\u2009"
+_NUMBER = re.compile(
+    rf"([-+]?)\s?(?:{_CURRENCY}\s*)?([-+]?)([.,]?\d[\d.,{_GAPS}]{{0,60}}?)([eE][-+]?\d{{1,3}})?\s?{_CURRENCY}?(-?)",
+    re.ASCII,
+)
+_DIGITS = {
+    mark: re.compile(
+        rf"(\d*|[1-9]\d{{0,2}}(?:[{group}{_GAPS}]\d{{3}})+|[1-9]\d?(?:,\d\d)+{group}\d{{3}})(?:[{mark}](\d*))?"
+    )
+    for mark, group in (".,", ",.")
+}
+_NO_GROUPS = str.maketrans("", "", ".," + _GAPS)
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH = {name[:size]: number for number, name in enumerate(_MONTHS.split(), 1) for size in (3, 4, 9)}
+_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
+_CLOCK = re.compile(
+    r"(?:,? (?:at )?|t)(\d\d?)(?:(?::(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)?)|(?= ?[ap]\.?m))"
+    r" ?(?:([ap])\.?m\.?)? ?([a-z]{1,4})? ?(?:([-+])(\d\d?):?(\d\d)?)?(?: \([a-z ]+\))?$"
+)
+_YEAR_LAST = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)(?!\d)")
+_YEAR_FIRST = re.compile(r"(\d{4})[-/.] ?(\d\d?)[-/.] ?(\d\d?)\.?")
+_DAY_MONTH = re.compile(r"(?P<day>\d\d?)(?:st|nd|rd|th)?[-/. ]*(?P<month>[a-z]+)[-/., ]*(?P<year>\d{4}|\d\d)")
+_MONTH_DAY = re.compile(r"(?P<month>[a-z]+)[-/. ]+(?P<day>\d\d?)(?:st|nd|rd|th)?[-/, ]+(?P<year>\d{4}|\d\d)")
+_COUNT = re.compile(r"(\d{1,19})(?:[.,](\d{1,20}))?")
+_HOURS = {"z": 0, "utc": 0, "gmt": 0, "est": -5, "edt": -4, "cdt": -5, "pst": -8, "pdt": -7, "cet": 1, "cest": 2}
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class AmbiguousError(ValueError):
+    """The text has two readings, and nothing says which is meant."""
+
+
+def _readings(text: str) -> dict[str, str]:
+    """The plain spelling of a number under each decimal mark that can read it."""
+    text = text.strip().replace("\u2212", "-").replace("\u00a0", " ").replace("\u202f", " ")
+    if text.startswith("(") and text.endswith(")"):
+        text = "-" + text[1:-1].strip()
+    found = _NUMBER.fullmatch(text)
+    if found is None or len(sign := found[1] + found[2] + found[5]) > 1:
+        return {}
+    return {
+        mark: f"{sign}{parts[1].translate(_NO_GROUPS) or 0}.{parts[2] or ''}{found[4] or ''}"
+        for mark, digits in _DIGITS.items()
+        if (parts := digits.fullmatch(found[3])) and not (found[4] and parts[1] and not parts[1].isdigit())
+    }
+
+
+def decimal_mark(texts: Iterable[str]) -> str | None:
+    """The mark that these cells prove, or None if they prove neither or both. Other text is ignored."""
+    proved: set[str] = set()
+    for text in set(texts):
+        if "," in text or ("." in text and "." not in proved):
+            readings = _readings(text.rstrip("% \u00a0\u202f"))
+            if len(readings) == 1:
+                proved.update(readings)
+    return proved.pop() if len(proved) == 1 else None
+
+
+def read_number(text: str, mark: str | None) -> Decimal:
+    """Currency signs and thousands separators are dropped; a percent sign is the caller's. Raises ValueError."""
+    plain = text
+    if not (text.isascii() and (text.replace(".", "", 1) if mark == "." else text).isdigit()):
+        readings = _readings(text)
+        if mark and readings and mark not in readings:
+            raise AmbiguousError(f"{excerpt(text)} does not use the decimal mark {mark!r}; correct it or `decimalMark`")
+        if not mark and len(set(readings.values())) > 1:
+            raise AmbiguousError(
+                f"{excerpt(text)} is ambiguous: its separator may mark thousands or decimals; "
+                "set `decimalMark`, or write it like 1234 or 1.2340"
+            )
+        plain = readings.get(mark or ".") or readings.get(",", "")
+    number = to_decimal(plain)
+    if number is None:
+        raise ValueError(f"{excerpt(text)} is not a number" + (" of a usable size" if plain else ""))
+    return number
+
+
+def date_order(texts: Iterable[str]) -> str | None:
+    """`mdy` or `dmy` if these dates prove one and not the other."""
+    proved = set()
+    for text in set(texts):
+        if found := _YEAR_LAST.match(_WEEKDAY.sub("", text.strip().lower())):
+            first, second = int(found[1]), int(found[2])
+            if min(first, second) <= 12 < max(first, second) <= 31:
+                proved.add("dmy" if first > 12 else "mdy")
+    return proved.pop() if len(proved) == 1 else None
+
+
+def read_time(text: str, order: str | None, zone: tzinfo) -> datetime:
+    """An aware time: in its own offset if it has one, UTC for an epoch, else in `zone`. Raises ValueError."""
+    try:
+        moment = _iso(text) or _spelled(" ".join(text[:100].lower().split()), order)
+    except AmbiguousError as error:
+        raise AmbiguousError(f"{excerpt(text)} {error}") from None
+    except (ValueError, KeyError, OverflowError):
+        raise ValueError(f"{excerpt(text)} is not a time; write it like 2026-03-02T09:30:00-05:00") from None
+    if not 1900 <= moment.year < 2100:
+        raise ValueError(f"{excerpt(text)} is not between 1900 and 2099")
+    return moment if moment.tzinfo else moment.replace(tzinfo=zone)
+
+
+def _iso(text: str) -> datetime | None:
+    if text[4:5] == "-" == text[7:8] and (len(text) == 10 or (text[10:11] in "T " and text[13:14] == ":")):
+        try:
+            return datetime.fromisoformat(text)
+        except ValueError:
+            return None
+    return None
+
+
+def _spelled(text: str, order: str | None) -> datetime:
+    if count := _COUNT.fullmatch(text):
+        return _counted(count[1], count[2] or "0")
+    if re.fullmatch(r"\d{8}t\d{4,6}(?:z|[-+]\d{4})?", text):
+        return datetime.fromisoformat(text.upper())
+    text = _WEEKDAY.sub("", text)
+    clock = _CLOCK.search(text)
+    if clock is None:
+        return datetime(*_day(text, order))
+    hour, minute, second, fraction, half, name, sign, hours, minutes = clock.groups()
+    if half and not 1 <= int(hour) <= 12:
+        raise ValueError
+    zone: tzinfo | None = None
+    if sign:
+        zone = timezone(timedelta(hours=int(sign + hours), minutes=int(sign + (minutes or "0"))))
+    elif name:
+        zone = NEW_YORK if name == "et" else timezone(timedelta(hours=_HOURS[name]))
+    of_day = int(hour) % 12 + 12 * (half == "p") if half else int(hour)
+    micro = int((fraction or "").ljust(6, "0")[:6])
+    return datetime(*_day(text[: clock.start()], order), of_day, int(minute or 0), int(second or 0), micro, zone)
+
+
+def _counted(whole: str, fraction: str) -> datetime:
+    """The number of digits tells a spreadsheet's serial day, a compact date and each unit of epoch apart."""
+    size, number = len(whole), Decimal(f"{whole}.{fraction}")
+    if size == 5 and number > 20000:
+        return datetime(1899, 12, 30) + timedelta(seconds=round(number * 86400))
+    if size in (8, 12, 14) and not int(fraction):
+        return datetime.fromisoformat(f"{whole[:8]}T{whole[8:] or '00'}")
+    if size in (9, 10, 13, 16, 19):
+        return _EPOCH + timedelta(microseconds=int(number.scaleb(16 - max(size, 10))))
+    raise ValueError
+
+
+def _day(text: str, order: str | None) -> tuple[int, int, int]:
+    if found := _YEAR_FIRST.fullmatch(text):
+        return int(found[1]), int(found[2]), int(found[3])
+    if found := _DAY_MONTH.fullmatch(text) or _MONTH_DAY.fullmatch(text):
+        return _year(found["year"]), _MONTH[found["month"]], int(found["day"])
+    found = _YEAR_LAST.fullmatch(text)
+    if found is None:
+        raise ValueError
+    first, second = int(found[1]), int(found[2])
+    if order is None and first != second and max(first, second) <= 12:
+        raise AmbiguousError(
+            "is ambiguous: the day or the month may come first; set `dateOrder` to mdy or dmy, or write it like 2026-03-02"
+        )
+    day_first = order == "dmy" if order else first > 12
+    month, day = (second, first) if day_first else (first, second)
+    if day <= 12 < month <= 31:
+        raise AmbiguousError(f"is not in {order} order; correct it or `dateOrder`")
+    return _year(found[3]), month, day
+
+
+def _year(digits: str) -> int:
+    year = int(digits)
+    return year if len(digits) == 4 else year + (2000 if year < 69 else 1900)

@@ -1,0 +1,146 @@
+"""The `ta.*` fields, from completed daily bars.
+
+A smoothed indicator depends on where its history starts. Each name therefore uses a fixed number of bars, so that its
+value is the same whether a hundred bars are at hand or ten years of them.
+"""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from functools import cache
+from math import fsum, sqrt
+from typing import Any, NamedTuple
+
+from cortex_cli.domain.market import Bar
+from cortex_cli.strategy.cards import Unavailable
+
+_NAME = re.compile(r"ta\.([A-Za-z]+?)([1-9]\d*)?(Pct)?")
+_PLACES = 8
+"""Rounding here drops the noise of floats, so that a flat average of 20.10 equals a rule's 20.10."""
+
+
+def _closes(bars: Sequence[Bar]) -> list[float]:
+    return [float(bar.close) for bar in bars]
+
+
+def _candles(bars: Sequence[Bar]) -> list[Any]:
+    from talipp.ohlcv import OHLCV
+
+    return [OHLCV(float(bar.open), float(bar.high), float(bar.low), float(bar.close)) for bar in bars]
+
+
+def _sma(bars: Sequence[Bar], period: int) -> float:
+    return fsum(_closes(bars)) / period
+
+
+def _ema(bars: Sequence[Bar], period: int) -> float:
+    from talipp.indicators import EMA
+
+    return float(EMA(period, _closes(bars))[-1])
+
+
+def _rsi(bars: Sequence[Bar], period: int) -> float:
+    """A price that never moved is neither overbought nor oversold, though talipp gives it 100."""
+    from talipp.indicators import RSI
+
+    closes = _closes(bars)
+    return 50.0 if min(closes) == max(closes) else float(RSI(period, closes)[-1])
+
+
+def _macd_histogram(bars: Sequence[Bar], period: int) -> float:
+    from talipp.indicators import MACD
+
+    return float(MACD(12, 26, 9, _closes(bars))[-1].histogram)
+
+
+def _atr(bars: Sequence[Bar], period: int) -> float:
+    from talipp.indicators import ATR
+
+    return float(ATR(period, _candles(bars))[-1])
+
+
+def _adx(bars: Sequence[Bar], period: int) -> float:
+    from talipp.indicators import ADX
+
+    return float(ADX(period, period, _candles(bars))[-1].adx)
+
+
+def _roc(bars: Sequence[Bar], period: int) -> float:
+    return float((bars[-1].close / bars[0].close - 1) * 100)
+
+
+def _bands(bars: Sequence[Bar], period: int) -> tuple[float, float]:
+    closes = _closes(bars)
+    mean = fsum(closes) / period
+    reach = 2 * sqrt(fsum((close - mean) ** 2 for close in closes) / period)
+    return mean - reach, mean + reach
+
+
+def _percent_b(bars: Sequence[Bar], period: int, price: float) -> float | Unavailable:
+    lower, upper = _bands(bars, period)
+    if not round(upper - lower, _PLACES):
+        return Unavailable(f"the last {period} closes are all the same, so the bands have no width")
+    return (price - lower) / (upper - lower) * 100
+
+
+class _Kind(NamedTuple):
+    """It needs `per_period` x N + `extra` bars: enough that its starting value has about 0.25% of the weight or less."""
+
+    per_period: int
+    extra: int
+    compute: Callable[..., float | Unavailable]
+    needs_price: bool = False
+
+
+_KINDS = {
+    "smaN": _Kind(1, 0, _sma),
+    "emaN": _Kind(4, 0, _ema),
+    "rsiN": _Kind(8, 8, _rsi),
+    "atrN": _Kind(8, 8, _atr),
+    "adxN": _Kind(11, 8, _adx),
+    "rocN": _Kind(1, 1, _roc),
+    "macdHist": _Kind(0, 130, _macd_histogram),
+    "bbLowerN": _Kind(1, 0, lambda bars, period: _bands(bars, period)[0]),
+    "bbUpperN": _Kind(1, 0, lambda bars, period: _bands(bars, period)[1]),
+    "bbPercentBN": _Kind(1, 0, _percent_b, needs_price=True),
+    "priceVsSmaNPct": _Kind(1, 0, lambda bars, period, price: (price / _sma(bars, period) - 1) * 100, True),
+    "priceVsEmaNPct": _Kind(4, 0, lambda bars, period, price: (price / _ema(bars, period) - 1) * 100, True),
+}
+
+
+@cache
+def _parse(name: str) -> tuple[_Kind, int]:
+    found = _NAME.fullmatch(name)
+    kind = _KINDS.get(f"{found[1]}{'N' if found[2] else ''}{found[3] or ''}") if found else None
+    if found is None or kind is None or (kind.per_period and int(found[2] or 0) < 2):
+        raise ValueError(f"{name} is not an indicator")
+    return kind, int(found[2] or 0)
+
+
+def bars_needed(name: str) -> int:
+    """Raises ValueError for a name that is not a `ta.*` field."""
+    kind, period = _parse(name)
+    return kind.per_period * period + kind.extra
+
+
+def needs_price(name: str) -> bool:
+    return _parse(name)[0].needs_price
+
+
+def indicator(name: str, bars: Sequence[Bar], price: float | Unavailable | None = None) -> float | Unavailable:
+    """Bars run oldest first. `price` is the current price, or why there is none."""
+    (kind, period), count = _parse(name), bars_needed(name)
+    if len(bars) < count:
+        return Unavailable(f"it needs {count} daily bars, and there are {len(bars)}")
+    if not kind.needs_price:
+        value, places = kind.compute(bars[-count:], period), _PLACES
+    elif price is None or isinstance(price, Unavailable):
+        return price or Unavailable("it needs a current price")
+    else:
+        value, places = kind.compute(bars[-count:], period, price), 2
+    return value if isinstance(value, Unavailable) else round(value, places) + 0.0  # Adding zero turns -0.0 into 0.0.
+
+
+def indicators(
+    names: Collection[str], bars: Sequence[Bar], price: float | Unavailable | None = None
+) -> dict[str, float | Unavailable]:
+    return {name: indicator(name, bars, price) for name in names}

@@ -1,0 +1,1 @@
+"""ShadowAlpha: its transports, its request budget and the reading of its replies."""

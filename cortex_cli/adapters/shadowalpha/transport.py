@@ -1,0 +1,110 @@
+"""How a ShadowAlpha tool is called, and the transport that answers from a file."""
+
+import re
+from collections.abc import Iterator, Mapping
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, Protocol
+
+from cortex_cli.adapters.tables import read_json, read_text
+from cortex_cli.domain.errors import ServiceError, excerpt
+from cortex_cli.domain.text import NESTING_MAX
+from cortex_cli.domain.times import rfc3339
+from cortex_cli.engine.ports import Clock
+
+Reply = dict[str, Any]
+
+PAGE = 50
+_RELATIVE_TIME = re.compile(r"now-(\d{1,6})m")
+_OTHER_NAMES_FOR_IDEAS = ("rows", "data", "results")
+
+
+class Transport(Protocol):
+    def call(self, tool: str, arguments: Mapping[str, Any]) -> Reply:
+        """The tool's reply. Raises ServiceError."""
+
+
+class BadReply(ServiceError):
+    """The service is up, but one call went wrong, so other calls are still worth making."""
+
+
+def as_reply(tool: str, payload: object) -> Reply:
+    """Both transports end here, so that a fixture is read just as the wire is."""
+    if tool == "get_stock_ideas" and isinstance(payload, list):
+        return {"ideas": payload}
+    if not isinstance(payload, dict):
+        raise BadReply(f"ShadowAlpha {tool} failed: the reply is not a JSON object")
+    if payload.get("error"):
+        raise BadReply(f"ShadowAlpha {tool} failed: {excerpt(payload['error'], 160)}")
+    if tool == "get_stock_ideas" and "ideas" not in payload:
+        return next(({"ideas": payload[key]} for key in _OTHER_NAMES_FOR_IDEAS if key in payload), payload)
+    return payload
+
+
+class FixtureTransport:
+    """A file holds one reply, or several under any keys or in lists. A reply is recognised by its shape."""
+
+    def __init__(self, path: Path, clock: Clock) -> None:
+        self._path, self._clock = path, clock
+
+    def call(self, tool: str, arguments: Mapping[str, Any]) -> Reply:
+        data = self._dated(read_json(self._path, read_text(self._path)), 0)
+        found = self._answer(tool, arguments, data)
+        if found is None:
+            about = f" for {excerpt(arguments['portfolio'])}" if "portfolio" in arguments else ""
+            raise BadReply(f"{self._path} has no reply to {tool}{about}")
+        return as_reply(tool, found)
+
+    def _dated(self, value: Any, depth: int) -> Any:
+        """`now-5m` becomes a time, so that a fixture is fresh on any day."""
+        if depth > NESTING_MAX:
+            raise ServiceError(f"{self._path}: it is nested more than {NESTING_MAX} deep")
+        if isinstance(value, dict):
+            return {key: self._dated(each, depth + 1) for key, each in value.items()}
+        if isinstance(value, list):
+            return [self._dated(each, depth + 1) for each in value]
+        if isinstance(value, str) and (relative := _RELATIVE_TIME.fullmatch(value)):
+            return rfc3339(self._clock.now() - timedelta(minutes=int(relative[1])))
+        return value
+
+    def _answer(self, tool: str, arguments: Mapping[str, Any], data: Any) -> Any:
+        symbol = arguments.get("symbol")
+        match tool:
+            case "get_stock_ideas":
+                return _find(data, ("ideas",)) or data
+            case "search_predictions":
+                return _find(data, ("predictions",))
+            case "list_portfolios":
+                return _find(data, ("portfolios",))
+            case "get_portfolio_signals":
+                return _find(data, ("new_entries",), arguments["portfolio"])
+            case "get_analyst":
+                return {"analyst": _find(data, ("rating_score", "blended_win_rate"), arguments["handle"]) or {}}
+            case "get_conviction":
+                return _find(data, ("analyzed",), symbol) or {"analyzed": False}
+            case "get_symbol_predictions":
+                return _find(data, ("predictions",), symbol) or {"predictions": []}
+            case "get_price":
+                return _find(data, ("current_price", "daily_candles"), symbol) or {"known": False}
+        return None
+
+
+def _objects(value: Any, key: str = "") -> Iterator[tuple[str, Reply]]:
+    if isinstance(value, dict):
+        yield key, value
+        for name, each in value.items():
+            yield from _objects(each, name)
+    elif isinstance(value, list):
+        for each in value:
+            yield from _objects(each, key)
+
+
+def _find(data: Any, marks: tuple[str, ...], subject: str | None = None) -> Reply | None:
+    """The first object with one of these keys that names the subject, or is filed under it."""
+    for key, each in _objects(data):
+        if any(mark in each and not isinstance(each[mark], dict) for mark in marks):
+            portfolio = each["portfolio"] if isinstance(each.get("portfolio"), dict) else {}
+            names = (key, each.get("symbol"), each.get("channel_handle"), portfolio.get("id"), portfolio.get("name"))
+            if subject is None or subject.casefold() in (str(name).casefold() for name in names if name is not None):
+                return each
+    return None

@@ -1,0 +1,73 @@
+"""The ShadowAlpha portfolios that a profile can follow."""
+
+from cortex_cli.adapters.shadowalpha.portfolios import list_portfolios
+from cortex_cli.capabilities.base import Data, Input, Output
+from cortex_cli.capabilities.connect import origin_of
+from cortex_cli.capabilities.home import Home
+from cortex_cli.capabilities.settings import valid_profile
+from cortex_cli.capabilities.wiring import Adapters
+from cortex_cli.domain.errors import BadInput
+from cortex_cli.profile.schema import Profile
+from cortex_cli.profile.sources import PortfolioSource, ShadowAlphaFeed, Transport
+
+
+class PortfolioView(Data):
+    id: int
+    name: str | None
+    status: str | None
+    open_positions: int | None
+    win_rate_pct: float | None
+    return_pct: float | None
+    followed: bool
+
+
+class Portfolios(Output):
+    transport: Transport
+    origin: str
+    portfolios: list[PortfolioView]
+
+
+_KEYS = {
+    "id": "portfolioId",
+    "name": "portfolioName",
+    "status": "status",
+    "open_positions": "openPositions",
+    "win_rate_pct": "portfolioWinRatePct",
+    "return_pct": "portfolioReturnPct",
+}
+
+
+def portfolios(home: Home, args: Input) -> Portfolios:
+    """List the ShadowAlpha portfolios that a `shadowalpha-portfolio` source can follow."""
+    profile = _profile(home)
+    sources = [each for each in profile.sources if isinstance(each, PortfolioSource)]
+    transport: Transport
+    if sources:
+        transport, url = sources[0].transport, sources[0].url
+    else:
+        urls = (each.url for each in profile.sources if isinstance(each, ShadowAlphaFeed))
+        url = next(urls, profile.enrichment.shadowalpha.url)
+        transport = "live" if origin_of(home, "shadowalpha") else "fixture"
+    adapters = Adapters(home, profile, home.store)
+    fixture = adapters.fixture(profile.paths.portfolio_fixture, "shadowalpha/portfolio.json")
+    with adapters.resources:
+        listing = list_portfolios(adapters.shadowalpha(transport, url, fixture))
+    followed = {str(each).casefold() for source in sources for each in source.portfolios}
+    views = [
+        PortfolioView.model_validate(
+            {ours: entry.get(theirs) for ours, theirs in _KEYS.items()}
+            | {"followed": bool(followed & {key, str(entry.get("portfolioName")).casefold()})}
+        )
+        for key, entry in listing.items()
+    ]
+    return Portfolios(transport=transport, origin=url if transport == "live" else str(fixture), portfolios=views)
+
+
+def _profile(home: Home) -> Profile:
+    """Choosing a portfolio may come before there is a profile."""
+    try:
+        return valid_profile(home.profile_file())
+    except BadInput as error:
+        if error.code != "no_profile":
+            raise
+        return Profile()

@@ -23,7 +23,7 @@ def _closes(bars: Sequence[Bar]) -> list[float]:
 
 
 def _candles(bars: Sequence[Bar]) -> list[Any]:
-    from talipp.ohlcv import OHLCV
+    from talipp.ohlcv import OHLCV  # type: ignore[import-untyped]
 
     return [OHLCV(float(bar.open), float(bar.high), float(bar.low), float(bar.close)) for bar in bars]
 
@@ -33,7 +33,7 @@ def _sma(bars: Sequence[Bar], period: int) -> float:
 
 
 def _ema(bars: Sequence[Bar], period: int) -> float:
-    from talipp.indicators import EMA
+    from talipp.indicators import EMA  # type: ignore[import-untyped]
 
     return float(EMA(period, _closes(bars))[-1])
 
@@ -83,7 +83,7 @@ def _percent_b(bars: Sequence[Bar], period: int, price: float) -> float | Unavai
 
 
 class _Kind(NamedTuple):
-    """It needs `per_period` x N + `extra` bars: enough that its starting value has about 0.25% of the weight or less."""
+    """It needs `per_period` x N + `extra` bars: enough to leave its starting value next to no weight."""
 
     per_period: int
     extra: int

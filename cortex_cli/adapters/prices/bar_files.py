@@ -32,7 +32,7 @@ def symbol_in_name(path: Path) -> str | None:
 
 
 class BarFiles:
-    """A file is parsed when its symbol is first asked for, and a file that cannot be read costs only its own symbols."""
+    """A file is parsed when its symbol is first asked for, and an unreadable file costs only its own symbols."""
 
     remote = False
 

@@ -1,0 +1,77 @@
+from datetime import date
+
+import pytest
+
+from tests.prices.bars import as_csv, bars_of
+
+FALLING, RISING = bars_of(range(250, 100, -1)), bars_of(range(50, 200))
+
+
+def require(desk, field, op, value):
+    desk.profile(entry={"rules": [{"label": "chart", "constraints": [{"field": field, "op": op, "value": value}]}]})
+
+
+def write_prices(desk, **bars):
+    desk.profile(enrichment={"ta": {"provider": "file"}})
+    for symbol, days in bars.items():
+        desk.write(f"prices/{symbol}.csv", as_csv(days))
+
+
+@pytest.fixture(params=["file", "alpaca"])
+def provide(request, desk):
+    if request.param == "file":
+        return lambda **bars: write_prices(desk, **bars)
+    return request.getfixturevalue("alpaca").bars.update
+
+
+def test_an_indicator_gates_a_rule(desk, provide):
+    provide(DOWN=FALLING, UP=RISING, NEW=FALLING[-20:], OLD=bars_of(range(250, 100, -1), date(2026, 2, 18)))
+    require(desk, "ta.rsi14", "<=", 30)
+    said = desk.buy(DOWN=100, UP=200, NEW=100, OLD=100, NONE=100).out
+    assert list(desk.shares()) == ["DOWN"]
+    for reason in ("but it is 100", "needs 120 daily bars", "the last is from 2026-02-17", "no daily bars for NONE"):
+        assert reason in said
+
+
+def test_the_current_price_is_never_cached_or_stale(desk, provide):
+    provide(ACME=bars_of([100] * 20))
+    require(desk, "ta.priceVsSma20Pct", ">", 0)
+    assert "but it is -1" in desk.buy(ACME=99).out
+    desk.quote(ACME=101)
+    desk.wait(minutes=6)
+    desk.run("intake")
+    assert desk.shares() == {}
+    desk.buy(ACME=101)
+    assert list(desk.shares()) == ["ACME"]
+
+
+def test_the_atr_stop_fires(desk, provide):
+    provide(ACME=bars_of([100] * 20))
+    desk.profile(exit={"atrStopMultiplier": 1.5})
+    desk.buy(ACME=100)
+    desk.manage(ACME=97.01)
+    assert list(desk.shares()) == ["ACME"]
+    desk.manage(ACME=97)
+    assert desk.shares() == {}
+
+
+def test_a_bad_row_fails_only_the_indicators_that_reach_it(desk):
+    write_prices(desk)
+    desk.write("prices/ACME.csv", as_csv(RISING).replace(",190,1000", ",oops,1000"))
+    require(desk, "ta.sma20", ">", 0)
+    desk.quote(ACME=100)
+    desk.signal("ACME")
+    assert "ACME.csv:142: the close 'oops' is not a number" in desk.run("intake", code=4).out
+    require(desk, "ta.sma5", ">", 0)
+    desk.run("intake")
+    assert list(desk.shares()) == ["ACME"]
+
+
+def test_the_fixture_serves_rules_and_the_atr_stop_on_any_date(desk):
+    desk.at("2031-07-08T10:00")
+    desk.profile(exit={"atrStopMultiplier": 2})
+    require(desk, "ta.priceVsSma200Pct", ">", 0)
+    desk.buy(AAPL=100, CRUX=80)
+    assert list(desk.shares()) == ["AAPL"]
+    desk.manage(AAPL=96)
+    assert desk.shares() == {}

@@ -101,7 +101,7 @@ def date_order(texts: Iterable[str]) -> str | None:
 def read_time(text: str, order: str | None, zone: tzinfo) -> datetime:
     """An aware time: in its own offset if it has one, UTC for an epoch, else in `zone`. Raises ValueError."""
     try:
-        moment = _iso(text) or _spelled(" ".join(text[:100].lower().split()), order)
+        moment = _iso(text) or _spelled(" ".join(text[:100].lower().split()), order, zone)
     except AmbiguousError as error:
         raise AmbiguousError(f"{excerpt(text)} {error}") from None
     except (ValueError, KeyError, OverflowError):
@@ -120,33 +120,32 @@ def _iso(text: str) -> datetime | None:
     return None
 
 
-def _spelled(text: str, order: str | None) -> datetime:
+def _spelled(text: str, order: str | None, zone: tzinfo) -> datetime:
     if count := _COUNT.fullmatch(text):
-        return _counted(count[1], count[2] or "0")
+        return _counted(count[1], count[2] or "0", zone)
     if re.fullmatch(r"\d{8}t\d{4,6}(?:z|[-+]\d{4})?", text):
         return datetime.fromisoformat(text.upper())
     text = _WEEKDAY.sub("", text)
     clock = _CLOCK.search(text)
     if clock is None:
-        return datetime(*_day(text, order))
+        return datetime(*_day(text, order), tzinfo=zone)
     hour, minute, second, fraction, half, name, sign, hours, minutes = clock.groups()
     if half and not 1 <= int(hour) <= 12:
         raise ValueError
-    zone: tzinfo | None = None
     if sign:
         zone = timezone(timedelta(hours=int(sign + hours), minutes=int(sign + (minutes or "0"))))
     elif name:
         zone = NEW_YORK if name == "et" else timezone(timedelta(hours=_HOURS[name]))
     of_day = int(hour) % 12 + 12 * (half == "p") if half else int(hour)
     micro = int((fraction or "").ljust(6, "0")[:6])
-    return datetime(*_day(text[: clock.start()], order), of_day, int(minute or 0), int(second or 0), micro, zone)
+    return datetime(*_day(text[: clock.start()], order), of_day, int(minute or 0), int(second or 0), micro, tzinfo=zone)
 
 
-def _counted(whole: str, fraction: str) -> datetime:
+def _counted(whole: str, fraction: str, zone: tzinfo) -> datetime:
     """The number of digits tells a spreadsheet's serial day, a compact date and each unit of epoch apart."""
     size, number = len(whole), Decimal(f"{whole}.{fraction}")
     if size == 5 and number > 20000:
-        return datetime(1899, 12, 30) + timedelta(seconds=round(number * 86400))
+        return datetime(1899, 12, 30, tzinfo=zone) + timedelta(seconds=round(number * 86400))
     if size in (8, 12, 14) and not int(fraction):
         return datetime.fromisoformat(f"{whole[:8]}T{whole[8:] or '00'}")
     if size in (9, 10, 13, 16, 19):
@@ -165,7 +164,7 @@ def _day(text: str, order: str | None) -> tuple[int, int, int]:
     first, second = int(found[1]), int(found[2])
     if order is None and first != second and max(first, second) <= 12:
         raise AmbiguousError(
-            "is ambiguous: the day or the month may come first; set `dateOrder` to mdy or dmy, or write it like 2026-03-02"
+            "is ambiguous: day or month may come first; set `dateOrder` to mdy or dmy, or write it like 2026-03-02"
         )
     day_first = order == "dmy" if order else first > 12
     month, day = (second, first) if day_first else (first, second)

@@ -77,7 +77,10 @@ class _Shape:
         )
 
     def _time(self, value: Any) -> datetime:
-        return self._notation.time(safe_text(value) if isinstance(value, str) else value)
+        try:
+            return self._notation.time(value)
+        except ValueError:
+            return self._notation.time(safe_text(str(value)))  # The error quotes the cell, which may hold a secret.
 
     def signal(self, given: list[Any]) -> Signal:
         cells, constants = self._checked(given), self._constants

@@ -29,7 +29,7 @@ def safe_text(text: str) -> str:
     text = text[:TEXT_MAX]
     if found := _SECRET_IN_TEXT.search(text):
         text = text[: found.start()] + "[secret]"
-    return text if text.isascii() else text.encode(errors="replace").decode()
+    return text if text.isascii() else text.replace("\u00a0", " ").encode(errors="replace").decode()
 
 
 def flat_row(number: int, pairs: Iterable[tuple[str, Any]], wanted: Collection[str]) -> Row:

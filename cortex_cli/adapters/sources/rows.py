@@ -120,6 +120,8 @@ def _json_lines(name: str, text: str, settings: RowSource, now: datetime) -> Rea
 def _csv(name: str, text: str, settings: RowSource, now: datetime) -> Reading:
     table = scan_csv(name, text)
     found = under_header(name, table, lambda cells: header_score(cells, settings))
+    if found is None and re.search(r'^\s*[\[{]\s*[{"]', text[:2000], re.MULTILINE):
+        raise ServiceError(f"{name}:1: not valid JSON: remove the text before its first bracket")
     if found is None:
         raise LayoutError(f"{name}:{table.rows[0][0] if table.rows else 1}: {lacking('symbol', settings)}")
     header, rows = found

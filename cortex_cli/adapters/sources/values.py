@@ -54,6 +54,8 @@ def direction_in(message: str, symbol: str) -> Direction | None:
 
 def to_fraction(value: Any) -> float | None:
     """No value from 0 to 1 has thousands, so a separator here is always the decimal mark."""
+    if isinstance(value, Decimal) and 0 <= value <= 1:
+        return abs(float(value))
     text = safe_text(str(value))
     if text.lower() in _BLANKS:
         return None

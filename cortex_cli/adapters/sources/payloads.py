@@ -32,6 +32,18 @@ def safe_text(text: str) -> str:
     return text if text.isascii() else text.replace("\u00a0", " ").encode(errors="replace").decode()
 
 
+@lru_cache(maxsize=256)
+def _harmless(keys: tuple[str, ...]) -> tuple[str, ...] | None:
+    return None if len(keys) > COLUMNS_MAX or any(map(is_secret, keys)) else keys
+
+
+def plain_row(number: int, item: dict[str, Any]) -> Row:
+    """A quicker `flat_row` for an object that is known to have nothing nested."""
+    if keys := _harmless(tuple(item)):
+        return Row(number, keys, [value.strip() if type(value) is str else value for value in item.values()])
+    return flat_row(number, item.items(), ())
+
+
 def flat_row(number: int, pairs: Iterable[tuple[str, Any]], wanted: Collection[str]) -> Row:
     """Objects, also those sent as JSON text, become `a.b` keys. A list is entered only if a `wanted` key is in it."""
     flat: dict[str, Any] = {}

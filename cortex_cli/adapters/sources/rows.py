@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from cortex_cli.adapters.sheets import LayoutError, Notation, fold, under_header
 from cortex_cli.adapters.sources.columns import find_columns, header_score, lacking, mapped_keys
 from cortex_cli.adapters.sources.mapping import bad_row, to_signals
-from cortex_cli.adapters.sources.payloads import flat_row, safe_text
+from cortex_cli.adapters.sources.payloads import flat_row, plain_row, safe_text
 from cortex_cli.adapters.tables import LINES_MAX, Row, read_json, scan_csv, split_lines
 from cortex_cli.domain.errors import ServiceError, excerpt
 from cortex_cli.domain.signals import Signal
@@ -108,7 +108,9 @@ def _json_lines(name: str, text: str, settings: RowSource, now: datetime) -> Rea
     lines, wanted, rows = split_lines(name, text), mapped_keys(settings), []
     for number, line in enumerate(lines, 1):
         try:
-            if line and not line.isspace():
+            if line.rfind("{") == 0 and "[" not in line:
+                rows.append(plain_row(number, parse_json(line)))
+            elif line and not line.isspace():
                 rows.append(_json_row(number, parse_json(line), wanted))
         except ValueError as error:
             fault = _CUT_SHORT if number == len(lines) else f"not valid JSON: {getattr(error, 'msg', error)}"

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from cortex_cli.domain.errors import BadInput, LoginLost
 from cortex_cli.domain.secrets import remember_secret
+from cortex_cli.profile.sources import RemoteSource
 from cortex_cli.store.disk import replace_file, sync_folder
 
 
@@ -24,7 +25,9 @@ SERVICES = {
         ("paper-api.alpaca.markets", "api.alpaca.markets", "data.alpaca.markets"),
     ),
     "robinhood": Service(("ROBINHOOD_MCP_TOKEN",), ("agent.robinhood.com", "api.robinhood.com")),
+    "shadowalpha": Service(("SHADOWALPHA_MCP_TOKEN",), ("shadowalpha.ai",)),
 }
+_RESERVED_PREFIXES = ("APCA_", "ROBINHOOD_", "SHADOWALPHA_", "ANTHROPIC_", "CORTEX_NOTIFY", "CORTEX_HEARTBEAT")
 
 
 def is_loopback(host: str) -> bool:
@@ -105,3 +108,26 @@ class Credentials:
 
     def remove(self, service: str) -> None:
         self.path(service).unlink(missing_ok=True)
+
+
+def secret_problem(source: RemoteSource) -> str | None:
+    """A source's `url` can be anywhere, so it may not name a variable that is meant for another service."""
+    if source.secret is None:
+        return None
+    if source.secret.env.upper().startswith(_RESERVED_PREFIXES):
+        return f"{source.secret.env} belongs to another service; give this source a variable of its own"
+    parts = urlsplit(source.url)
+    return None if parts.scheme == "https" or is_loopback(parts.hostname or "") else "a secret is sent only over https"
+
+
+def secret_headers(source: RemoteSource, env: Mapping[str, str]) -> dict[str, str]:
+    if source.secret is None:
+        return {}
+    value = env.get(source.secret.env, "").strip()
+    remember_secret(value)
+    if problem := secret_problem(source) or (None if value else f"{source.secret.env} is not set"):
+        raise LoginLost(problem)
+    prefix = source.secret.prefix
+    if prefix is None:
+        prefix = "Bearer " if source.secret.header.lower() == "authorization" and " " not in value else ""
+    return {source.secret.header: prefix + value}

@@ -2,7 +2,7 @@
 
 from cortex_cli.domain.fields import SIGNAL_FIELDS, FieldCatalog, FieldDef, FieldType, SourceFields
 from cortex_cli.profile.schema import Profile
-from cortex_cli.profile.sources import SourceSection
+from cortex_cli.profile.sources import RowSource, SourceSection
 
 _STRING, _BOOLEAN = FieldType.STRING, FieldType.BOOLEAN
 
@@ -51,6 +51,9 @@ SYMBOL_FIELDS = (
     FieldDef("ta.bbLowerN", "Lower Bollinger band: N days, 2 standard deviations", periodic=True),
     FieldDef("ta.bbPercentBN", "The current price within the bands: 0 at the lower, 100 at the upper", periodic=True),
     FieldDef("ta.macdHist", "MACD histogram, 12/26/9"),
+    FieldDef("ta.atrN", "Average true range over N days, with Wilder's smoothing", periodic=True),
+    FieldDef("ta.adxN", "Average directional index over N days", periodic=True),
+    FieldDef("ta.rocN", "Percent change of the close over N days", periodic=True),
     FieldDef("conviction.bullPoints", "Points in ShadowAlpha's bull case"),
     FieldDef("conviction.bearPoints", "Points in its bear case"),
     FieldDef("conviction.consensusCount", "Analysts who agree"),
@@ -69,9 +72,9 @@ def field_catalog(profile: Profile) -> FieldCatalog:
 
 
 def _own_fields(source: SourceSection) -> SourceFields:
-    if source.type in FEED_FIELDS:
-        return SourceFields(FEED_FIELDS[source.type])
-    declared: dict[str, str] | None = getattr(source, "fields", None)
+    if not isinstance(source, RowSource):
+        return SourceFields(FEED_FIELDS.get(source.type, ()))
+    declared = source.fields
     fields = tuple(
         FieldDef(name, "Declared in the profile", FieldType(kind)) for name, kind in (declared or {}).items()
     )

@@ -75,12 +75,18 @@ _GROUPS: dict[str, list[tuple[str, str, Effect, str]]] = {
     ],
     "Strategy": [
         ("validate", "validate:validate", READ, "Check a profile"),
+        ("strategy", "reference:strategy", READ, "Say the profile in plain English"),
+        ("fields", "reference:fields", READ, "List what rule cards can test"),
+        ("schema", "reference:schema", READ, "Print the profile's JSON Schema"),
+        ("template", "reference:template", READ, "Print a ready rule card"),
+        ("portfolios", "portfolios:portfolios", READ, "List ShadowAlpha portfolios to follow"),
     ],
     "Set up": [
         ("init", "setup:init", WRITE, "Make a new home"),
         ("demo", "demo:demo", READ, "Watch a trade on invented data"),
         ("connect", "connect:connect", WRITE, "Save a service's credential"),
         ("signal.add", "setup:signal_add", PROPOSE, "Add a signal by hand"),
+        ("prices.fetch", "prices:prices_fetch", WRITE, "Save daily price history"),
         ("split", "decide:split", WRITE, "Record a stock split"),
         ("paper.reset", "setup:paper_reset", WRITE, "Start the paper account again"),
         ("recover", "recover:recover", WRITE, "Restore damaged state"),

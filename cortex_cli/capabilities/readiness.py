@@ -9,6 +9,7 @@ from cortex_cli.capabilities.home import Home
 from cortex_cli.domain.errors import BadInput
 from cortex_cli.profile.findings import Finding
 from cortex_cli.profile.schema import Profile
+from cortex_cli.profile.sources import RemoteSource, ShadowAlphaFeed
 from cortex_cli.profile.syntax import Path
 
 
@@ -21,13 +22,24 @@ class Need(NamedTuple):
 def needs(profile: Profile) -> Iterator[Need]:
     """Each place in the profile that leads to a service."""
     data_urls = {"alpaca": profile.alpaca.data_url, "robinhood": profile.robinhood.url}
+    data_urls["shadowalpha"] = profile.shadowalpha_data_url
     if profile.mode == "live" and profile.live_broker:
         yield Need(profile.live_broker, ("liveBroker",), getattr(profile, profile.live_broker).url)
     if profile.quote_service in data_urls:
         yield Need(profile.quote_service, ("quoteSource",), data_urls[profile.quote_service])
+    if profile.uses_bars and (provider := profile.enrichment.ta.provider) in data_urls:
+        yield Need(provider, ("enrichment", "ta", "provider"), data_urls[provider])
+    if profile.uses_shadowalpha_fields and profile.enrichment.shadowalpha.transport == "live":
+        yield Need("shadowalpha", ("enrichment", "shadowalpha", "transport"), data_urls["shadowalpha"])
+    for index, source in enumerate(profile.sources):
+        if isinstance(source, ShadowAlphaFeed) and source.transport == "live":
+            yield Need("shadowalpha", ("sources", index, "transport"), source.url)
 
 
 def missing_credentials(home: Home, profile: Profile) -> Iterator[Finding]:
+    for index, source in enumerate(profile.sources):
+        if isinstance(source, RemoteSource) and source.secret and not home.env.get(source.secret.env):
+            yield Finding(("sources", index, "secret", "env"), f"{source.secret.env} is not set")
     for service, path, url in needs(profile):
         if origin_of(home, service) is None:
             variables = " and ".join(SERVICES[service].variables)

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from cortex_cli.adapters.credentials import secret_problem
 from cortex_cli.adapters.fields import field_catalog
 from cortex_cli.capabilities.home import Home
 from cortex_cli.domain.errors import BadInput
@@ -16,6 +17,7 @@ from cortex_cli.engine.ports import Document, Store
 from cortex_cli.profile.checks import check
 from cortex_cli.profile.findings import Finding
 from cortex_cli.profile.schema import Profile
+from cortex_cli.profile.sources import RemoteSource
 from cortex_cli.profile.validation import Verdict, validate_text
 
 PROFILE_BYTES_MAX = 4 << 20
@@ -71,7 +73,10 @@ class InForce:
 
 
 def standard_checks(profile: Profile) -> Iterable[Finding]:
-    return check(profile, field_catalog(profile))
+    yield from check(profile, field_catalog(profile))
+    for index, source in enumerate(profile.sources):
+        if isinstance(source, RemoteSource) and (problem := secret_problem(source)):
+            yield Finding(("sources", index, "secret"), problem)
 
 
 def read_profile_text(path: Path) -> str:

@@ -7,6 +7,8 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from cortex_cli.adapters.fields import field_catalog
+from cortex_cli.adapters.shadowalpha.cadence import check_cadence
 from cortex_cli.capabilities.base import Data, Input, Output, Positional
 from cortex_cli.capabilities.home import Home
 from cortex_cli.capabilities.readiness import missing_credentials
@@ -79,6 +81,7 @@ def judge(home: Home, text: str, file: str, *, offline: bool) -> Verdict:
 
     def checks(profile: Profile) -> Iterator[Finding]:
         yield from standard_checks(profile)
+        yield from check_cadence(profile)
         yield from _unseen_fields(home, profile)
         if not offline:
             yield from missing_credentials(home, profile)
@@ -103,15 +106,14 @@ def summarize(verdict: Verdict, old: Profile | None) -> Validation:
 
 def _unseen_fields(home: Home, profile: Profile) -> Iterator[Finding]:
     """A source with undeclared columns may bring any field, so a typo shows only as a field that no row has."""
-    from cortex_cli.adapters.fields import field_catalog
-
     catalog, seen = field_catalog(profile), dict[str, set[str]]()
     for index, card in enumerate(profile.entry.rules):
         sources = [source for source in profile.sources if card.source in (None, source.label)]
         known = [*catalog.common, *(field for source in sources for field in catalog.sources[source.label].fields)]
         files = [source for source in sources if isinstance(source, FileSource) and source.fields is None]
+        unreadable = any(catalog.sources[source.label].open for source in sources if source not in files)
         for position, constraint in enumerate(card.constraints):
-            if not files or any(field.matches(constraint.field) for field in known):
+            if not files or unreadable or any(field.matches(constraint.field) for field in known):
                 continue
             for source in files:
                 if source.label not in seen:

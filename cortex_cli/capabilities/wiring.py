@@ -2,60 +2,35 @@
 
 import secrets
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from contextlib import contextmanager
 from functools import cached_property
 from hashlib import sha256
-from pathlib import Path
-from typing import TYPE_CHECKING
 
-from cortex_cli.adapters.bundled import bundled
 from cortex_cli.capabilities.home import Home
+from cortex_cli.capabilities.market import Market
 from cortex_cli.capabilities.settings import SETTINGS, InForce, record_settings
 from cortex_cli.domain.errors import BadInput
 from cortex_cli.engine.context import Engine
-from cortex_cli.engine.ports import Broker, Decider, Prices, Source, Store
-from cortex_cli.profile.schema import Profile
-from cortex_cli.profile.sources import FileSource, SourceSection
+from cortex_cli.engine.ports import Broker, Decider, Source, Store
+from cortex_cli.profile.sources import (
+    FileSource,
+    HttpSource,
+    McpSource,
+    ShadowAlphaFeed,
+    SourceSection,
+    WatchlistSource,
+)
 from cortex_cli.store.memory import MemoryStore
 
-if TYPE_CHECKING:
-    from cortex_cli.adapters.alpaca.api import AlpacaApi
-    from cortex_cli.adapters.robinhood.api import RobinhoodApi
+_FEED_FIXTURES = {
+    "shadowalpha": "signals",
+    "shadowalpha-predictions": "predictions",
+    "shadowalpha-portfolio": "portfolio",
+}
 
 
-def _unavailable(what: str) -> BadInput:
-    return BadInput(f"{what} is not available in this release", code="adapter_unavailable")
-
-
-@dataclass
-class Adapters:
-    """One command's adapters. Each is built once and shared, and `resources` closes their connections."""
-
-    home: Home
-    profile: Profile
-    store: Store
-    advance_fixture: bool = False
-    resources: ExitStack = field(default_factory=ExitStack)
-
-    def fixture(self, override: str | None, name: str) -> Path:
-        return self.home.path(override) if override else bundled(f"fixtures/{name}")
-
-    @cached_property
-    def alpaca(self) -> "AlpacaApi":
-        from cortex_cli.adapters.alpaca.api import AlpacaApi
-
-        api = AlpacaApi(self.profile.alpaca, self.home.credentials, self.home.clock)
-        self.resources.callback(api.close)
-        return api
-
-    @cached_property
-    def robinhood(self) -> "RobinhoodApi":
-        from cortex_cli.adapters.robinhood.api import RobinhoodApi
-
-        api = RobinhoodApi(self.profile.robinhood, self.home.credentials, self.home.clock)
-        self.resources.callback(api.close)
-        return api
+class Adapters(Market):
+    """The market, and with it the broker, the sources and the decider."""
 
     @cached_property
     def broker(self) -> Broker:
@@ -71,42 +46,34 @@ class Adapters:
 
         return PaperBroker(self.store, self.home.clock, self.profile.paper)
 
-    @cached_property
-    def prices(self) -> Prices:
-        source, paths = self.profile.quote_service, self.profile.paths
-        if source == "file":
-            from cortex_cli.adapters.prices.quote_file import QuoteFile
-
-            return QuoteFile(self.home.path(paths.quotes_file), self.home.clock)
-        if source == "fixture":
-            from cortex_cli.adapters.prices.quote_fixture import QuoteFixture
-
-            path = self.fixture(paths.quotes_fixture, "quotes.json")
-            return QuoteFixture(path, self.store, self.home.clock, advance=self.advance_fixture)
-        if source == "alpaca":
-            from cortex_cli.adapters.prices.alpaca import AlpacaPrices
-
-            return AlpacaPrices(self.alpaca, self.profile.quote_age_max)
-        if source == "robinhood":
-            from cortex_cli.adapters.prices.robinhood import RobinhoodPrices
-
-            return RobinhoodPrices(self.robinhood, self.profile.quote_age_max)
-        raise _unavailable(f"quoteSource {source}")
-
     def source(self, settings: SourceSection) -> Source:
         if isinstance(settings, FileSource):
             from cortex_cli.adapters.sources.file import FileSignals
 
             return FileSignals(settings, self.home.folder)
-        raise _unavailable(f"the {settings.type} source")
+        if isinstance(settings, WatchlistSource):
+            from cortex_cli.adapters.sources.watchlist import Watchlist
+
+            return Watchlist(settings)
+        if isinstance(settings, HttpSource | McpSource):
+            from cortex_cli.adapters.sources.remote import HttpSignals, McpSignals
+
+            env = self.home.env
+            return HttpSignals(settings, env) if isinstance(settings, HttpSource) else McpSignals(settings, env)
+        from cortex_cli.adapters.sources.shadowalpha import feed_for
+
+        assert isinstance(settings, ShadowAlphaFeed)
+        name = _FEED_FIXTURES[settings.type]
+        fixture = self.fixture(getattr(self.profile.paths, f"{name}_fixture"), f"shadowalpha/{name}.json")
+        return feed_for(settings, self.shadowalpha(settings.transport, settings.url, fixture), self.store, self.profile)
 
     @cached_property
     def decider(self) -> Decider:
         from cortex_cli.engine.rules import RulesDecider
 
         if self.profile.decider == "claude":
-            raise _unavailable("the claude decider")
-        return RulesDecider(self.profile)
+            raise BadInput("the claude decider is not available in this release", code="adapter_unavailable")
+        return RulesDecider(self.profile, self)
 
 
 def _book_name(adapters: Adapters, chosen: InForce, *, offline: bool) -> str:
@@ -123,11 +90,11 @@ def _book_name(adapters: Adapters, chosen: InForce, *, offline: bool) -> str:
 
 @contextmanager
 def open_engine(
-    home: Home, chosen: InForce, *, dry_run: bool = False, advance_fixture: bool = False, offline: bool = False
+    home: Home, chosen: InForce, *, dry_run: bool = False, managing: bool = False, offline: bool = False
 ) -> Iterator[tuple[Engine, Adapters]]:
     """A dry run works on a copy of the state in memory. Work that is `offline` must not need the broker to be up."""
     store: Store = MemoryStore(home.store) if dry_run else home.store
-    adapters = Adapters(home, chosen.profile, store, advance_fixture)
+    adapters = Adapters(home, chosen.profile, store, managing)
     with adapters.resources:
         record_settings(home, store, chosen)
         engine = Engine(
@@ -137,6 +104,7 @@ def open_engine(
             adapters.broker,
             adapters.prices,
             new_salt=lambda: secrets.token_hex(16),
+            history=adapters.history if chosen.profile.exit.atr_stop_multiplier else None,
             book_name=_book_name(adapters, chosen, offline=offline),
             actor=home.actor,
             posture=chosen.posture,

@@ -59,11 +59,9 @@ def _live(profile: Profile) -> Iterator[Finding]:
     for index, source in enumerate(profile.sources):
         if isinstance(source, ShadowAlphaFeed) and source.transport == "fixture":
             yield Finding(("sources", index, "transport"), f"{invented}; use `transport: live` or another source")
-    groups = {name.partition(".")[0] for name in profile.rule_fields if "." in name}
-    uses_bars = groups & {"ta", "ind"} or profile.exit.atr_stop_multiplier is not None
-    if uses_bars and profile.enrichment.ta.provider == "fixture":
+    if profile.uses_bars and profile.enrichment.ta.provider == "fixture":
         yield Finding(("enrichment", "ta", "provider"), f"{invented}, and a rule or exit uses these bars")
-    if groups & {"conviction", "predictions"} and profile.enrichment.shadowalpha.transport == "fixture":
+    if profile.uses_shadowalpha_fields and profile.enrichment.shadowalpha.transport == "fixture":
         yield Finding(("enrichment", "shadowalpha", "transport"), f"{invented}, and a rule uses these fields")
 
 
@@ -141,5 +139,7 @@ def _exits(profile: Profile) -> Iterator[Finding]:
         yield Finding(("exit", "partialTpPct"), "is not below takeProfitPct, which sells it all", warning=True)
     if rules.trail_activation_pct is not None and rules.trailing_stop_pct is None:
         yield Finding(("exit", "trailActivationPct"), "has no effect without trailingStopPct", warning=True)
+    if profile.uses_bars and profile.enrichment.ta.provider == "fixture" and profile.quote_source != "fixture":
+        yield Finding(("enrichment", "ta", "provider"), "its bars are invented, but the quotes are not", warning=True)
     if rules.execution == "off" and profile.execution != "off":
         yield Finding(("exit", "execution"), "buys can be sent but no stop ever will be", warning=True)

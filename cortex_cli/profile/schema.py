@@ -25,7 +25,7 @@ from cortex_cli.profile.section import (
     StopPercent,
     Text,
 )
-from cortex_cli.profile.sources import SHADOWALPHA_URL, IdeasSource, Source, Transport
+from cortex_cli.profile.sources import SHADOWALPHA_URL, IdeasSource, ShadowAlphaFeed, Source, Transport
 
 Execution = Literal["off", "confirm", "auto"]
 Operator = Literal["==", "!=", ">=", ">", "<=", "<", "has"]
@@ -171,6 +171,7 @@ class Paths(Section):
     predictions_fixture: Text | None = None
     enrichment_fixture: Text | None = None
     ta_fixture: Text | None = None
+    prices_date_order: Literal["mdy", "dmy"] | None = None
 
 
 def _default_sources() -> list[Source]:
@@ -214,6 +215,24 @@ class Profile(Section):
     @property
     def quote_service(self) -> str:
         return str(self.live_broker) if self.quote_source == "broker" else self.quote_source
+
+    @property
+    def shadowalpha_data_url(self) -> str:
+        """For its prices and per-symbol fields: `enrichment.shadowalpha.url` if set, else where the feeds are."""
+        urls = [
+            self.enrichment.shadowalpha.url,
+            *(each.url for each in self.sources if isinstance(each, ShadowAlphaFeed)),
+        ]
+        return next((url for url in urls if url != SHADOWALPHA_URL), SHADOWALPHA_URL)
+
+    @property
+    def uses_bars(self) -> bool:
+        by_rule = any(name.startswith(("ta.", "ind.")) for name in self.rule_fields)
+        return by_rule or self.exit.atr_stop_multiplier is not None
+
+    @property
+    def uses_shadowalpha_fields(self) -> bool:
+        return any(name.startswith(("conviction.", "predictions.")) for name in self.rule_fields)
 
     @property
     def exit_execution(self) -> Execution:

@@ -2,13 +2,34 @@
 
 from decimal import Decimal
 from typing import Annotated, Literal
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, JsonValue
 
+from cortex_cli.domain.errors import excerpt
+from cortex_cli.domain.secrets import remember_secret
+from cortex_cli.domain.signals import Scalar
+from cortex_cli.domain.symbols import Symbol
 from cortex_cli.profile.section import Count, Fraction, Minutes, Name, Section, Text
 
 SHADOWALPHA_URL = "https://shadowalpha.ai/mcp"
 Transport = Literal["fixture", "live"]
+
+
+def _time_zone(name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"{excerpt(name)} is not a time zone such as UTC or Europe/Berlin") from None
+
+
+def _web_address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc:
+        raise ValueError("'url' must be an http or https address with no login in it; use `secret` for that")
+    remember_secret(parts.query)  # People put keys there, and profile edits are logged.
+    return url
 
 
 class SourceSection(Section):
@@ -44,10 +65,76 @@ class PortfolioSource(ShadowAlphaFeed):
     list_refresh_minutes: Minutes = Decimal(15)
 
 
-class FileSource(SourceSection):
+class Mapped(Section):
+    """For each part of a signal, the row's key that holds it. `a.b` reaches into nested objects."""
+
+    id: Text | None = None
+    symbol: Text | None = None
+    direction: Text | None = None
+    timestamp: Text | None = None
+    type: Text | None = None
+    strength: Text | None = None
+    confidence: Text | None = None
+    fields: dict[Text, Text] = {}
+
+
+class Constants(Section):
+    """What every row gets, whatever it says itself."""
+
+    direction: Literal["bullish", "bearish"] | None = None
+    type: Text | None = None
+    strength: Fraction | None = None
+    confidence: Fraction | None = None
+    fields: dict[Text, Scalar] = {}
+
+
+class RowSource(SourceSection):
+    """A source of rows that share one mapping."""
+
+    rows: Text | None = None
+    map: Mapped = Field(default_factory=Mapped)
+    constants: Constants = Field(default_factory=Constants)
+    identity: list[Text] = []
+    fields: dict[Text, Literal["number", "string", "boolean"]] | None = None
+    date_order: Literal["mdy", "dmy"] | None = None
+    decimal_mark: Literal[".", ","] | None = None
+    timezone: Annotated[Text, AfterValidator(_time_zone)] = "America/New_York"
+
+
+class FileSource(RowSource):
     type: Literal["file"]
     path: Text = "inbox/"
-    fields: dict[Text, Literal["number", "string", "boolean"]] | None = None
 
 
-Source = Annotated[IdeasSource | PredictionsSource | PortfolioSource | FileSource, Field(discriminator="type")]
+class SecretHeader(Section):
+    env: Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,127}$")]
+    header: Annotated[str, Field(pattern=r"^[A-Za-z0-9-]{1,64}$")] = "Authorization"
+    prefix: Annotated[str, Field(pattern=r"^[ -~]{0,64}$")] | None = None
+
+
+class RemoteSource(RowSource):
+    url: Annotated[Text, AfterValidator(_web_address)]
+    secret: SecretHeader | None = None
+    timeout_seconds: Annotated[Count, Field(ge=1, le=40)] = 15
+
+
+class HttpSource(RemoteSource):
+    type: Literal["http"]
+
+
+class McpSource(RemoteSource):
+    type: Literal["mcp"]
+    tool: Text
+    arguments: dict[str, JsonValue] = {}
+
+
+class WatchlistSource(SourceSection):
+    type: Literal["watchlist"]
+    symbols: Annotated[list[Symbol], Field(min_length=1)]
+    strength: Fraction = Decimal("0.5")
+
+
+Source = Annotated[
+    IdeasSource | PredictionsSource | PortfolioSource | FileSource | HttpSource | McpSource | WatchlistSource,
+    Field(discriminator="type"),
+]

@@ -167,6 +167,10 @@ class World:
             selling = {
                 order.symbol for order in exchange.open_orders() if order.side == "sell" and not order.stop_price
             }
+            # A late split shows too few shares, which is also how a lost sale that filled would look.
+            selling |= {each.symbol for each in self.book().orders.values() if each.status == "unknown"} & {
+                *self.split_lag
+            }
             missed = (due & exchange.holdings.keys()) - self.tried_to_sell - selling
             require(not missed, f"stop not sent for {sorted(missed)}")
 

@@ -1,0 +1,27 @@
+"""One bullish signal for each symbol each day, so that chart rules need no feed."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from cortex_cli.domain.calendar import trading_date
+from cortex_cli.domain.signals import Direction, Signal
+from cortex_cli.engine.ports import BadRow, Poll
+from cortex_cli.profile.sources import WatchlistSource
+
+
+class Watchlist:
+    def __init__(self, settings: WatchlistSource) -> None:
+        self.name, self._settings = settings.label, settings
+
+    def poll(self, cursor: Mapping[str, Any], now: datetime) -> Poll:
+        """The day's signals are timed by its first poll."""
+        day, symbols, strength = trading_date(now).isoformat(), self._settings.symbols, float(self._settings.strength)
+        poll = Poll(cursor={"day": day, "symbols": symbols})
+        if poll.cursor != cursor:
+            signals: list[Signal | BadRow] = [
+                Signal(f"{symbol} {day}", self.name, symbol, Direction.BULLISH, now, "watchlist", strength)
+                for symbol in symbols
+            ]
+            poll.batches["today"] = signals
+        return poll

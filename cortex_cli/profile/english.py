@@ -1,0 +1,135 @@
+"""A profile in plain English."""
+
+from decimal import Decimal
+
+from cortex_cli.domain.money import dollars, plain
+from cortex_cli.profile.checks import reward_risk_problem
+from cortex_cli.profile.schema import Card, Constraint, Profile
+from cortex_cli.profile.sources import FileSource, PortfolioSource, ShadowAlphaFeed, SourceSection, WatchlistSource
+
+_OPERATORS = {
+    "==": "is",
+    "!=": "is not",
+    ">=": "is at least",
+    ">": "is above",
+    "<=": "is at most",
+    "<": "is below",
+    "has": "includes",
+}
+_EXECUTION = {
+    "off": "are proposed but never sent",
+    "confirm": "wait for you to confirm",
+    "auto": "are sent without asking",
+}
+
+
+def describe(profile: Profile) -> dict[str, list[str]]:
+    """Sentences under headings."""
+    return {
+        "Posture": _posture(profile),
+        "Signals": [*map(_source, profile.sources), _freshness(profile)],
+        "Entries": _entries(profile),
+        "Exits": _exits(profile),
+        "Limits": _limits(profile),
+    }
+
+
+def _set(*sentences: tuple[Decimal | int | None, str]) -> list[str]:
+    """The sentences whose figure is set, with the figure in place of {} or, as dollars, of $."""
+    return [
+        text.replace("$", dollars(Decimal(figure))).format(plain(Decimal(figure)))
+        for figure, text in sentences
+        if figure is not None
+    ]
+
+
+def _posture(profile: Profile) -> list[str]:
+    account = "on paper" if profile.mode == "paper" else f"live at {profile.live_broker}, once armed"
+    prices = "invented prices" if profile.quote_source == "fixture" else f"{profile.quote_service} quotes"
+    hours = "while the NYSE is open" if profile.market_hours_only else "at any hour"
+    return [
+        f"It trades {account}, on {prices}, {hours}.",
+        f"Buys {_EXECUTION[profile.execution]}. Sales {_EXECUTION[profile.exit_execution]}.",
+    ]
+
+
+def _source(source: SourceSection) -> str:
+    if isinstance(source, FileSource):
+        return f"{source.label}: rows in {source.path}."
+    if isinstance(source, WatchlistSource):
+        return f"{source.label}: {', '.join(source.symbols)}, once each day."
+    if isinstance(source, ShadowAlphaFeed):
+        following = (
+            f", following {', '.join(map(str, source.portfolios))}" if isinstance(source, PortfolioSource) else ""
+        )
+        return (
+            f"{source.label}: {'the live feed' if source.transport == 'live' else 'invented sample data'}{following}."
+        )
+    return f"{source.label}: polled by {source.type}."
+
+
+def _freshness(profile: Profile) -> str:
+    clock = " of open market" if profile.signal_ttl_clock == "market" else ""
+    return f"A signal counts for {plain(profile.signal_ttl_minutes)} minutes{clock}."
+
+
+def _constraint(constraint: Constraint) -> str:
+    value = str(constraint.value).lower() if isinstance(constraint.value, bool) else constraint.value
+    return f"{constraint.field} {_OPERATORS[constraint.op]} {value}"
+
+
+def _card(number: int, card: Card) -> str:
+    source = f" from {card.source}" if card.source else ""
+    symbols = f" for {', '.join(card.symbols)}" if card.symbols else ""
+    where = f" where {' and '.join(map(_constraint, card.constraints))}" if card.constraints else ""
+    return f"'{card.label or f'card {number}'}': buy on a bullish signal{source}{symbols}{where}."
+
+
+def _entries(profile: Profile) -> list[str]:
+    entry, sizing = profile.entry, profile.sizing
+    lines = [_card(number, card) for number, card in enumerate(entry.rules, 1)] or ["No rule card is set."]
+    if profile.decider == "claude":
+        lines.insert(0, f"Claude ({profile.claude.model}) chooses what to buy. Without a key, these cards do:")
+    size = {"fixedDollar": "$", "fixedShares": "{} share(s)", "percentOfEquity": "{}% of equity"}[sizing.mode]
+    lines += _set(
+        (sizing.value, f"Each buy is {size}{'' if sizing.allow_fractional_shares else ', in whole shares'}."),
+        (entry.rejection_cooldown_minutes, "After you reject a buy, its symbol rests for {} minutes."),
+        (entry.reentry_cooldown_minutes, "After a position closes, its symbol rests for {} minutes."),
+    )
+    lines += [f"It never buys {', '.join(entry.symbol_blocklist)}."] if entry.symbol_blocklist else []
+    return lines + ([f"Note: {problem}."] if (problem := reward_risk_problem(profile)) else [])
+
+
+def _exits(profile: Profile) -> list[str]:
+    rules = profile.exit
+    once = "".join(_set((rules.trail_activation_pct, ", once the peak has been {}% above cost")))
+    lines = _set(
+        (rules.stop_loss_pct, "Sell at {}% below cost."),
+        (rules.atr_stop_multiplier, f"Sell at {{}} x the {rules.atr_period}-day ATR below the peak."),
+        (rules.trailing_stop_pct, f"Sell at {{}}% below the peak{once}."),
+        (rules.partial_tp_pct, f"Sell {plain(rules.partial_close_fraction * 100)}% of it, once, at {{}}% above cost."),
+        (rules.take_profit_pct, "Sell at {}% above cost."),
+        (rules.breakeven_days, f"Sell after {{}} days if it is up less than {rules.breakeven_min_move_pct or 0}%."),
+        (rules.max_hold_days, "Sell after {} calendar days."),
+    )
+    switches = {
+        "Sell when the source that led to the entry turns bearish.": rules.follow_source_exits,
+        "Claude may also sell.": profile.scenario == 1 and profile.decider == "claude",
+        "A stop for the whole shares also rests at the broker.": rules.broker_stop and profile.mode == "live",
+        "Holdings that you buy yourself are managed too.": rules.adopt_external,
+        "No stop limits a position's loss.": not rules.has_stop and rules.atr_stop_multiplier is None,
+    }
+    return lines + [sentence for sentence, applies in switches.items() if applies]
+
+
+def _limits(profile: Profile) -> list[str]:
+    caps = profile.caps
+    return _set(
+        (caps.max_open_positions, "At most {} positions."),
+        (caps.max_shares_per_order, "At most {} shares in one buy."),
+        (caps.max_dollars_per_position, "At most $ in one position."),
+        (caps.max_total_exposure, "At most $ in all positions."),
+        (caps.max_buys_per_day, "At most {} buys a day."),
+        (caps.max_daily_loss, "No more buys on a day that has lost $."),
+        (profile.execution_behavior.price_band_pct, "No buy if the price has moved over {}% since it was proposed."),
+    ) or ["None."]

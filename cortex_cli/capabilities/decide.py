@@ -49,7 +49,7 @@ class OrderOutcome(Outcome):
 def act(
     home: Home, action: Callable[[Engine], None], chosen: InForce | None = None, *, offline: bool = False
 ) -> Outcome:
-    with open_engine(home, chosen or in_force(home), offline=offline) as (engine, _):
+    with open_engine(home, chosen or in_force(home), purpose="request", offline=offline) as (engine, _):
         action(engine)
     book = engine.peek()
     halt = book.halted(home.clock.now())

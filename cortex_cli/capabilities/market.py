@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from cortex_cli.adapters.bundled import bundled
 from cortex_cli.capabilities.home import Home
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from cortex_cli.adapters.robinhood.api import RobinhoodApi
     from cortex_cli.adapters.shadowalpha.transport import Transport
 
+Purpose = Literal["manage", "request", "other"]
+
 
 @dataclass
 class Market:
@@ -29,8 +31,8 @@ class Market:
     home: Home
     profile: Profile
     store: Store
-    managing: bool = False
-    """`manage` moves the quote fixture on, and may use the requests that are kept for exits."""
+    purpose: Purpose = "other"
+    """`manage` moves the quote fixture on. It and your own requests may use the calls that are kept for exits."""
     resources: ExitStack = field(default_factory=ExitStack)
     _live_shadowalpha: dict[str, "Transport"] = field(default_factory=dict)
 
@@ -61,7 +63,8 @@ class Market:
         if url not in self._live_shadowalpha:
             from cortex_cli.adapters.shadowalpha.live import LiveTransport
 
-            live = LiveTransport(url, self.home.credentials, self.store, self.home.clock, for_exits=self.managing)
+            for_exits = self.purpose != "other"
+            live = LiveTransport(url, self.home.credentials, self.store, self.home.clock, for_exits=for_exits)
             self.resources.callback(live.close)
             self._live_shadowalpha[url] = live
         return self._live_shadowalpha[url]
@@ -95,7 +98,7 @@ class Market:
             from cortex_cli.adapters.prices.quote_fixture import QuoteFixture
 
             path = self.fixture(paths.quotes_fixture, "quotes.json")
-            return QuoteFixture(path, self.store, self.home.clock, advance=self.managing)
+            return QuoteFixture(path, self.store, self.home.clock, advance=self.purpose == "manage")
         return self.remote_history(service)
 
     @cached_property

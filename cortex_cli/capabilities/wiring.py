@@ -7,7 +7,7 @@ from functools import cached_property
 from hashlib import sha256
 
 from cortex_cli.capabilities.home import Home
-from cortex_cli.capabilities.market import Market
+from cortex_cli.capabilities.market import Market, Purpose
 from cortex_cli.capabilities.settings import SETTINGS, InForce, record_settings
 from cortex_cli.domain.errors import BadInput
 from cortex_cli.engine.context import Engine
@@ -90,11 +90,11 @@ def _book_name(adapters: Adapters, chosen: InForce, *, offline: bool) -> str:
 
 @contextmanager
 def open_engine(
-    home: Home, chosen: InForce, *, dry_run: bool = False, managing: bool = False, offline: bool = False
+    home: Home, chosen: InForce, *, dry_run: bool = False, purpose: Purpose = "other", offline: bool = False
 ) -> Iterator[tuple[Engine, Adapters]]:
     """A dry run works on a copy of the state in memory. Work that is `offline` must not need the broker to be up."""
     store: Store = MemoryStore(home.store) if dry_run else home.store
-    adapters = Adapters(home, chosen.profile, store, managing)
+    adapters = Adapters(home, chosen.profile, store, purpose)
     with adapters.resources:
         record_settings(home, store, chosen)
         engine = Engine(

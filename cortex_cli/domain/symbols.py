@@ -8,7 +8,9 @@ from pydantic import AfterValidator
 
 from cortex_cli.domain.errors import excerpt
 
-_TICKER = re.compile(r"(?:[A-Z_]+: ?)?\$?([A-Z][A-Z0-9]{0,7})(?:[./-]([A-Z]{1,2}))?")
+# Only US venues: ASX:CAT is another company than NYSE:CAT.
+_VENUES = "NYSE ?(?:ARCA|AMERICAN|MKT)?|NASDAQ(?:G[SM]|CM)?|AMEX|ARCA|BATS|CBOE|IEX|OTC(?:MKTS)?|US|XNYS|XNAS"
+_TICKER = re.compile(rf"(?:(?:{_VENUES})(?:_DLY)?: ?)?\$?([A-Z][A-Z0-9]{{0,7}})(?:[./-]([A-Z]{{1,2}}))?")
 
 
 @lru_cache(maxsize=16384)

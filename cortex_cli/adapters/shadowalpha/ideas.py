@@ -7,7 +7,6 @@ from typing import Any
 from cortex_cli.adapters.shadowalpha.rows import read_rows, stock
 from cortex_cli.adapters.shadowalpha.transport import Reply, Transport
 from cortex_cli.adapters.shadowalpha.values import FieldMap, flag, fraction, listed, moment, number, pick, text
-from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.signals import Direction, Signal
 from cortex_cli.domain.times import rfc3339
 from cortex_cli.engine.ports import Poll
@@ -29,7 +28,6 @@ _FIELDS: FieldMap = {
     "buyZone": ("buy_zone_active", flag),
     "isNewEntrant": ("is_new_entrant", flag),
 }
-_NEWS = ("bullishCount", "bearishCount", "recent3dSources", "buyZone")
 
 
 def _direction(lean: float) -> Direction:
@@ -39,7 +37,7 @@ def _direction(lean: float) -> Direction:
 class IdeasFeed:
     def __init__(self, settings: IdeasSource, transport: Transport, profile: Profile) -> None:
         self.name, self._floor = settings.label, float(settings.min_strength)
-        self._transport, self._calendar = transport, profile.calendar
+        self._transport, self._bucket_seconds = transport, float(profile.dedupe_window_minutes) * 60
 
     def poll(self, cursor: Mapping[str, Any], now: datetime) -> Poll:
         rows = listed("get_stock_ideas", self._transport.call("get_stock_ideas", {}), "ideas")
@@ -52,9 +50,7 @@ class IdeasFeed:
         if not symbol or not opp:
             return []
         fields, stamp = pick(row, _FIELDS), moment(row.get("most_recent") or row.get("timestamp"))
-        # An undated idea is new once before the open, once in the session, and when the calls behind it change.
-        session = f"{trading_date(now)}:{'open' if self._calendar.is_open(now) else 'closed'}"
-        version = rfc3339(stamp) if stamp else ":".join([session, *(str(fields.get(name, "")) for name in _NEWS)])
+        version = rfc3339(stamp) if stamp else f"bucket {now.timestamp() // self._bucket_seconds:.0f}"
         confidence = fraction(row.get("avg_confidence"))
         if confidence is None:
             confidence = 0.9 if fields.get("buyZone") else 0.6
@@ -66,9 +62,7 @@ class IdeasFeed:
             made.append(("buzz", _direction(lead or opp), spike / _FULL_BUZZ, None))
         at = min(stamp or now, now)
         return [
-            Signal(
-                f"{symbol}:{kind}:{way}:{version}", self.name, symbol, way, at, kind, min(1.0, size), sure, dict(fields)
-            )
+            Signal(f"{symbol}:{kind}:{version}", self.name, symbol, way, at, kind, min(1.0, size), sure, dict(fields))
             for kind, way, size, sure in made
             if size >= self._floor
         ]

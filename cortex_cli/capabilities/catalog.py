@@ -69,7 +69,7 @@ _GROUPS: dict[str, list[tuple[str, str, Effect, str]]] = {
         ("status", "status:status", READ, "Show the account"),
         ("orders", "history:orders", READ, "List orders"),
         ("orders.resolve", "live:orders_resolve", WRITE, "Settle an unknown order"),
-        ("trades", "history:trades", READ, "List closed trades"),
+        ("trades", "trades:trades", READ, "List closed trades"),
         ("why", "audit:why", READ, "Explain a trade or a non-trade"),
         ("audit", "audit:audit", READ, "Read or check the audit log"),
     ],
@@ -79,6 +79,8 @@ _GROUPS: dict[str, list[tuple[str, str, Effect, str]]] = {
         ("fields", "reference:fields", READ, "List what rule cards can test"),
         ("schema", "reference:schema", READ, "Print the profile's JSON Schema"),
         ("template", "reference:template", READ, "Print a ready rule card"),
+        ("replay", "replay:replay", READ, "Try a profile on past data"),
+        ("scorecard", "scorecard:scorecard", READ, "Score signals by what prices did next"),
         ("portfolios", "portfolios:portfolios", READ, "List ShadowAlpha portfolios to follow"),
     ],
     "Set up": [

@@ -9,9 +9,9 @@ from cortex_cli.adapters.bundled import bundled
 from cortex_cli.capabilities.audit import AuditInput, audit
 from cortex_cli.capabilities.base import Data, Input, Output
 from cortex_cli.capabilities.decide import ConfirmInput, confirm
-from cortex_cli.capabilities.history import trades
 from cortex_cli.capabilities.home import Home
 from cortex_cli.capabilities.ticks import TickInput, intake, manage
+from cortex_cli.capabilities.trades import trades
 from cortex_cli.capabilities.views import EventView, TradeView
 from cortex_cli.domain.events import Event
 from cortex_cli.domain.times import parse_time

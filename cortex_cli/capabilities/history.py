@@ -1,4 +1,4 @@
-"""Lists of proposals, orders and trades."""
+"""Lists of proposals and orders."""
 
 from pydantic import Field
 
@@ -8,14 +8,11 @@ from cortex_cli.capabilities.settings import in_force
 from cortex_cli.capabilities.views import (
     OrderView,
     ProposalView,
-    TradeView,
     book_events,
     open_proposals,
     orders_in,
     proposals_in,
-    trades_in,
 )
-from cortex_cli.domain.events import Event
 from cortex_cli.domain.orders import ENDED
 from cortex_cli.engine.documents import book_document
 
@@ -48,12 +45,3 @@ def orders(home: Home, args: OrdersInput) -> Orders:
     """List orders, oldest first, with what has filled."""
     found = orders_in(book_events(home, in_force(home).book, "order_"))
     return Orders(orders=[order for order in found if not (args.open and order.status in ENDED)])
-
-
-class Trades(Output):
-    trades: list[TradeView]
-
-
-def trades(home: Home, args: Input) -> Trades:
-    """List closed trades, oldest first, with the rule that ended each."""
-    return Trades(trades=trades_in(book_events(home, in_force(home).book, Event.TRADE_CLOSED)))

@@ -2,7 +2,8 @@
 
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -24,6 +25,9 @@ class Console(Protocol):
 
     def ask(self, question: str, *, secret: bool = False) -> str: ...
 
+    def progress(self, total: int) -> AbstractContextManager[Callable[[], None]]:
+        """Gives a function to call once for each step."""
+
 
 class NobodyThere:
     def tell(self, line: str) -> None:
@@ -31,6 +35,9 @@ class NobodyThere:
 
     def ask(self, question: str, *, secret: bool = False) -> str:
         raise BadInput(f"this needs a person at a terminal to answer: {question}", code="no_answer")
+
+    def progress(self, total: int) -> AbstractContextManager[Callable[[], None]]:
+        return nullcontext(lambda: None)
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,10 @@ def _tick(home: Home, name: str, work: Callable[[Engine, Adapters], None], *, dr
 def _run(home: Home, name: str, chosen: InForce, work: Callable[[Engine, Adapters], None], *, dry_run: bool) -> Tick:
     if name == "intake":
         chosen.require_valid()
-    with open_engine(home, chosen, dry_run=dry_run, purpose="manage" if name == "manage" else "other") as (engine, adapters):
+    with open_engine(home, chosen, dry_run=dry_run, purpose="manage" if name == "manage" else "other") as (
+        engine,
+        adapters,
+    ):
         if chosen.invalid:
             engine.degrade(chosen.warnings[0])
         work(engine, adapters)

@@ -1,9 +1,15 @@
 """Questions for the person at the terminal. They go to stderr, so that stdout stays one JSON object."""
 
 import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from cortex_cli.cli.output import printable
 from cortex_cli.domain.errors import BadInput
+
+_PATIENCE_SECONDS = 0.5
+_BAR_WIDTH = 40
 
 
 class Terminal:
@@ -21,3 +27,23 @@ class Terminal:
             return answer.strip()
         print(file=sys.stderr)
         raise BadInput(f"no answer was given to: {question}", code="no_answer")
+
+    @contextmanager
+    def progress(self, total: int) -> Iterator[Callable[[], None]]:
+        """A bar, once the work has proved slow. Rich's would start a thread, which keeps a sweep from forking."""
+        started, done, drawn = time.monotonic(), 0, -1
+        is_terminal = sys.stderr.isatty()
+
+        def advance() -> None:
+            nonlocal done, drawn
+            done += 1
+            filled = done * _BAR_WIDTH // total
+            if is_terminal and filled != drawn and time.monotonic() - started > _PATIENCE_SECONDS:
+                drawn = filled
+                print(f"\r[{'#' * filled:<{_BAR_WIDTH}}] {done}/{total}", end="", file=sys.stderr, flush=True)
+
+        try:
+            yield advance
+        finally:
+            if drawn >= 0:
+                print("\r\x1b[K", end="", file=sys.stderr, flush=True)

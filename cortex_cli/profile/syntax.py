@@ -114,7 +114,7 @@ def _parse_yaml(text: str) -> Parsed:
 
     def build(node: "yaml.Node", path: Path) -> Any:
         if isinstance(node.value, str):
-            return node.value if getattr(node, "style", None) else _plain_scalar(node.value, path)
+            return node.value if getattr(node, "style", None) else plain_scalar(node.value, path)
         is_list = getattr(node, "id", None) == "sequence"
         built: dict[Any, Any] = {}
         for index, child in enumerate(node.value):
@@ -131,7 +131,7 @@ def _parse_yaml(text: str) -> Parsed:
     return parsed
 
 
-def _plain_scalar(text: str, path: Path) -> Any:
+def plain_scalar(text: str, path: Path) -> Any:
     """YAML 1.2's reading: `off`, `no` and `ON` are text, and so is anything in the place of a ticker."""
     if {"symbol", "symbols", "symbolBlocklist"}.intersection(path[-2:]) and text not in ("", "null", "~"):
         return text

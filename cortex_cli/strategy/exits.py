@@ -10,6 +10,9 @@ from cortex_cli.domain.orders import STOPS, ExitRule
 from cortex_cli.domain.times import duration
 from cortex_cli.profile.schema import Profile
 
+_NO_CEILING = Decimal("Infinity")
+_JUST_UNDER = Decimal("0.000001")
+
 
 class Level(NamedTuple):
     """A stop fires at or below its price, a target at or above."""
@@ -26,6 +29,21 @@ class Exit(NamedTuple):
     rule: str
     shares: Decimal
     reason: str
+
+
+class Calm(NamedTuple):
+    """No exit fires, and no stop moves, while the price is strictly between `floor` and `ceiling`, before `until`."""
+
+    floor: Decimal
+    target: Decimal
+    ceiling: Decimal
+    until: datetime | None
+
+    def level_met(self, start: Decimal, end: Decimal) -> Decimal | None:
+        """The level at which a price that moves steadily from `start` to `end` would fire an exit."""
+        if end <= self.floor < start:
+            return self.floor
+        return self.target if start < self.target <= end else None
 
 
 def _factor(percent: Decimal | None, sign: int) -> Decimal | None:
@@ -69,6 +87,24 @@ class Exits:
     def highest_stop(self, position: Position) -> Level | None:
         stops = [level for level in self.levels(position) if level.is_stop and level.price > 0]
         return max(stops, key=lambda level: level.price, default=None)
+
+    def calm(self, position: Position, now: datetime) -> Calm:
+        levels, rules = self.levels(position), self._rules
+        floor = max((level.price for level in levels if level.is_stop), default=ZERO)
+        target = min((level.price for level in levels if not level.is_stop), default=_NO_CEILING)
+        follows_peak = self._trail or rules.atr_stop_multiplier
+        times = [position.opened_at + self._max_hold] if self._max_hold else []
+        if self._breakeven_after and position.cost:
+            if now < position.opened_at + self._breakeven_after:
+                times.append(position.opened_at + self._breakeven_after)
+            else:
+                floor = max(
+                    floor, position.cost * (ONE + (rules.breakeven_min_move_pct or ZERO) / HUNDRED) - _JUST_UNDER
+                )
+        times += [now] if position.source_turned and rules.follow_source_exits else []
+        return Calm(
+            floor, target, min(target, position.peak or ZERO) if follows_peak else target, min(times, default=None)
+        )
 
     def first_to_fire(self, position: Position, price: Decimal, now: datetime) -> Exit | None:
         for level in self.levels(position):

@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
-from cortex_cli.capabilities.history import Orders, Proposals, Trades
+from cortex_cli.capabilities.history import Orders, Proposals
 from cortex_cli.cli.output import Block, Table
-from cortex_cli.cli.render.shared import money, proposal_blocks, trade_table
+from cortex_cli.cli.render.shared import money, proposal_blocks
 from cortex_cli.domain.money import plain
 from cortex_cli.domain.times import wall_clock
 
@@ -22,7 +22,3 @@ def orders(result: Orders) -> Iterator[Block]:
     ]
     headings = ("ID", "Sent", "Action", "Symbol", ">Shares", "Status", ">Filled", ">At", "Note")
     yield Table(headings, rows) if rows else "No orders."
-
-
-def trades(result: Trades) -> Iterator[Block]:
-    yield trade_table(result.trades) if result.trades else "No closed trades."

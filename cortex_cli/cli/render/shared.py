@@ -1,6 +1,6 @@
 """Pieces that several commands print."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 
 from cortex_cli.capabilities.activity import Activity
@@ -15,6 +15,10 @@ _NEEDS_ATTENTION = (Event.ORDER_REFUSED, Event.HALTED, Event.ALERT_RAISED, Event
 
 def money(amount: Decimal | None) -> str:
     return "-" if amount is None else dollars(amount)
+
+
+def counted(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{name} {count}" for name, count in counts.items())
 
 
 def activity_lines(result: Activity, *, dry_run: bool = False) -> Iterator[Block]:

@@ -1,0 +1,35 @@
+"""The per-symbol fields that a replay can work out, and what it cannot reproduce."""
+
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING
+
+from cortex_cli.domain.errors import BadInput
+from cortex_cli.engine.ports import Clock, Prices
+from cortex_cli.profile.schema import Profile
+from cortex_cli.strategy.cards import Enriched
+
+if TYPE_CHECKING:
+    from cortex_cli.replay.tape import Tape
+
+
+def refuse_unrecorded(profile: Profile) -> None:
+    causes = [
+        f"`{name}` was never recorded"
+        for name in sorted(profile.rule_fields)
+        if name.startswith(("conviction.", "predictions."))
+    ]
+    if profile.decider != "rules":
+        causes.append(f"the decisions of `decider: {profile.decider}` cannot be repeated (try --set decider=rules)")
+    if causes:
+        raise BadInput(f"this profile cannot be replayed: {'; '.join(causes)}", code="not_replayable")
+
+
+class ReplayFields:
+    def __init__(self, profile: Profile, tape: "Tape", prices: Prices, clock: Clock) -> None:
+        self._profile, self._tape, self._prices, self._clock = profile, tape, prices, clock
+
+    def fields(self, symbols: Collection[str], names: Collection[str]) -> Mapping[str, Enriched]:
+        from cortex_cli.adapters.prices.technical import TechnicalFields
+
+        technical = TechnicalFields(self._tape.bars, self._prices, self._clock, self._profile.quote_age_max)
+        return technical.fields(symbols, names)

@@ -1,0 +1,102 @@
+"""Summary figures of an equity curve and its trades, for a replay or the real book. docs/replay.md defines each."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from itertools import accumulate, pairwise
+from math import fsum, sqrt
+from typing import NamedTuple
+
+_TRADING_DAYS_A_YEAR = 252
+_ANNUALIZE_FROM_DAYS = 30
+
+
+class Point(NamedTuple):
+    day: date
+    equity: float
+    invested: float
+
+
+class Closed(NamedTuple):
+    card: str
+    rule: str
+    pnl: Decimal
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    trades: int
+    wins: int
+    pnl: Decimal
+
+
+@dataclass(frozen=True, slots=True)
+class Figures:
+    """A figure that the data cannot give is None."""
+
+    return_pct: float | None
+    annual_return_pct: float | None
+    max_drawdown_pct: float | None
+    sharpe: float | None
+    exposure_pct: float | None
+    trades: int
+    win_rate_pct: float | None
+    profit_factor: float | None
+    pnl: Decimal
+    by_entry_card: dict[str, Tally]
+    by_exit_rule: dict[str, Tally]
+
+
+def mean_and_deviation(values: Sequence[float]) -> tuple[float, float | None]:
+    mean = fsum(values) / len(values)
+    return mean, sqrt(fsum((each - mean) ** 2 for each in values) / (len(values) - 1)) if len(values) > 1 else None
+
+
+def drawdowns(equities: Sequence[float]) -> list[float]:
+    """Percent below the highest value so far."""
+    return [
+        (1 - each / peak) * 100 if peak > 0 else 0.0
+        for each, peak in zip(equities, accumulate(equities, max), strict=True)
+    ]
+
+
+def _tally(groups: Iterable[tuple[str, Decimal]]) -> dict[str, Tally]:
+    results = defaultdict(list)
+    for name, pnl in groups:
+        results[name].append(pnl)
+    return {
+        name: Tally(len(each), sum(pnl > 0 for pnl in each), sum(each, Decimal(0)))
+        for name, each in sorted(results.items())
+    }
+
+
+def _sharpe(equities: Sequence[float]) -> float | None:
+    returns = [after / before - 1 for before, after in pairwise(equities) if before > 0]
+    mean, deviation = mean_and_deviation(returns) if returns else (0.0, None)
+    return mean / deviation * sqrt(_TRADING_DAYS_A_YEAR) if deviation else None
+
+
+def figures(start: float, curve: Sequence[Point], trades: Sequence[Closed]) -> Figures:
+    equities = [start, *(point.equity for point in curve)]
+    growth = equities[-1] / start if curve and start > 0 else None
+    days = (curve[-1].day - curve[0].day).days + 1 if curve else 0
+    exposures = [point.invested / point.equity * 100 for point in curve if point.equity > 0]
+    won = sum((each.pnl for each in trades if each.pnl > 0), Decimal(0))
+    lost = sum((each.pnl for each in trades if each.pnl < 0), Decimal(0))
+    return Figures(
+        return_pct=None if growth is None else (growth - 1) * 100,
+        annual_return_pct=(growth ** (365.25 / days) - 1) * 100
+        if growth and growth > 0 and days >= _ANNUALIZE_FROM_DAYS
+        else None,
+        max_drawdown_pct=max(drawdowns(equities)) if curve else None,
+        sharpe=_sharpe(equities),
+        exposure_pct=fsum(exposures) / len(exposures) if exposures else None,
+        trades=len(trades),
+        win_rate_pct=sum(each.pnl > 0 for each in trades) / len(trades) * 100 if trades else None,
+        profit_factor=float(won / -lost) if lost else None,
+        pnl=won + lost,
+        by_entry_card=_tally((each.card, each.pnl) for each in trades),
+        by_exit_rule=_tally((each.rule, each.pnl) for each in trades),
+    )

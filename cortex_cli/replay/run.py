@@ -1,0 +1,166 @@
+"""One replay. Every decision is the engine's; this only moves the clock and the prices, and picks the ticks to run."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+from cortex_cli.adapters.brokers.paper import PaperBroker
+from cortex_cli.adapters.clock import SetClock
+from cortex_cli.domain.calendar import DAY, Session
+from cortex_cli.domain.events import Event, Record
+from cortex_cli.engine.admission import fresh_since
+from cortex_cli.engine.context import Engine
+from cortex_cli.engine.documents import INTAKE
+from cortex_cli.engine.intake import intake
+from cortex_cli.engine.manage import manage
+from cortex_cli.engine.rules import RulesDecider
+from cortex_cli.profile.schema import Profile
+from cortex_cli.replay.fields import ReplayFields
+from cortex_cli.replay.figures import Point
+from cortex_cli.replay.stage import CLOSE, HIGH, LOW, OPEN, BarPrices, TapeSources
+from cortex_cli.replay.tape import Tape
+from cortex_cli.store.memory import MemoryStore
+from cortex_cli.strategy.exits import Calm
+
+_LEVELS_ON_ONE_LEG_MAX = 4
+_FLOAT_MARGIN = 1e-9
+
+
+@dataclass
+class Outcome:
+    curve: list[Point] = field(default_factory=list)
+    records: list[Record] = field(default_factory=list)
+    """Closed trades and fills."""
+    skips: Counter[str] = field(default_factory=Counter)
+    problems: dict[str, None] = field(default_factory=dict)
+    open_positions: int = 0
+
+
+def as_replayed(profile: Profile) -> Profile:
+    """On paper, from cash alone, with every proposal approved."""
+    data: dict[str, Any] = profile.as_data()
+    data |= {"mode": "paper", "execution": "auto", "marketHoursOnly": True}
+    data["exit"] |= {"execution": None, "brokerStop": False}
+    data["paper"] |= {"seedPositions": []}
+    return Profile.model_validate(data)
+
+
+def sessions_between(profile: Profile, first: date, last: date) -> dict[date, Session]:
+    days = (first + DAY * offset for offset in range((last - first).days + 1))
+    return {day: session for day in days if (session := profile.calendar.session(day))}
+
+
+def time_of(session: Session, point: int) -> datetime:
+    if point == CLOSE:
+        return session.closes - timedelta(minutes=1)
+    return session.opens + (session.closes - session.opens) * point / CLOSE
+
+
+class Replay:
+    """A tick is left out when it can change nothing: no signal is waiting and every price is in its calm range."""
+
+    def __init__(
+        self, profile: Profile, tape: Tape, sessions: dict[date, Session], *, every_tick: bool = False
+    ) -> None:
+        self.profile, self.sessions, self.every_tick = as_replayed(profile), sessions, every_tick
+        self.clock, self.store = SetClock(next(iter(sessions.values())).opens), MemoryStore()
+        self.prices = BarPrices(tape.bars, self.clock)
+        broker = PaperBroker(self.store, self.clock, self.profile.paper)
+        self.engine = Engine(self.profile, self.store, self.clock, broker, self.prices, lambda: "replay", tape.bars)
+        since = fresh_since(self.profile, self.clock.moment)
+        arrivals = [each for each in tape.arrivals if each.at >= since]
+        self.sources = TapeSources(self.profile, arrivals, watching=bool(tape.watched))
+        self.decider = RulesDecider(self.profile, ReplayFields(self.profile, tape, self.prices, self.clock))
+        self.outcome = Outcome()
+        self._calm: dict[str, tuple[float, float, Calm]] = {}
+        self._held: dict[str, float] = {}
+        self._last_close: dict[str, float] = {}
+        self._cash = float(self.profile.paper.starting_cash)
+
+    def run(self, on_day: Callable[[], None] | None = None) -> Outcome:
+        sessions = list(self.sessions.values())
+        for day, session, tomorrow in zip(self.sessions, sessions, [*sessions[1:], None], strict=True):
+            self._run_day(day, session, tomorrow)
+            self._value(day)
+            if on_day:
+                on_day()
+        self.outcome.open_positions = len(self._held)
+        return self.outcome
+
+    def _has_entries(self, now: datetime) -> bool:
+        return self.every_tick or bool(self.store.read(INTAKE).window) or self.sources.has_news(now)
+
+    def _run_day(self, day: date, session: Session, tomorrow: Session | None) -> None:
+        self.prices.day, self.prices.point, self.clock.moment = day, OPEN, session.opens
+        if self._has_entries(session.opens):
+            intake(self.engine, self.sources, self.decider)
+            self._take_stock()
+        # The ATR is read at a day's first tick, and tomorrow's daily loss is measured from today's last.
+        reads_atr = self.profile.exit.atr_stop_multiplier is not None
+        marks_close = self.profile.caps.max_daily_loss is not None and tomorrow and self._has_entries(tomorrow.opens)
+        if not (reads_atr or marks_close or self.every_tick or self._stirs(day, session)):
+            return
+        for point in (OPEN, LOW, HIGH, CLOSE):
+            self.prices.point, self.clock.moment = point, time_of(session, point)
+            forced = self.every_tick or (reads_atr if point == OPEN else point == CLOSE and bool(marks_close))
+            self._walk_to(point, forced=forced)
+
+    def _stirs(self, day: date, session: Session) -> bool:
+        for symbol, (floor, ceiling, calm) in self._calm.items():
+            path = self.prices.paths(symbol).get(day)
+            if path and (min(path) <= floor or max(path) >= ceiling or (calm.until and calm.until < session.closes)):
+                return True
+        return False
+
+    def _walk_to(self, point: int, *, forced: bool) -> None:
+        """Stop at each level on the way, so that an exit fills there. A gap at the open passes through none."""
+        for _ in range(_LEVELS_ON_ONE_LEG_MAX):
+            self.prices.levels, stirred = {}, False
+            for symbol, (floor, ceiling, calm) in self._calm.items():
+                if path := self.prices.paths(symbol).get(self.prices.day):
+                    if calm.until and calm.until <= self.clock.moment:
+                        calm = self.engine.exits.calm(self.engine.peek().positions[symbol], self.clock.moment)
+                    elif floor < path[point] < ceiling:
+                        continue
+                    stirred = True
+                    if point != OPEN and (
+                        level := calm.level_met(Decimal(repr(path[point - 1])), Decimal(repr(path[point])))
+                    ):
+                        self.prices.levels[symbol] = level
+            if not (stirred or forced):
+                return
+            manage(self.engine)
+            self._take_stock()
+            met, self.prices.levels = self.prices.levels, {}
+            if not met:
+                return
+
+    def _take_stock(self) -> None:
+        book, outcome = self.engine.peek(), self.outcome
+        for record in self.engine.records:
+            if record.event in (Event.TRADE_CLOSED, Event.ORDER_FILLED):
+                outcome.records.append(record)
+            elif record.event in (Event.ENTRY_SKIPPED, Event.ORDER_REFUSED):
+                outcome.skips[record.data["reason"]] += 1
+            elif record.event == Event.SIGNAL_EXPIRED and record.data.get("direction") == "bullish":
+                outcome.skips["expired_before_the_open"] += 1
+        outcome.problems |= dict.fromkeys(each for each in self.engine.problems if "there is no bar" not in each)
+        self.engine.records.clear()
+        self.engine.problems.clear()
+        self._calm = {}
+        for symbol, position in book.positions.items():
+            calm = self.engine.exits.calm(position, self.clock.moment)
+            self._calm[symbol] = (float(calm.floor) + _FLOAT_MARGIN, float(calm.ceiling) - _FLOAT_MARGIN, calm)
+        self._held = {symbol: float(position.shares) for symbol, position in book.positions.items()}
+        self._cash = float(book.settled_cash) if book.synced_at else self._cash
+
+    def _value(self, day: date) -> None:
+        invested = 0.0
+        for symbol, shares in self._held.items():
+            if path := self.prices.paths(symbol).get(day):
+                self._last_close[symbol] = path[CLOSE]
+            invested += shares * self._last_close[symbol]
+        self.outcome.curve.append(Point(day, self._cash + invested, invested))

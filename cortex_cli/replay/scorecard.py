@@ -1,0 +1,82 @@
+"""What prices did after each signal, whether or not it was traded."""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import timedelta
+from math import sqrt
+from statistics import median
+
+from cortex_cli.domain.calendar import Calendar, trading_date
+from cortex_cli.domain.signals import Direction, Signal
+from cortex_cli.replay.figures import mean_and_deviation
+from cortex_cli.replay.tape import Arrival, Tape
+
+HORIZONS = (1, 5, 20)
+BUILT_IN = ("source", "symbol", "direction", "type", "strength", "confidence")
+NO_VALUE = "(none)"
+_FIRST_BAR_WITHIN = timedelta(days=5)
+_STUDENT_T_95 = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262)
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    days: int
+    count: int
+    mean_pct: float | None = None
+    median_pct: float | None = None
+    hit_rate_pct: float | None = None
+    ci_low_pct: float | None = None
+    ci_high_pct: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    group: str
+    signals: int
+    horizons: list[Score]
+
+
+def _student_t(freedom: int) -> float:
+    """Beyond the table, the first terms of its expansion around the normal value."""
+    return _STUDENT_T_95[freedom - 1] if freedom <= len(_STUDENT_T_95) else 1.96 + 2.372 / freedom + 3.1 / freedom**2
+
+
+def _score(days: int, returns: list[float]) -> Score:
+    if not returns:
+        return Score(days, 0)
+    count, (mean, deviation) = len(returns), mean_and_deviation(returns)
+    margin = None if deviation is None else _student_t(count - 1) * deviation / sqrt(count)
+    interval = (None, None) if margin is None else (mean - margin, mean + margin)
+    return Score(days, count, mean, median(returns), sum(each > 0 for each in returns) / count * 100, *interval)
+
+
+def _group_of(signal: Signal, by: str) -> str:
+    value = getattr(signal, by) if by in BUILT_IN else signal.fields.get(by)
+    return NO_VALUE if value is None else str(value)
+
+
+def score_signals(
+    tape: Tape, arrivals: Iterable[Arrival], calendar: Calendar, by: str
+) -> tuple[list[Group], dict[str, int]]:
+    """The groups, largest first, and the signals with no price by symbol. A bearish signal gains on a fall."""
+    returns: dict[tuple[str, int], list[float]] = defaultdict(list)
+    counts, unpriced = Counter[str](), Counter[str]()
+    for arrival in arrivals:
+        signal, series = arrival.signal, tape.bars.series(arrival.signal.symbol)
+        group, day = _group_of(signal, by), trading_date(calendar.next_open(arrival.at - timedelta.resolution))
+        counts[group] += 1
+        first = bisect_left(series.days, day) if series else 0
+        if series is None or first == len(series.days) or series.days[first] - day > _FIRST_BAR_WITHIN:
+            unpriced[signal.symbol] += 1
+            continue
+        sign = 100 if signal.direction is Direction.BULLISH else -100
+        for days in HORIZONS:
+            if first + days <= len(series.days):
+                returns[group, days].append(sign * (series.closes[first + days - 1] / series.opens[first] - 1))
+    groups = [
+        Group(name, count, [_score(days, returns[name, days]) for days in HORIZONS])
+        for name, count in counts.most_common()
+    ]
+    return groups, dict(sorted(unpriced.items()))

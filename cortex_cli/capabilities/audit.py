@@ -1,10 +1,11 @@
 """Reading the audit log: as a list, as a check, and as the story of one symbol."""
 
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from itertools import islice
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from cortex_cli.capabilities.base import Input, Output, Positional
 from cortex_cli.capabilities.home import Home
@@ -12,11 +13,11 @@ from cortex_cli.capabilities.settings import InForce, in_force
 from cortex_cli.capabilities.status import PositionView, current_book, position_view
 from cortex_cli.capabilities.views import EventView, Logged, event_view, open_proposals
 from cortex_cli.domain.book import Book
-from cortex_cli.domain.errors import ExitCode
+from cortex_cli.domain.errors import BadInput, ExitCode, excerpt, suggest
 from cortex_cli.domain.events import Event
 from cortex_cli.domain.money import dollars, plain
 from cortex_cli.domain.symbols import Symbol
-from cortex_cli.domain.times import wall_clock
+from cortex_cli.domain.times import parse_time, wall_clock
 from cortex_cli.store.files import parse_line
 from cortex_cli.store.verify import verify
 from cortex_cli.strategy.exits import Exits
@@ -27,9 +28,32 @@ _VERDICTS = (
 )
 
 
+def _end_of(text: object) -> datetime:
+    is_day = len(str(text).strip()) == len("2026-03-02")
+    return parse_time(f"{str(text).strip()}T23:59:59.999999" if is_day else str(text))
+
+
+Moment = Annotated[datetime, BeforeValidator(lambda text: parse_time(str(text)))]
+EndMoment = Annotated[datetime, BeforeValidator(_end_of)]
+
+
 class AuditInput(Input):
     verify: bool = Field(False, description="Check that the log has no gaps and agrees with every book.")
     limit: int = Field(200, ge=0, description="Show the newest N events; 0 shows them all.")
+    symbol: Symbol | None = Field(None, description="Only events about this stock.")
+    event: list[str] = Field([], description="Only events whose name starts so, such as `order`. Repeat it for more.")
+    since: Moment | None = Field(None, description="Only from this day or time on; New York if it has no offset.")
+    until: EndMoment | None = Field(None, description="Only up to this time, or to the end of this day.")
+    before_seq: int | None = Field(None, description="Only events before this one, to page backwards.")
+
+    def admits(self, event: Logged) -> bool:
+        moment = datetime.fromisoformat(event["ts"])
+        return (
+            self.symbol in (None, event["data"].get("symbol"))
+            and (not self.event or event["event"].startswith(tuple(self.event)))
+            and (self.since or moment) <= moment <= (self.until or moment)
+            and (self.before_seq is None or event["seq"] < self.before_seq)
+        )
 
 
 class Audit(Output):
@@ -62,7 +86,11 @@ def audit(home: Home, args: AuditInput) -> Audit:
     if args.verify:
         checked, problems = verify(home.store)
         return Audit(ok=not problems, checked=checked, problems=problems)
-    events, more = _newest(newest_first(home), args.limit, lambda event: True)
+    for prefix in args.event:
+        if not any(name.startswith(prefix) for name in Event):
+            raise BadInput(f"--event: no event's name starts with {excerpt(prefix)}.{suggest(prefix, Event)}")
+    hint = f'"symbol":"{args.symbol}"' if args.symbol else f'"event":"{args.event[0]}' if len(args.event) == 1 else ""
+    events, more = _newest(newest_first(home, hint), args.limit, args.admits)
     return Audit(events=events, more=more)
 
 

@@ -72,6 +72,8 @@ _GROUPS: dict[str, list[tuple[str, str, Effect, str]]] = {
         ("trades", "trades:trades", READ, "List closed trades"),
         ("why", "audit:why", READ, "Explain a trade or a non-trade"),
         ("audit", "audit:audit", READ, "Read or check the audit log"),
+        ("report", "report:report", READ, "Write the dashboard as one HTML file"),
+        ("doctor", "doctor:doctor", READ, "Check that all is well"),
     ],
     "Strategy": [
         ("validate", "validate:validate", READ, "Check a profile"),
@@ -87,6 +89,7 @@ _GROUPS: dict[str, list[tuple[str, str, Effect, str]]] = {
         ("init", "setup:init", WRITE, "Make a new home"),
         ("demo", "demo:demo", READ, "Watch a trade on invented data"),
         ("connect", "connect:connect", WRITE, "Save a service's credential"),
+        ("schedule", "schedule:schedule", WRITE, "Make systemd timers or crontab lines"),
         ("signal.add", "setup:signal_add", PROPOSE, "Add a signal by hand"),
         ("prices.fetch", "prices:prices_fetch", WRITE, "Save daily price history"),
         ("split", "decide:split", WRITE, "Record a stock split"),

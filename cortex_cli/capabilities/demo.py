@@ -11,7 +11,7 @@ from cortex_cli.capabilities.base import Data, Input, Output
 from cortex_cli.capabilities.decide import ConfirmInput, confirm
 from cortex_cli.capabilities.home import Home
 from cortex_cli.capabilities.ticks import TickInput, intake, manage
-from cortex_cli.capabilities.trades import trades
+from cortex_cli.capabilities.trades import TradesInput, trades
 from cortex_cli.capabilities.views import EventView, TradeView
 from cortex_cli.domain.events import Event
 from cortex_cli.domain.times import parse_time
@@ -49,4 +49,6 @@ def demo(home: Home, args: Input) -> Demo:
             steps.append(DemoStep(command=f"cortex confirm {proposal.id}", events=confirmed.events))
         while len(steps) < _TICKS_MAX and all(each.event != Event.TRADE_CLOSED for each in steps[-1].events):
             steps.append(DemoStep(command="cortex manage", events=manage(later(), TickInput()).events))
-        return Demo(steps=steps, trades=trades(later(), Input()).trades, audit=audit(later(), AuditInput()).events)
+        return Demo(
+            steps=steps, trades=trades(later(), TradesInput()).trades, audit=audit(later(), AuditInput()).events
+        )

@@ -5,8 +5,10 @@ import io
 from collections.abc import Iterable
 
 from cortex_cli.capabilities.views import TradeView
+from cortex_cli.domain.money import cents
 
 _COLUMNS = ("symbol", "shares", "entryAt", "entryPrice", "exitAt", "exitPrice", "rule", "pnl", "fees", "entryRule")
+_TOTALS = ("cost", "proceeds")
 _TEXT_COLUMNS = ("rule", "entryRule")
 
 
@@ -19,8 +21,11 @@ def _as_text(cell: str) -> str:
 def trades_csv(trades: Iterable[TradeView]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(_COLUMNS)
+    writer.writerow(_COLUMNS + _TOTALS)
     for trade in trades:
         row = trade.model_dump(mode="json")
-        writer.writerow(_as_text(row[name] or "") if name in _TEXT_COLUMNS else row[name] for name in _COLUMNS)
+        cells = [_as_text(row[name] or "") if name in _TEXT_COLUMNS else row[name] for name in _COLUMNS]
+        writer.writerow(
+            cells + [price and cents(trade.shares * price) for price in (trade.entry_price, trade.exit_price)]
+        )
     return text.getvalue()

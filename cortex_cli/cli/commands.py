@@ -25,7 +25,7 @@ _COMMON: list[tuple[str, Any, str | None, str | None, str]] = [
     ("quiet", bool, None, None, "Print only what needs attention."),
     ("now", str | None, "TIME", "CORTEX_NOW", "Run at a simulated time (New York, if no offset). Not in live mode."),
 ]
-_METAVARS = {"int": "N", "float": "NUMBER", "Decimal": "NUMBER", "Path": "PATH", "date": "DATE"}
+_METAVARS = {"int": "N", "float": "NUMBER", "Decimal": "NUMBER", "Path": "PATH", "date": "DATE", "datetime": "TIME"}
 
 
 def _keyword(name: str, annotation: Any, default: Any) -> Parameter:

@@ -1,4 +1,4 @@
-"""The audit log on disk: `audit.jsonl`, with earlier months beside it as `audit-YYYY-MM.FIRSTSEQ.jsonl`."""
+"""The audit log on disk: `audit.jsonl`, with earlier months beside it as `audit-YYYY-MM.jsonl`."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from typing import NamedTuple
 from cortex_cli.store.disk import Disk
 
 CURRENT = "audit.jsonl"
-_EARLIER = re.compile(r"audit-\d{4}-\d\d\.(\d+)\.jsonl")
+_EARLIER = re.compile(r"audit-\d{4}-\d\d\.jsonl")
 _LINE_START = re.compile(rb'\{"seq": ?(\d+), ?"ts": ?"(\d{4}-\d\d)')
 _BLOCK = 1 << 22
 _FIRST_BLOCK = 1 << 13
@@ -29,8 +29,7 @@ class Log:
 
     def files(self) -> list[str]:
         """Oldest first."""
-        earlier = [(int(found[1]), name) for name in self._disk.names() if (found := _EARLIER.fullmatch(name))]
-        return [name for _, name in sorted(earlier)] + [CURRENT]
+        return [*filter(_EARLIER.fullmatch, self._disk.names()), CURRENT]
 
     def last_seq(self) -> int:
         last = next(filter(None, map(stamp_of, self.backwards())), None)
@@ -76,8 +75,20 @@ class Log:
         last_seq = self.last_seq()
         missing = [line for line in lines if (stamp := stamp_of(line)) and stamp.seq > last_seq]
         end = self._whole_lines_end(CURRENT)
+        if missing and end and (earlier := self._name_to_roll_to(missing[0])):
+            self._disk.write_from(CURRENT, end, b"")
+            self._disk.rename(CURRENT, earlier)
+            end = 0
         if missing or end != (self._disk.size(CURRENT) or 0):
             self._disk.write_from(CURRENT, end, b"".join(missing))
+
+    def _name_to_roll_to(self, next_line: bytes) -> str | None:
+        """Files roll only towards later months, so their names sort as their events do, even under `--now`."""
+        first, coming = stamp_of(self._disk.read(CURRENT, 0, 64) or b""), stamp_of(next_line)
+        if not (first and coming and coming.month > first.month):
+            return None
+        name = f"audit-{first.month}.jsonl"
+        return name if all(earlier < name for earlier in self.files()[:-1]) else None
 
 
 def _lines_containing(block: bytes, texts: Sequence[bytes]) -> Iterator[bytes]:

@@ -62,7 +62,8 @@ class World:
         self.rng, self.kill_at, self.points = random.Random(seed), kill_at, 0
         pick = self.rng.choice
         self.profile = profile_for(pick(["auto", "auto", "confirm"]), pick([True, False]), pick([10, 10.5]))
-        self.clock = SetClock(parse_time("2026-03-02T09:35"))
+        # The days cross into April, so that the log rolls under fire.
+        self.clock = SetClock(parse_time("2026-03-30T09:35"))
         self.exchange, self.platter = Exchange(), Platter()
         self.exchange.clock = self.clock.now
         self.exchange.quote(**dict.fromkeys(SYMBOLS, 100))

@@ -153,6 +153,16 @@ def test_a_reverse_split_with_cash_in_lieu_is_no_gain(live):
     assert (held["shares"], held["costBasis"], held["highWaterMark"], live.sent("sell")) == ("2", "100", "100", [])
 
 
+def test_positions_that_lag_a_fill_are_not_taken_for_a_split(live):
+    live.arm(sizing={"value": 5.5})
+    live.exchange.on_place = "rest"
+    live.buy(AAPL=100)
+    live.exchange.fill(live.exchange.orders[0])
+    live.exchange.frozen_positions = {"AAPL": Shown(Decimal(5), Decimal(5), Decimal(105))}
+    live.run("manage")
+    assert (live.shares(), live.events("split_applied")) == ({"AAPL": "5.5"}, [])
+
+
 def test_a_failed_positions_call_is_not_an_empty_account(holding):
     holding.exchange.fail("positions", *["error"] * 20)
     assert "stops not checked" in holding.manage(code=1, AAPL=90)["error"]["message"]

@@ -1,12 +1,18 @@
+from contextlib import suppress
 from dataclasses import replace
-from itertools import count
+from datetime import UTC, datetime
+from itertools import count, product
+from types import SimpleNamespace
 
 import pytest
 
+from cortex_cli.domain.events import Record
 from cortex_cli.engine import reconcile, router
 from cortex_cli.engine.gate import buys, claims
+from cortex_cli.store.files import FileStore
 from cortex_cli.store.log import Log
-from tests.sim.world import Violation, World
+from tests.sim.disk import Killed, Platter, SimDisk
+from tests.sim.world import BOOK, Violation, World
 
 
 @pytest.mark.parametrize("first", range(0, 300, 50))
@@ -14,12 +20,25 @@ def test_seeds(first):
     assert sum(World(seed).run().total() for seed in range(first, first + 50)) > 1000
 
 
-def test_a_journal_found_after_a_kill_survives_a_power_cut_while_it_is_applied():
-    assert World(1362).run()["power cut"]
+@pytest.mark.parametrize(("first", "second"), list(product(range(1, 9), repeat=2)))
+def test_two_kills_and_a_power_cut_leave_both_the_change_and_its_event_or_neither(first, second):
+    platter, never = Platter(), 0
 
+    def commit(kill_at, change):
+        writes = count(1)
+        store = FileStore(SimDisk(platter, lambda kind: "kill" if next(writes) == kill_at else None))
+        with suppress(Killed), store.transaction() as transaction:
+            if change:
+                transaction.edit(BOOK).issued += 1
+                transaction.record(Record(datetime.now(UTC), "counted", "test", {}))
+        return store
 
-def test_fills_that_the_positions_lag_are_not_taken_for_a_split():
-    assert World(2242).run()["lagging positions"]
+    commit(never, change=True)
+    commit(first, change=True)
+    commit(second, change=False)
+    platter.lose_power(SimpleNamespace(choice=lambda states: states[0]))
+    store = commit(never, change=False)
+    assert store.read(BOOK).issued == len(list(store.lines()))
 
 
 def test_a_seed_always_does_the_same():

@@ -26,6 +26,7 @@ SERVICES = {
     ),
     "robinhood": Service(("ROBINHOOD_MCP_TOKEN",), ("agent.robinhood.com", "api.robinhood.com")),
     "shadowalpha": Service(("SHADOWALPHA_MCP_TOKEN",), ("shadowalpha.ai",)),
+    "notify": Service(("CORTEX_NOTIFY_URLS",), ()),
 }
 _RESERVED_PREFIXES = ("APCA_", "ROBINHOOD_", "SHADOWALPHA_", "ANTHROPIC_", "CORTEX_NOTIFY", "CORTEX_HEARTBEAT")
 
@@ -71,6 +72,12 @@ class Credentials:
 
     def path(self, service: str) -> Path:
         return self.folder / f"{service}.json"
+
+    def is_set(self, service: str) -> bool:
+        """Whether `find` has anything to read."""
+        return (
+            all(self.env.get(name, "").strip() for name in SERVICES[service].variables) or self.path(service).exists()
+        )
 
     def find(self, service: str) -> Credential | None:
         """The environment wins over what was saved."""

@@ -21,7 +21,7 @@ from cortex_cli.profile.sources import RemoteSource
 from cortex_cli.profile.validation import Verdict, validate_text
 
 PROFILE_BYTES_MAX = 4 << 20
-_NO_BEARING_ON_LIVE_TRADING = ("cadence", "paper")
+_NO_BEARING_ON_LIVE_TRADING = ("cadence", "notify", "paper")
 _UNARMED = Refusal("not_armed", "this live book is not armed, so nothing is sent; `cortex arm` arms it")
 _EDITED = Refusal(
     "edited_since_armed",

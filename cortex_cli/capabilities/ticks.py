@@ -11,9 +11,10 @@ from pydantic import Field
 from cortex_cli.capabilities.activity import Activity, activity
 from cortex_cli.capabilities.base import Input
 from cortex_cli.capabilities.home import Home
+from cortex_cli.capabilities.lookout import Lookout
 from cortex_cli.capabilities.settings import InForce, in_force, record_settings
 from cortex_cli.capabilities.wiring import Adapters, open_engine
-from cortex_cli.domain.errors import CortexError, ExitCode, LoginLost, ServiceError
+from cortex_cli.domain.errors import Busy, CortexError, ExitCode, LoginLost, ServiceError
 from cortex_cli.domain.events import Event
 from cortex_cli.engine.context import Engine
 from cortex_cli.engine.ports import Document
@@ -72,20 +73,34 @@ def manage(home: Home, args: TickInput) -> Tick:
 
 
 def _tick(home: Home, name: str, work: Callable[[Engine, Adapters], None], *, dry_run: bool) -> Tick:
-    chosen = in_force(home)
     if dry_run:
-        return _run(home, name, chosen, work, dry_run=True)
-    with home.store.exclusive(name):
-        try:
-            if chosen.invalid:
-                record_settings(home, home.store, chosen)
-            result = _run(home, name, chosen, work, dry_run=False)
-        except CortexError as error:
-            if isinstance(error, ServiceError) and name == "manage":
-                _alert_unchecked(home, chosen, error)
-            _mark(home, name, error.exit_code, [error.message])
-            raise
-        _mark(home, name, result.exit_code, result.problems)
+        return _run(home, name, in_force(home), work, dry_run=True)
+    lookout, chosen, began = Lookout(home, name), None, False
+    try:
+        chosen = in_force(home)
+        with home.store.exclusive(name):
+            began = True
+            result = _run_and_mark(home, name, chosen, work)
+    except Exception as error:
+        if began or not isinstance(error, Busy):  # Otherwise the tick that is already running will report.
+            for warning in lookout.report(chosen, error):
+                home.console.tell(f"note: {warning}")
+        raise
+    result.warnings += lookout.report(chosen)
+    return result
+
+
+def _run_and_mark(home: Home, name: str, chosen: InForce, work: Callable[[Engine, Adapters], None]) -> Tick:
+    try:
+        if chosen.invalid:
+            record_settings(home, home.store, chosen)
+        result = _run(home, name, chosen, work, dry_run=False)
+    except CortexError as error:
+        if isinstance(error, ServiceError) and name == "manage":
+            _alert_unchecked(home, chosen, error)
+        _mark(home, name, error.exit_code, [error.message])
+        raise
+    _mark(home, name, result.exit_code, result.problems)
     return result
 
 

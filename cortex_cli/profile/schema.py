@@ -3,7 +3,7 @@
 from datetime import date, timedelta
 from decimal import Decimal
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AwareDatetime, BeforeValidator, Field
 
@@ -29,6 +29,7 @@ from cortex_cli.profile.sources import SHADOWALPHA_URL, IdeasSource, ShadowAlpha
 
 Execution = Literal["off", "confirm", "auto"]
 Operator = Literal["==", "!=", ">=", ">", "<=", "<", "has"]
+NoticeKind = Literal["proposals", "fills", "refusals", "halts", "faults", "summary"]
 Time = Annotated[AwareDatetime, BeforeValidator(lambda value: parse_time(str(value)))]
 
 
@@ -162,6 +163,12 @@ class Alpaca(Section):
     data_url: Text = "https://data.alpaca.markets"
 
 
+class Notify(Section):
+    events: list[NoticeKind] = list(get_args(NoticeKind))
+    remind_minutes: PositiveMinutes | None = Decimal(10)
+    repeat_minutes: PositiveMinutes = Decimal(60)
+
+
 class Paths(Section):
     quotes_file: Text = "quotes.json"
     prices_dir: Text = "prices/"
@@ -202,6 +209,7 @@ class Profile(Section):
     claude: Claude = Field(default_factory=Claude)
     robinhood: Robinhood = Field(default_factory=Robinhood)
     alpaca: Alpaca = Field(default_factory=Alpaca)
+    notify: Notify = Field(default_factory=Notify)
     paths: Paths = Field(default_factory=Paths)
 
     @cached_property

@@ -1,0 +1,88 @@
+"""Messages through apprise. Failures are told in our own words, because apprise's can quote the URL."""
+
+import logging
+import re
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from threading import Thread
+from typing import TYPE_CHECKING, NamedTuple
+
+from cortex_cli.domain.errors import BadInput
+from cortex_cli.domain.secrets import remember_secret
+
+if TYPE_CHECKING:
+    from apprise import Apprise
+
+DEADLINE_SECONDS = 10.0
+URLS_MAX = 20
+_SEPARATOR = re.compile(r"[\s,]*\s[\s,]*|,(?=[A-Za-z][A-Za-z0-9]{0,31}://)")
+
+
+class Message(NamedTuple):
+    title: str
+    body: str
+
+
+@dataclass(slots=True)
+class Delivery:
+    """`sent` counts messages from the first. `fault` says why the rest did not go."""
+
+    sent: int = 0
+    fault: str | None = None
+
+
+def split_urls(text: str) -> list[str]:
+    """A comma separates URLs only before a scheme or a space: within one it separates recipients."""
+    urls = list(dict.fromkeys(filter(None, _SEPARATOR.split(text.strip(", ")))))
+    if len(urls) > URLS_MAX:
+        raise BadInput(f"there are {len(urls)} notification URLs, and the limit is {URLS_MAX}")
+    remember_secret(*(url for url in urls if "://" in url))
+    return urls
+
+
+def send(messages: Mapping[str, Sequence[Message]]) -> dict[str, Delivery]:
+    """Each URL's messages in order, and the URLs side by side, all within one deadline."""
+    logger = logging.getLogger("apprise")
+    logger.propagate = False
+    logger.handlers = [logging.NullHandler()]
+    deadline = time.monotonic() + DEADLINE_SECONDS
+    deliveries, threads = {}, []
+    for url, each in messages.items():
+        if (client := _client(url)) is None:
+            deliveries[url] = Delivery(fault="is not a URL that apprise can use")
+            continue
+        deliveries[url] = Delivery(fault=f"did not answer within {DEADLINE_SECONDS:g} s")
+        threads.append(Thread(target=_deliver, args=(client, each, deliveries[url], deadline), daemon=True))
+        threads[-1].start()
+    for thread in threads:
+        thread.join(max(0.0, deadline - time.monotonic()))
+    return {url: replace(delivery) for url, delivery in deliveries.items()}
+
+
+def _client(url: str) -> "Apprise | None":
+    from apprise import Apprise, AppriseAsset
+
+    # Either of these two would move the work to apprise's thread pool, which the process waits for when it exits.
+    asset = AppriseAsset(async_mode=False, service_timeout=0)
+    client = Apprise(asset=asset)
+    try:
+        service = Apprise.instantiate(url, asset=asset)
+        return client if service is not None and client.add(service) else None
+    except Exception:
+        return None
+
+
+def _deliver(client: "Apprise", messages: Sequence[Message], delivery: Delivery, deadline: float) -> None:
+    for title, body in messages:
+        if time.monotonic() > deadline:
+            return
+        try:
+            accepted = bool(client.notify(body, title, body_format="text"))
+        except Exception:
+            accepted = False
+        if not accepted:
+            delivery.fault = "could not be reached, or refused the message"
+            return
+        delivery.sent += 1
+    delivery.fault = None

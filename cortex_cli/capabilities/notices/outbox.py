@@ -1,0 +1,89 @@
+"""What has been said, and what each URL is still owed."""
+
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+from hashlib import sha256
+
+from cortex_cli.engine.ports import Document
+from cortex_cli.store.codec import encode_document
+from cortex_cli.store.files import FileStore, file_name
+
+NOTICES_MAX = 200
+AGE_MAX = timedelta(days=4)
+"""Long enough for a long weekend without ticks."""
+_RETRY_MINUTES = (1, 2, 4, 8, 15)
+
+
+@dataclass(slots=True)
+class Notice:
+    """A later notice with the same `key` takes this one's place. `owed` holds addresses, never URLs."""
+
+    key: str
+    kind: str
+    text: str
+    at: datetime
+    urgent: bool = False
+    proposal_id: str | None = None
+    owed: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Retry:
+    failures: int
+    at: datetime
+
+
+@dataclass(slots=True)
+class Outbox:
+    cursor: int | None = None
+    """The `seq` of the last event that has been looked at."""
+    summarised: date | None = None
+    quiet_until: dict[str, datetime] = field(default_factory=dict)
+    notices: list[Notice] = field(default_factory=list)
+    retries: dict[str, Retry] = field(default_factory=dict)
+
+    def may_say(self, key: str, now: datetime, quiet: timedelta) -> bool:
+        """A yes starts the key's quiet time."""
+        if self.quiet_until.get(key, now) > now:
+            return False
+        self.quiet_until[key] = now + quiet
+        return True
+
+    def add(self, notices: list[Notice], now: datetime) -> None:
+        """Past the limit the oldest go, routine ones first, and one notice says so."""
+        latest = {each.key: each for each in [*self.notices, *notices] if each.owed and now - each.at <= AGE_MAX}
+        self.notices = list(latest.values())
+        if len(self.notices) > NOTICES_MAX:
+            latest.pop("overflow", None)
+            ranked = sorted(latest.values(), key=lambda each: each.urgent)
+            owed = sorted({name for each in ranked[: 1 - NOTICES_MAX] for name in each.owed})
+            text = "There was too much to send, so some notices were left out; cortex audit has them all."
+            self.notices = [Notice("overflow", "faults", text, now, True, owed=owed), *ranked[1 - NOTICES_MAX :]]
+        self.quiet_until = {key: until for key, until in self.quiet_until.items() if until > now}
+        self.retries = {name: retry for name, retry in self.retries.items() if now - retry.at <= AGE_MAX}
+
+    def is_resting(self, name: str, now: datetime) -> bool:
+        return name in self.retries and self.retries[name].at > now
+
+    def back_off(self, name: str, now: datetime) -> None:
+        failures = self.retries[name].failures if name in self.retries else 0
+        wait = timedelta(minutes=_RETRY_MINUTES[min(failures, len(_RETRY_MINUTES) - 1)])
+        self.retries[name] = Retry(failures + 1, now + wait)
+
+
+OUTBOX = Document("outbox", Outbox, cache=True)
+
+
+def address(url: str) -> str:
+    return sha256(url.encode(errors="replace")).hexdigest()[:12]
+
+
+def load(store: FileStore) -> Outbox:
+    """The notifier's lock guards this file, not the journal: a damaged journal must still be reportable."""
+    return store.decode(OUTBOX, store.disk.read(file_name(OUTBOX)))
+
+
+def save(store: FileStore, outbox: Outbox) -> None:
+    raw = encode_document(OUTBOX, outbox)
+    if raw != store.disk.read(file_name(OUTBOX)):
+        store.disk.replace(file_name(OUTBOX), raw, durable=False)

@@ -25,9 +25,11 @@ from cortex_cli.domain.symbols import Symbol
 from cortex_cli.profile.schema import Profile
 from cortex_cli.replay.fields import refuse_unrecorded
 from cortex_cli.replay.figures import drawdowns
-from cortex_cli.replay.run import Outcome, Replay, sessions_between
+from cortex_cli.replay.run import Outcome, Replay, as_replayed, sessions_between
 from cortex_cli.replay.sweep import on_all_cores, variants
 from cortex_cli.replay.tape import Tape
+from cortex_cli.report.chart import chart
+from cortex_cli.report.page import Page, check_target, save
 
 _RANKED_BY = {
     "return": "return_pct",
@@ -51,6 +53,7 @@ class ReplayInput(TapeInput):
     rank_by: Literal["return", "sharpe", "drawdown", "profit-factor"] = Field("return", description="For a sweep.")
     holdout: date | None = Field(None, description="Rank on the days before this one, and show the rest apart.")
     csv: Path | None = Field(None, description="Write the trades to this file.")
+    report: Path | None = Field(None, description="Write the result to this HTML file, as `cortex report` does.")
     max_drawdown: Decimal | None = Field(None, description="Exit 3 if the drawdown is over this percentage.")
     min_return: Decimal | None = Field(None, description="Exit 3 if the return is under this percentage.")
     min_sharpe: Decimal | None = Field(None, description="Exit 3 if the Sharpe ratio is under this.")
@@ -110,6 +113,8 @@ def replay(home: Home, args: ReplayInput) -> Replayed:
 
 
 def replay_profile(home: Home, written: Profile, args: ReplayInput) -> Replayed:
+    if args.report:
+        check_target(args.report)
     choices, old = variants(written, args.set, standard_checks), valid_profile(args.against) if args.against else None
     for profile in [*(profile for _, profile in choices), *([old] if old else [])]:
         refuse_unrecorded(profile)
@@ -126,7 +131,7 @@ def replay_profile(home: Home, written: Profile, args: ReplayInput) -> Replayed:
     summary.benchmark = benchmark
     if args.csv:
         args.csv.write_text(trades_csv(trades), encoding="utf-8")
-    return Replayed(
+    result = Replayed(
         summary=summary,
         trades=trades,
         equity=[EquityPoint.model_validate({"day": point.day, "equity": point.equity}) for point in outcome.curve],
@@ -138,6 +143,18 @@ def replay_profile(home: Home, written: Profile, args: ReplayInput) -> Replayed:
         ),
         failed_thresholds=_failed_thresholds(summary, args),
     )
+    if args.report:
+        _write_report(home, result, profile, args.report)
+    return result
+
+
+def _write_report(home: Home, result: Replayed, profile: Profile, path: Path) -> None:
+    from cortex_cli.capabilities.report import learn_secrets
+    from cortex_cli.profile.english import describe
+
+    learn_secrets(home, profile)
+    drawn = chart(float(result.summary.starting_cash), [(each.day, float(each.equity)) for each in result.equity])
+    save(Page(drawn, result.summary, result.trades, describe(as_replayed(profile)), replay=result), path)
 
 
 def _run(

@@ -1,0 +1,123 @@
+"""Filling the template and saving it. Every value is scrubbed, cut to length and escaped on its way in."""
+
+import os
+import re
+import tempfile
+from base64 import b64encode
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from hashlib import sha256
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from cortex_cli.domain.errors import BadInput
+from cortex_cli.domain.money import dollars, plain
+from cortex_cli.domain.secrets import scrub
+from cortex_cli.domain.times import rfc3339, wall_clock
+from cortex_cli.report.chart import SIDE, Chart
+
+TRADES_SHOWN = 200
+TEXT_MAX = 2000
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_NOTHING = "\N{EN DASH}"
+
+View = Any
+"""A capability's output, whose type lives in the layer above. The template fails on a field that is not there."""
+
+
+@dataclass(frozen=True)
+class Page:
+    """Of an account or of a replay: one of those two is set."""
+
+    chart: Chart | None
+    summary: View
+    trades: Sequence[View]
+    strategy: Mapping[str, Sequence[str]]
+    account: View = None
+    replay: View = None
+    changes: Sequence[View] = field(default_factory=list)
+    events: Sequence[View] = field(default_factory=list)
+    more_events: bool = False
+
+
+def check_target(path: Path) -> None:
+    """The suffix keeps a slip of the hand from replacing a profile or the state."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise BadInput(f"{path}: a report's name must end in .html", code="bad_report_path")
+    if path.is_dir() or not path.parent.is_dir():
+        cause = "it is a folder" if path.is_dir() else "its folder does not exist"
+        raise BadInput(f"{path} cannot be written: {cause}", code="bad_report_path")
+
+
+def save(page: Page, path: Path) -> None:
+    """Owner-only, and atomic. No lock is held, so each writer has a temporary file of its own."""
+    content = render(page).encode()
+    try:
+        with tempfile.TemporaryDirectory(prefix=".report-", dir=path.parent) as folder:
+            draft = Path(folder, "draft")
+            draft.touch(mode=0o600)
+            draft.write_bytes(content)
+            os.replace(draft, path)
+    except OSError as error:
+        raise BadInput(f"{path} cannot be written: {error.strerror}", code="bad_report_path") from None
+
+
+def render(page: Page) -> str:
+    from jinja2 import Environment, FunctionLoader, StrictUndefined
+
+    environment = Environment(
+        loader=FunctionLoader(_asset),
+        autoescape=True,
+        finalize=_as_text,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update({name: _or_dash(write) for name, write in _FORMATS.items()}, tone=_tone)
+    style, script = _asset("page.css"), _asset("page.js")
+    policy = (
+        f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; "
+        "base-uri 'none'; form-action 'none'"
+    )
+    return environment.get_template("page.html").render(
+        vars(page), style=style, script=script, policy=policy, side=SIDE, trades_shown=TRADES_SHOWN
+    )
+
+
+def _asset(name: str) -> str:
+    return (files("cortex_cli.report") / "assets" / name).read_text(encoding="utf-8")
+
+
+def _digest(text: str) -> str:
+    return f"sha256-{b64encode(sha256(text.encode()).digest()).decode()}"
+
+
+def _as_text(value: object) -> object:
+    """This runs before escaping, which would disguise a secret. The template's own markup passes through."""
+    if hasattr(value, "__html__"):
+        return value
+    text = scrub(str(value))
+    text = text if len(text) <= TEXT_MAX else text[:TEXT_MAX] + "\N{HORIZONTAL ELLIPSIS}"
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def _or_dash(write: Callable[[Any], str]) -> Callable[[Any], str]:
+    return lambda value: _NOTHING if value is None else write(value)
+
+
+def _tone(amount: Decimal | None) -> str:
+    return "" if not amount else "gain" if amount > 0 else "loss"
+
+
+_FORMATS: dict[str, Callable[[Any], str]] = {
+    "money": dollars,
+    "signed": lambda amount: ("+" if amount > 0 else "") + dollars(amount),
+    "plain": plain,
+    "number": "{:,.2f}".format,
+    "percent": "{:,.2f}%".format,
+    "change": "{:+,.2f}%".format,
+    "clock": wall_clock,
+    "instant": rfc3339,
+}

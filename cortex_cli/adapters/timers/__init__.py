@@ -1,0 +1,1 @@
+"""What runs the ticks: systemd units and crontab lines."""

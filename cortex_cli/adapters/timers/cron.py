@@ -1,0 +1,38 @@
+"""Crontab lines."""
+
+import shlex
+import shutil
+
+from cortex_cli.adapters.timers.plan import HOURS, TIMEOUT_SECONDS, Job, Plan, unit_prefix
+from cortex_cli.domain.errors import BadInput, ExitCode
+
+_COMMAND_BYTES_MAX = 990
+# Spelled out because `date` silently answers in UTC for a zone name that the host lacks.
+_NEW_YORK = "EST5EDT,M3.2.0,M11.1.0"
+
+
+def crontab(plan: Plan) -> str:
+    return "".join(_line(plan, job) for job in plan.jobs)
+
+
+def _quote(word: str) -> str:
+    """Crons differ on a backslash before another or before %, so an empty string is put after each."""
+    return shlex.quote(word).replace("\\", "\\''")
+
+
+def _line(plan: Plan, job: Job) -> str:
+    timeout = shutil.which("timeout", path="/usr/bin:/bin")
+    words = [*([timeout, "-k", "10", str(TIMEOUT_SECONDS)] if timeout else []), *plan.command(job)]
+    command = (
+        f'f={_quote(plan.env_file)}; if [ -f "$f" ]; then set -a; . "$f"; set +a; fi; '
+        f"{' '.join(map(_quote, words))} || {{ s=$?; [ $s -eq {ExitCode.BUSY:d} ] || exit $s; }}"
+    )
+    if plan.market_hours_only:
+        # Debian's cron has no CRON_TZ, so the line itself asks for New York's weekday and hour.
+        hours = "|".join(f"[1-5]{hour:02}" for hour in HOURS)
+        command = f"case $(TZ={_NEW_YORK} date +%u%H) in {hours}) ;; *) exit 0;; esac; {command}"
+    command = command.replace("%", "\\%")
+    if len(command.encode()) > _COMMAND_BYTES_MAX:
+        raise BadInput(f"the paths make a command longer than cron's {_COMMAND_BYTES_MAX} bytes; use --systemd")
+    minutes = {60: "*", 3600: "0"}.get(job.cron_seconds, f"*/{job.cron_seconds // 60}")
+    return f"# {unit_prefix(plan.home)}: {job.purpose}\n{minutes} * * * * {command}\n"

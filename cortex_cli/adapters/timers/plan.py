@@ -1,0 +1,83 @@
+"""What runs when, whichever scheduler runs it."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+from cortex_cli.domain.calendar import NEW_YORK
+from cortex_cli.domain.errors import BadInput
+from cortex_cli.profile.schema import Profile
+
+ENV_FILE = "cortex.env"
+TIMEOUT_SECONDS = 300
+HOURS = range(9, 17)
+"""New York weekday hours. They outlast the close, since the first `manage` after it sends the daily summary."""
+_DIVISORS = [step for step in range(1, 61) if 60 % step == 0]
+_EVEN_PERIODS = sorted({*_DIVISORS, *(60 * step for step in _DIVISORS)})
+_UNWRITABLE = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
+
+
+class Job(NamedTuple):
+    """`name` is the command that is run."""
+
+    name: str
+    purpose: str
+    cadence_ms: int
+
+    @property
+    def seconds(self) -> int:
+        """The longest period within the cadence that divides a minute or an hour, as both schedulers need."""
+        return max((each for each in _EVEN_PERIODS if each * 1000 <= self.cadence_ms), default=1)
+
+    @property
+    def cron_seconds(self) -> int:
+        return max(60, self.seconds)
+
+
+def jobs(profile: Profile) -> list[Job]:
+    return [
+        Job("intake", "find entries", profile.cadence.intake_poll_ms),
+        Job("manage", "run exits", profile.cadence.management_poll_ms),
+    ]
+
+
+def hours_began(now: datetime) -> datetime | None:
+    """When today's scheduled hours began, or None outside them."""
+    local = now.astimezone(NEW_YORK)
+    if local.weekday() >= 5 or local.hour not in HOURS:
+        return None
+    return local.replace(hour=HOURS[0], minute=0, second=0, microsecond=0)
+
+
+def writable(path: Path | str) -> str:
+    if _UNWRITABLE.search(str(path)):
+        raise BadInput(f"{str(path)!r} has a newline or another character that a schedule cannot hold; rename it")
+    return str(path)
+
+
+def unit_prefix(home: Path) -> str:
+    """Readable, and different for two homes of the same name."""
+    name = re.sub("[^A-Za-z0-9]+", "-", home.name)[:32].strip("-") or "home"
+    return f"cortex-{name}-{sha256(bytes(home.resolve())).hexdigest()[:8]}"
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    python: str
+    home: Path
+    profile_file: Path | None
+    jobs: list[Job]
+    market_hours_only: bool
+
+    @property
+    def env_file(self) -> str:
+        return writable(self.home / ENV_FILE)
+
+    def command(self, job: Job) -> list[str]:
+        """-P keeps files in the scheduler's working folder from being imported."""
+        profile = ["--profile", writable(self.profile_file)] if self.profile_file else []
+        program = [writable(self.python), "-P", "-m", "cortex_cli"]
+        return [*program, job.name, "--quiet", "--home", writable(self.home), *profile]

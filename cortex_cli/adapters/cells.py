@@ -9,31 +9,29 @@ from cortex_cli.domain.calendar import NEW_YORK
 from cortex_cli.domain.errors import excerpt
 from cortex_cli.domain.money import to_decimal
 
+# Patterns are compiled on first use, since most ticks meet only plain numbers and ISO times.
 _CURRENCY = r"(?:US\$|USD|[$€£])"
 _GAPS = " '\u2019\u00a0\u202f\u2009"
-_NUMBER = re.compile(
-    rf"([-+]?)\s?(?:{_CURRENCY}\s*)?([-+]?)([.,]?\d[\d.,{_GAPS}]{{0,60}}?)([eE][-+]?\d{{1,3}})?\s?{_CURRENCY}?(-?)",
-    re.ASCII,
+_NUMBER = (
+    rf"(?a)([-+]?)\s?(?:{_CURRENCY}\s*)?([-+]?)([.,]?\d[\d.,{_GAPS}]{{0,60}}?)([eE][-+]?\d{{1,3}})?\s?{_CURRENCY}?(-?)"
 )
 _DIGITS = {
-    mark: re.compile(
-        rf"(\d*|[1-9]\d{{0,2}}(?:[{group}{_GAPS}]\d{{3}})+|[1-9]\d?(?:,\d\d)+{group}\d{{3}})(?:[{mark}](\d*))?"
-    )
+    mark: (rf"(\d*|[1-9]\d{{0,2}}(?:[{group}{_GAPS}]\d{{3}})+|[1-9]\d?(?:,\d\d)+{group}\d{{3}})(?:[{mark}](\d*))?")
     for mark, group in (".,", ",.")
 }
 _NO_GROUPS = str.maketrans("", "", ".," + _GAPS)
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH = {name[:size]: number for number, name in enumerate(_MONTHS.split(), 1) for size in (3, 4, 9)}
-_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
-_CLOCK = re.compile(
+_WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? "
+_CLOCK = (
     r"(?:,? (?:at )?|t)(\d\d?)(?:(?::(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)?)|(?= ?[ap]\.?m))"
     r" ?(?:([ap])\.?m\.?)? ?([a-z]{1,4})? ?(?:([-+])(\d\d?):?(\d\d)?)?(?: \([a-z ]+\))?$"
 )
-_YEAR_LAST = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)(?!\d)")
-_YEAR_FIRST = re.compile(r"(\d{4})[-/.] ?(\d\d?)[-/.] ?(\d\d?)\.?")
-_DAY_MONTH = re.compile(r"(?P<day>\d\d?)(?:st|nd|rd|th)?[-/. ]*(?P<month>[a-z]+)[-/., ]*(?P<year>\d{4}|\d\d)")
-_MONTH_DAY = re.compile(r"(?P<month>[a-z]+)[-/. ]+(?P<day>\d\d?)(?:st|nd|rd|th)?[-/, ]+(?P<year>\d{4}|\d\d)")
-_COUNT = re.compile(r"(\d{1,19})(?:[.,](\d{1,20}))?")
+_YEAR_LAST = r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)(?!\d)"
+_YEAR_FIRST = r"(\d{4})[-/.] ?(\d\d?)[-/.] ?(\d\d?)\.?"
+_DAY_MONTH = r"(?P<day>\d\d?)(?:st|nd|rd|th)?[-/. ]*(?P<month>[a-z]+)[-/., ]*(?P<year>\d{4}|\d\d)"
+_MONTH_DAY = r"(?P<month>[a-z]+)[-/. ]+(?P<day>\d\d?)(?:st|nd|rd|th)?[-/, ]+(?P<year>\d{4}|\d\d)"
+_COUNT = r"(\d{1,19})(?:[.,](\d{1,20}))?"
 _HOURS = {"z": 0, "utc": 0, "gmt": 0, "est": -5, "edt": -4, "cdt": -5, "pst": -8, "pdt": -7, "cet": 1, "cest": 2}
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -47,13 +45,13 @@ def _readings(text: str) -> dict[str, str]:
     text = text.strip().replace("\u2212", "-").replace("\u00a0", " ").replace("\u202f", " ")
     if text.startswith("(") and text.endswith(")"):
         text = "-" + text[1:-1].strip()
-    found = _NUMBER.fullmatch(text)
+    found = re.fullmatch(_NUMBER, text)
     if found is None or len(sign := found[1] + found[2] + found[5]) > 1:
         return {}
     return {
         mark: f"{sign}{parts[1].translate(_NO_GROUPS) or 0}.{parts[2] or ''}{found[4] or ''}"
         for mark, digits in _DIGITS.items()
-        if (parts := digits.fullmatch(found[3])) and not (found[4] and parts[1] and not parts[1].isdigit())
+        if (parts := re.fullmatch(digits, found[3])) and not (found[4] and parts[1] and not parts[1].isdigit())
     }
 
 
@@ -91,7 +89,7 @@ def date_order(texts: Iterable[str]) -> str | None:
     """`mdy` or `dmy` if these dates prove one and not the other."""
     proved = set()
     for text in set(texts):
-        if found := _YEAR_LAST.match(_WEEKDAY.sub("", text.strip().lower())):
+        if found := re.match(_YEAR_LAST, re.sub(_WEEKDAY, "", text.strip().lower())):
             first, second = int(found[1]), int(found[2])
             if min(first, second) <= 12 < max(first, second) <= 31:
                 proved.add("dmy" if first > 12 else "mdy")
@@ -121,12 +119,12 @@ def _iso(text: str) -> datetime | None:
 
 
 def _spelled(text: str, order: str | None, zone: tzinfo) -> datetime:
-    if count := _COUNT.fullmatch(text):
+    if count := re.fullmatch(_COUNT, text):
         return _counted(count[1], count[2] or "0", zone)
     if re.fullmatch(r"\d{8}t\d{4,6}(?:z|[-+]\d{4})?", text):
         return datetime.fromisoformat(text.upper())
-    text = _WEEKDAY.sub("", text)
-    clock = _CLOCK.search(text)
+    text = re.sub(_WEEKDAY, "", text)
+    clock = re.search(_CLOCK, text)
     if clock is None:
         return datetime(*_day(text, order), tzinfo=zone)
     hour, minute, second, fraction, half, name, sign, hours, minutes = clock.groups()
@@ -154,11 +152,11 @@ def _counted(whole: str, fraction: str, zone: tzinfo) -> datetime:
 
 
 def _day(text: str, order: str | None) -> tuple[int, int, int]:
-    if found := _YEAR_FIRST.fullmatch(text):
+    if found := re.fullmatch(_YEAR_FIRST, text):
         return int(found[1]), int(found[2]), int(found[3])
-    if found := _DAY_MONTH.fullmatch(text) or _MONTH_DAY.fullmatch(text):
+    if found := re.fullmatch(_DAY_MONTH, text) or re.fullmatch(_MONTH_DAY, text):
         return _year(found["year"]), _MONTH[found["month"]], int(found["day"])
-    found = _YEAR_LAST.fullmatch(text)
+    found = re.fullmatch(_YEAR_LAST, text)
     if found is None:
         raise ValueError
     first, second = int(found[1]), int(found[2])

@@ -76,7 +76,7 @@ def _preview(home: Home, profile: Profile) -> tuple[str, Arming]:
     """At the last known prices, however old, so that arming in the evening shows what the open would sell."""
     behavior = profile.execution_behavior.model_copy(update={"max_quote_age_seconds": _ANY_AGE_SECONDS})
     lenient = Profile.model_validate(profile.as_data() | {"marketHoursOnly": False, "executionBehavior": behavior})
-    with open_engine(home, InForce(lenient, profile, book=""), dry_run=True) as (engine, _):
+    with open_engine(home, InForce(lenient, None, book=""), dry_run=True) as (engine, _):
         view = observe(engine)
         with engine.ledger() as ledger:
             absorb(ledger, view)

@@ -13,9 +13,10 @@ from cortex_cli.adapters.prices.bar_files import BarFiles
 from cortex_cli.capabilities.base import Data, Output
 from cortex_cli.capabilities.home import Home
 from cortex_cli.capabilities.performance import Dollars, Figure, Performance, performance
-from cortex_cli.capabilities.settings import standard_checks, valid_profile
+from cortex_cli.capabilities.settings import valid_profile
 from cortex_cli.capabilities.spreadsheet import trades_csv
 from cortex_cli.capabilities.tapes import TapeInput, capped, open_bars, open_tape, span
+from cortex_cli.capabilities.vetting import standard_checks
 from cortex_cli.capabilities.views import TradeView
 from cortex_cli.domain.calendar import DAY
 from cortex_cli.domain.errors import BadInput, ExitCode

@@ -1,12 +1,11 @@
 """Which profile is in force: the armed one, else the file if it is valid, else the last one that was."""
 
-from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from cortex_cli.adapters.credentials import secret_problem
-from cortex_cli.adapters.fields import field_catalog
+from cortex_cli import __version__
 from cortex_cli.capabilities.home import Home
 from cortex_cli.domain.errors import BadInput
 from cortex_cli.domain.events import Event, Record
@@ -14,11 +13,7 @@ from cortex_cli.domain.text import decode_text
 from cortex_cli.engine.context import Posture, Refusal
 from cortex_cli.engine.documents import PAPER
 from cortex_cli.engine.ports import Document, Store
-from cortex_cli.profile.checks import check
-from cortex_cli.profile.findings import Finding
 from cortex_cli.profile.schema import Profile
-from cortex_cli.profile.sources import RemoteSource
-from cortex_cli.profile.validation import Verdict, validate_text
 
 PROFILE_BYTES_MAX = 4 << 20
 _NO_BEARING_ON_LIVE_TRADING = ("cadence", "notify", "paper")
@@ -40,6 +35,8 @@ class Armed:
 class Settings:
     profile: dict[str, Any] | None = None
     """The last valid profile that a command ran under."""
+    digest: str = ""
+    """Of the text that it was read from."""
     switched_off: bool = False
     """Whether it said `execution: off` in so many words."""
     hold: Refusal | None = None
@@ -62,6 +59,8 @@ class InForce:
     """Empty for a live account that has not been reached yet."""
     posture: Posture = field(default_factory=Posture)
     armed: bool = False
+    digest: str = ""
+    switched_off: bool = False
 
     @property
     def warnings(self) -> list[str]:
@@ -70,13 +69,6 @@ class InForce:
     def require_valid(self) -> None:
         if self.invalid:
             raise BadInput(self.invalid, code="invalid_profile")
-
-
-def standard_checks(profile: Profile) -> Iterable[Finding]:
-    yield from check(profile, field_catalog(profile))
-    for index, source in enumerate(profile.sources):
-        if isinstance(source, RemoteSource) and (problem := secret_problem(source)):
-            yield Finding(("sources", index, "secret"), problem)
 
 
 def read_profile_text(path: Path) -> str:
@@ -88,30 +80,25 @@ def read_profile_text(path: Path) -> str:
         raise BadInput(f"{path}: {getattr(error, 'strerror', error)}", code="invalid_profile") from None
 
 
-def read_profile(path: Path) -> Verdict:
-    return validate_text(read_profile_text(path), str(path), standard_checks)
-
-
 def valid_profile(path: Path) -> Profile:
-    verdict = read_profile(path)
-    if verdict.profile is None:
-        raise BadInput(verdict.explain(), code="invalid_profile")
-    return verdict.profile
+    from cortex_cli.capabilities.vetting import accept
+
+    return accept(read_profile_text(path), path)
 
 
 def in_force(home: Home) -> InForce:
     """Reads only. Raises BadInput if no profile has ever been valid here."""
     settings = home.store.read(SETTINGS)
     try:
-        profile = valid_profile(home.profile_file())
-        chosen = InForce(profile, profile)
+        chosen = _as_written(home.profile_file(), settings)
     except BadInput as error:
         if settings.profile is None:
             raise
         hold = Refusal("invalid_profile", f"the profile is invalid, so exits run on the last valid one: {error}")
         chosen = InForce(Profile.model_validate(settings.profile), None, error.message, posture=Posture(hold))
+        chosen = replace(chosen, digest=settings.digest, switched_off=settings.switched_off)
     if settings.armed:
-        chosen = _as_armed(chosen, settings.armed, _is_switched_off(chosen, settings))
+        chosen = _as_armed(chosen, settings.armed)
     elif chosen.profile.mode == "live":
         book = settings.live_books.get(str(chosen.profile.live_broker), "")
         chosen = replace(chosen, book=book, posture=Posture(chosen.posture.on_buys, _UNARMED))
@@ -120,16 +107,24 @@ def in_force(home: Home) -> InForce:
     return chosen
 
 
-def _is_switched_off(chosen: InForce, settings: Settings) -> bool:
-    """The default is off too, but a line deleted by accident must not switch off a live book's stops."""
-    if chosen.written is None:
-        return settings.switched_off
-    return chosen.written.execution == "off" and "execution" in chosen.written.model_fields_set
+def _as_written(path: Path, settings: Settings) -> InForce:
+    """A file that is unchanged since this release last accepted it is not parsed and checked again."""
+    text = read_profile_text(path)
+    digest = sha256(f"{__version__} {path.suffix} {text}".encode()).hexdigest()
+    if digest == settings.digest:
+        profile, switched_off = Profile.model_validate(settings.profile), settings.switched_off
+    else:
+        from cortex_cli.capabilities.vetting import accept
+
+        profile = accept(text, path)
+        # The default is off too, but a line deleted by accident must not switch off a live book's stops.
+        switched_off = profile.execution == "off" and "execution" in profile.model_fields_set
+    return InForce(profile, profile, digest=digest, switched_off=switched_off)
 
 
-def _as_armed(chosen: InForce, armed: Armed, switched_off: bool) -> InForce:
+def _as_armed(chosen: InForce, armed: Armed) -> InForce:
     data = armed.profile | {key: chosen.profile.as_data()[key] for key in _NO_BEARING_ON_LIVE_TRADING}
-    profile = Profile.model_validate(data | ({"execution": "off"} if switched_off else {}))
+    profile = Profile.model_validate(data | ({"execution": "off"} if chosen.switched_off else {}))
     edited = _EDITED if profile.as_data() != chosen.profile.as_data() else None
     return replace(
         chosen, profile=profile, book=armed.book, posture=Posture(chosen.posture.on_buys or edited), armed=True
@@ -138,13 +133,12 @@ def _as_armed(chosen: InForce, armed: Armed, switched_off: bool) -> InForce:
 
 def record_settings(home: Home, store: Store, chosen: InForce, *, author: str = "unknown") -> None:
     """Put an edit on record once, and likewise any hold on buys that it begins or ends."""
-    data, hold = chosen.written.as_data() if chosen.written else None, chosen.posture.on_buys
-    stored = store.read(SETTINGS)
-    switched_off = _is_switched_off(chosen, stored)
-    if (stored.hold, stored.switched_off) == (hold, switched_off) and data in (None, stored.profile):
+    stored, hold = store.read(SETTINGS), chosen.posture.on_buys
+    if (stored.hold, stored.digest) == (hold, chosen.digest):
         return
     with store.transaction() as transaction:
         settings, now = transaction.edit(SETTINGS), home.clock.now()
+        data = chosen.written.as_data() if chosen.written else None
         if data is not None and data != settings.profile:
             from cortex_cli.profile.diff import diff
 
@@ -158,4 +152,4 @@ def record_settings(home: Home, store: Store, chosen: InForce, *, author: str = 
             if each and settings.hold != hold:
                 alert = {"kind": each.code, "symbol": None, "message": each.message}
                 transaction.record(Record(now, event, home.actor, alert))
-        settings.hold, settings.switched_off = hold, switched_off
+        settings.hold, settings.digest, settings.switched_off = hold, chosen.digest, chosen.switched_off

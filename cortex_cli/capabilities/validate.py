@@ -12,7 +12,8 @@ from cortex_cli.adapters.shadowalpha.cadence import check_cadence
 from cortex_cli.capabilities.base import Data, Input, Output, Positional
 from cortex_cli.capabilities.home import Home
 from cortex_cli.capabilities.readiness import missing_credentials
-from cortex_cli.capabilities.settings import read_profile_text, standard_checks, valid_profile
+from cortex_cli.capabilities.settings import read_profile_text, valid_profile
+from cortex_cli.capabilities.vetting import standard_checks
 from cortex_cli.domain.errors import BadInput, ExitCode, ServiceError, suggest
 from cortex_cli.domain.signals import Signal
 from cortex_cli.profile.diff import diff

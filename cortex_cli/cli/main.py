@@ -1,14 +1,19 @@
-"""The `cortex` program."""
+"""The `cortex` program. A tick is mostly start-up, so this trims what a short process does not need."""
 
 import gc
+import os
 import sys
+from contextlib import suppress
 
 
 def main() -> None:
-    # A command lives for a moment and makes few cycles, so collecting them while modules load is wasted time.
     gc.set_threshold(200_000, 50, 100)
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # Finding them means reading every installed package.
     from cortex_cli.cli.app import run
 
     code = run(sys.argv[1:])
-    gc.freeze()
-    sys.exit(code)
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):
+            stream.flush()
+    # Everything is committed and closed by now, and taking the interpreter apart would cost as much as the work.
+    os._exit(code)

@@ -2,7 +2,6 @@
 
 from cortex_cli.domain.orders import Action
 from cortex_cli.engine.context import Ledger, Refusal
-from cortex_cli.profile.checks import reward_risk_problem
 
 
 def hold_on(ledger: Ledger, action: Action) -> Refusal | None:
@@ -24,6 +23,6 @@ def hold_on_entries(ledger: Ledger) -> Refusal | None:
         return ledger.engine.posture.on_buys
     if halt := ledger.book.halted(ledger.now):
         return Refusal("halted", f"entries are halted: {halt.reason}")
-    if problem := reward_risk_problem(ledger.profile):
+    if problem := ledger.profile.reward_risk_problem:
         return Refusal("reward_risk", problem)
     return None

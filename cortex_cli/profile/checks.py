@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from cortex_cli.domain.errors import suggest
 from cortex_cli.domain.fields import ENRICHED, OPERATORS, WINDOW, FieldCatalog, FieldDef, FieldType, SourceFields
-from cortex_cli.domain.money import plain
 from cortex_cli.domain.signals import Scalar
 from cortex_cli.profile.findings import Finding
 from cortex_cli.profile.schema import Constraint, Profile
@@ -20,18 +19,6 @@ def check(profile: Profile, catalog: FieldCatalog) -> Iterator[Finding]:
     yield from _cards(profile, catalog)
     yield from _sizing(profile)
     yield from _exits(profile)
-
-
-def reward_risk_problem(profile: Profile) -> str | None:
-    """Why `minRewardRiskRatio` forbids every entry, if it does."""
-    wanted, stop, target = profile.entry.min_reward_risk_ratio, profile.exit.stop_loss_pct, profile.exit.take_profit_pct
-    if wanted is None:
-        return None
-    if stop is None or target is None:
-        return "minRewardRiskRatio needs both stopLossPct and takeProfitPct, so nothing is bought"
-    if target / stop < wanted:
-        return f"takeProfitPct / stopLossPct is {target / stop:.2f}, under {plain(wanted)}, so nothing is bought"
-    return None
 
 
 def _scenario(profile: Profile) -> Iterator[Finding]:
@@ -133,7 +120,7 @@ def _sizing(profile: Profile) -> Iterator[Finding]:
 
 def _exits(profile: Profile) -> Iterator[Finding]:
     rules = profile.exit
-    if problem := reward_risk_problem(profile):
+    if problem := profile.reward_risk_problem:
         yield Finding(("entry", "minRewardRiskRatio"), problem, warning=True)
     if rules.partial_tp_pct and rules.take_profit_pct and rules.partial_tp_pct >= rules.take_profit_pct:
         yield Finding(("exit", "partialTpPct"), "is not below takeProfitPct, which sells it all", warning=True)

@@ -3,7 +3,6 @@
 from decimal import Decimal
 
 from cortex_cli.domain.money import dollars, plain
-from cortex_cli.profile.checks import reward_risk_problem
 from cortex_cli.profile.schema import Card, Constraint, Profile
 from cortex_cli.profile.sources import FileSource, PortfolioSource, ShadowAlphaFeed, SourceSection, WatchlistSource
 
@@ -97,7 +96,7 @@ def _entries(profile: Profile) -> list[str]:
         (entry.reentry_cooldown_minutes, "After a position closes, its symbol rests for {} minutes."),
     )
     lines += [f"It never buys {', '.join(entry.symbol_blocklist)}."] if entry.symbol_blocklist else []
-    return lines + ([f"Note: {problem}."] if (problem := reward_risk_problem(profile)) else [])
+    return lines + ([f"Note: {problem}."] if (problem := profile.reward_risk_problem) else [])
 
 
 def _exits(profile: Profile) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import AwareDatetime, BeforeValidator, Field
 
 from cortex_cli.domain.calendar import Calendar
+from cortex_cli.domain.money import plain
 from cortex_cli.domain.signals import Scalar
 from cortex_cli.domain.symbols import Symbol
 from cortex_cli.domain.times import parse_time
@@ -24,8 +25,9 @@ from cortex_cli.profile.section import (
     Section,
     StopPercent,
     Text,
+    unset,
 )
-from cortex_cli.profile.sources import SHADOWALPHA_URL, IdeasSource, ShadowAlphaFeed, Source, Transport
+from cortex_cli.profile.sources import SHADOWALPHA_URL, ShadowAlphaFeed, Source, Transport
 
 Execution = Literal["off", "confirm", "auto"]
 Operator = Literal["==", "!=", ">=", ">", "<=", "<", "has"]
@@ -72,19 +74,19 @@ class Card(Section):
     constraints: list[Constraint] = []
 
 
-def _default_cards() -> list[Card]:
-    def card(label: str, field: str, value: float) -> Card:
-        floor = Constraint(field="strength", op=">=", value=0.4)
-        return Card(label=label, constraints=[floor, Constraint(field=field, op=">=", value=value)])
+def _default_card(label: str, field: str, value: float) -> dict[str, Any]:
+    floors = {"strength": 0.4, field: value}
+    return {"label": label, "constraints": [{"field": name, "op": ">=", "value": at} for name, at in floors.items()]}
 
-    return [
-        card("two sources agree", "window.distinctSources", 2),
-        card("one strong signal", "window.maxStrength", 0.75),
-    ]
+
+_DEFAULT_CARDS = [
+    _default_card("two sources agree", "window.distinctSources", 2),
+    _default_card("one strong signal", "window.maxStrength", 0.75),
+]
 
 
 class Entry(Section):
-    rules: list[Card] = Field(default_factory=_default_cards)
+    rules: list[Card] = unset(_DEFAULT_CARDS)
     symbol_blocklist: list[Symbol] = []
     rejection_cooldown_minutes: Minutes | None = Decimal(30)
     reentry_cooldown_minutes: Minutes | None = Decimal(60)
@@ -128,8 +130,8 @@ class ShadowAlphaEnrichment(Section):
 
 
 class Enrichment(Section):
-    ta: TechnicalAnalysis = Field(default_factory=TechnicalAnalysis)
-    shadowalpha: ShadowAlphaEnrichment = Field(default_factory=ShadowAlphaEnrichment)
+    ta: TechnicalAnalysis = unset({})
+    shadowalpha: ShadowAlphaEnrichment = unset({})
 
 
 class SeedPosition(Section):
@@ -181,10 +183,6 @@ class Paths(Section):
     prices_date_order: Literal["mdy", "dmy"] | None = None
 
 
-def _default_sources() -> list[Source]:
-    return [IdeasSource(type="shadowalpha")]
-
-
 class Profile(Section):
     scenario: Literal[1, 2, 3] = 3
     mode: Literal["paper", "live"] = "paper"
@@ -197,20 +195,20 @@ class Profile(Section):
     signal_ttl_clock: Literal["wall", "market"] = "wall"
     dedupe_window_minutes: PositiveMinutes = Decimal(30)
     quote_source: Literal["fixture", "file", "shadowalpha", "broker", "alpaca", "robinhood"] = "fixture"
-    cadence: Cadence = Field(default_factory=Cadence)
-    caps: Caps = Field(default_factory=Caps)
-    sizing: Sizing = Field(default_factory=Sizing)
-    execution_behavior: ExecutionBehavior = Field(default_factory=ExecutionBehavior)
-    entry: Entry = Field(default_factory=Entry)
-    exit: Exit = Field(default_factory=Exit)
-    sources: list[Source] = Field(default_factory=_default_sources)
-    enrichment: Enrichment = Field(default_factory=Enrichment)
-    paper: Paper = Field(default_factory=Paper)
-    claude: Claude = Field(default_factory=Claude)
-    robinhood: Robinhood = Field(default_factory=Robinhood)
-    alpaca: Alpaca = Field(default_factory=Alpaca)
-    notify: Notify = Field(default_factory=Notify)
-    paths: Paths = Field(default_factory=Paths)
+    cadence: Cadence = unset({})
+    caps: Caps = unset({})
+    sizing: Sizing = unset({})
+    execution_behavior: ExecutionBehavior = unset({})
+    entry: Entry = unset({})
+    exit: Exit = unset({})
+    sources: list[Source] = unset([{"type": "shadowalpha"}])
+    enrichment: Enrichment = unset({})
+    paper: Paper = unset({})
+    claude: Claude = unset({})
+    robinhood: Robinhood = unset({})
+    alpaca: Alpaca = unset({})
+    notify: Notify = unset({})
+    paths: Paths = unset({})
 
     @cached_property
     def calendar(self) -> Calendar:
@@ -249,6 +247,18 @@ class Profile(Section):
     @property
     def rule_fields(self) -> set[str]:
         return {constraint.field for card in self.entry.rules for constraint in card.constraints}
+
+    @property
+    def reward_risk_problem(self) -> str | None:
+        """Why `minRewardRiskRatio` forbids every entry, if it does."""
+        wanted, stop, target = self.entry.min_reward_risk_ratio, self.exit.stop_loss_pct, self.exit.take_profit_pct
+        if wanted is None:
+            return None
+        if stop is None or target is None:
+            return "minRewardRiskRatio needs both stopLossPct and takeProfitPct, so nothing is bought"
+        if target / stop < wanted:
+            return f"takeProfitPct / stopLossPct is {target / stop:.2f}, under {plain(wanted)}, so nothing is bought"
+        return None
 
     def as_data(self) -> dict[str, Any]:
         """Every key, as JSON values that validate back to this profile."""

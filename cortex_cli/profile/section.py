@@ -1,7 +1,7 @@
 """The base of every part of the profile, and the kinds of value that the parts share."""
 
 from decimal import Decimal
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, WithJsonSchema
 
@@ -17,6 +17,11 @@ class Section(BaseModel):
         defer_build=True,
         serialize_by_alias=True,
     )
+
+
+def unset(data: object) -> Any:
+    """A default written as profile data. Building it from the model instead would compile that model a second time."""
+    return Field(default=data, validate_default=True)
 
 
 def _number(value: object) -> Decimal:

@@ -11,7 +11,7 @@ from cortex_cli.domain.errors import excerpt
 from cortex_cli.domain.secrets import remember_secret
 from cortex_cli.domain.signals import Scalar
 from cortex_cli.domain.symbols import Symbol
-from cortex_cli.profile.section import Count, Fraction, Minutes, Name, Section, Text
+from cortex_cli.profile.section import Count, Fraction, Minutes, Name, Section, Text, unset
 
 SHADOWALPHA_URL = "https://shadowalpha.ai/mcp"
 Transport = Literal["fixture", "live"]
@@ -92,8 +92,8 @@ class RowSource(SourceSection):
     """A source of rows that share one mapping."""
 
     rows: Text | None = None
-    map: Mapped = Field(default_factory=Mapped)
-    constants: Constants = Field(default_factory=Constants)
+    map: Mapped = unset({})
+    constants: Constants = unset({})
     identity: list[Text] = []
     fields: dict[Text, Literal["number", "string", "boolean"]] | None = None
     date_order: Literal["mdy", "dmy"] | None = None

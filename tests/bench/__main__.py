@@ -1,18 +1,22 @@
 """python -m tests.bench [SUITE...] [--market DIR] [--rounds N]: print a table, and exit 1 if a target is missed."""
 
 import argparse
+import compileall
 import sys
 import tempfile
 from importlib import import_module
 from pathlib import Path
 
-SUITES = ("replay",)
+import cortex_cli
+
+SUITES = ("ticks", "replay", "report")
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("suites", nargs="*", default=SUITES)
 parser.add_argument("--market", type=Path, help="a folder of real prices and disclosures; default: invented ones")
 parser.add_argument("--rounds", type=int, default=7)
 options, missed = parser.parse_args(), False
+compileall.compile_dir(Path(cortex_cli.__file__).parent, quiet=1)  # As an installer would.
 print("| Work | Cost | Ratio | Target |\n|---|---|---|---|")
 for suite in options.suites:
     with tempfile.TemporaryDirectory(prefix="cortex-bench-") as scratch:

@@ -12,6 +12,7 @@ from cortex_cli.domain.money import plain
 from cortex_cli.domain.signals import Scalar
 from cortex_cli.domain.symbols import Symbol
 from cortex_cli.domain.times import parse_time
+from cortex_cli.profile.research import Research
 from cortex_cli.profile.section import (
     BasisPoints,
     Count,
@@ -205,6 +206,7 @@ class Profile(Section):
     enrichment: Enrichment = unset({})
     paper: Paper = unset({})
     claude: Claude = unset({})
+    research: Research = unset({})
     robinhood: Robinhood = unset({})
     alpaca: Alpaca = unset({})
     notify: Notify = unset({})

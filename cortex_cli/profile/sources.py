@@ -134,7 +134,18 @@ class WatchlistSource(SourceSection):
     strength: Fraction = Decimal("0.5")
 
 
+class ResearchSource(SourceSection):
+    type: Literal["research"]
+
+
 Source = Annotated[
-    IdeasSource | PredictionsSource | PortfolioSource | FileSource | HttpSource | McpSource | WatchlistSource,
+    IdeasSource
+    | PredictionsSource
+    | PortfolioSource
+    | FileSource
+    | HttpSource
+    | McpSource
+    | WatchlistSource
+    | ResearchSource,
     Field(discriminator="type"),
 ]

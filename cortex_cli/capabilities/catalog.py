@@ -96,5 +96,16 @@ _GROUPS: dict[str, list[tuple[str, str, Effect, str]]] = {
         ("paper.reset", "setup:paper_reset", WRITE, "Start the paper account again"),
         ("recover", "recover:recover", WRITE, "Restore damaged state"),
     ],
+    "AI": [
+        ("research.start", "research:start", PROPOSE, "Queue a long analysis"),
+        ("research.status", "research:status", READ, "Show how a run stands"),
+        ("research.result", "research:result", READ, "Show a run's rating"),
+        ("research.report", "research:report", READ, "Print a run's report"),
+        ("research.list", "research:list_runs", READ, "List runs"),
+        ("research.cancel", "research:cancel", WRITE, "Cancel a run"),
+        ("research.delete", "research:delete", WRITE, "Delete a run and its files"),
+        ("research.capabilities", "research:capabilities", READ, "Show what the research desk can do"),
+        ("research.work", "research_work:work", WRITE, "Work the next queued run"),
+    ],
 }
 CATALOG = {row[0]: Capability(*row, group) for group, rows in _GROUPS.items() for row in rows}

@@ -16,6 +16,7 @@ from cortex_cli.profile.sources import (
     FileSource,
     HttpSource,
     McpSource,
+    ResearchSource,
     ShadowAlphaFeed,
     SourceSection,
     WatchlistSource,
@@ -55,6 +56,10 @@ class Adapters(Market):
             from cortex_cli.adapters.sources.watchlist import Watchlist
 
             return Watchlist(settings)
+        if isinstance(settings, ResearchSource):
+            from cortex_cli.research.source import ResearchSignals
+
+            return ResearchSignals(settings, self.home.state, self.store)
         if isinstance(settings, HttpSource | McpSource):
             from cortex_cli.adapters.sources.remote import HttpSignals, McpSignals
 

@@ -39,6 +39,9 @@ class Event(StrEnum):
     ALERT_CLEARED = "alert_cleared"
     PAPER_OPENED = "paper_opened"
     PAPER_RESET = "paper_reset"
+    MODEL_CALLED = "model_called"
+    DECIDER_FAILED = "decider_failed"
+    RESEARCH_UPDATED = "research_updated"
     STATE_RECOVERED = "state_recovered"
 
 

@@ -23,7 +23,7 @@ def test_an_unknown_order_a_rejected_sale_and_a_lost_login_are_each_told_once(ho
         told()
         holding.exchange.on_place = "reject"
         holding.quote(AAPL=90)
-        assert told().count("rejected") == 1
+        assert told().count("the broker rejected") == 1
         for operation in ("account", "positions"):
             holding.exchange.fail(operation, *["unauthorized"] * 30)
         assert told().count("stops not checked") == 1

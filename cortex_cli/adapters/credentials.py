@@ -26,6 +26,7 @@ SERVICES = {
     ),
     "robinhood": Service(("ROBINHOOD_MCP_TOKEN",), ("agent.robinhood.com", "api.robinhood.com")),
     "shadowalpha": Service(("SHADOWALPHA_MCP_TOKEN",), ("shadowalpha.ai",)),
+    "anthropic": Service(("ANTHROPIC_API_KEY",), ("api.anthropic.com",)),
     "notify": Service(("CORTEX_NOTIFY_URLS",), ()),
 }
 _RESERVED_PREFIXES = ("APCA_", "ROBINHOOD_", "SHADOWALPHA_", "ANTHROPIC_", "CORTEX_NOTIFY", "CORTEX_HEARTBEAT")

@@ -79,13 +79,16 @@ def _profile(home: Home) -> Profile:
         return Profile()
 
 
-def ask_credential(home: Home, service: str, *urls: str) -> tuple[str, ...]:
-    """From the environment, else from you. Typing it in is also how a host of your own comes to be trusted."""
+def ask_credential(home: Home, service: str, *urls: str, chosen: bool = False) -> tuple[str, ...]:
+    """From the environment, else from you. Typing it in is also how a host of your own comes to be trusted.
+
+    `chosen` says that the urls come from the environment, which only you set, and not from the profile.
+    """
     from urllib.parse import urlsplit
 
     found = home.credentials.find(service) if origin_of(home, service) == "environment" else None
     for url in urls:
-        check_destination(service, url, () if found else (urlsplit(url).hostname or "",))
+        check_destination(service, url, () if found and not chosen else (urlsplit(url).hostname or "",))
     if found:
         return found.values
     destination = f" (for {urlsplit(urls[0]).hostname})" if urls else ""

@@ -1,0 +1,1 @@
+"""Claude: the client, and the decider and narrator that use it."""

@@ -39,6 +39,11 @@ FEED_FIELDS: dict[str, tuple[FieldDef, ...]] = {
         FieldDef("portfolioWinRatePct", "The portfolio's win rate in percent"),
         FieldDef("portfolioReturnPct", "The portfolio's total return in percent"),
     ),
+    "research": (
+        FieldDef("rating", "`Buy`, `Overweight`, `Underweight` or `Sell`", _STRING),
+        FieldDef("depth", "`shallow` or `deep`", _STRING),
+        FieldDef("runId", "The run that gave the rating", _STRING),
+    ),
 }
 
 SYMBOL_FIELDS = (

@@ -8,7 +8,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from cortex_cli.adapters.timers.cron import crontab
-from cortex_cli.adapters.timers.plan import Plan, jobs, unit_prefix
+from cortex_cli.adapters.timers.plan import Plan, jobs, research_job, unit_prefix
 from cortex_cli.adapters.timers.systemctl import UserSystemd, write_units
 from cortex_cli.adapters.timers.units import units
 from cortex_cli.capabilities.base import Input, Output
@@ -24,6 +24,7 @@ class ScheduleInput(Input):
     out: Path | None = Field(None, description="Write the systemd units into this folder.")
     install: bool = Field(False, description="Install the systemd user units and start their timers.")
     remove: bool = Field(False, description="Stop this home's timers and remove their units.")
+    research: bool = Field(False, description="Also run `research work`, every minute.")
 
     @model_validator(mode="after")
     def _one_thing(self) -> Self:
@@ -52,7 +53,8 @@ def schedule(home: Home, args: ScheduleInput) -> Schedule:
     chosen = in_force(home)
     chosen.require_valid()
     profile = chosen.profile
-    plan = Plan(sys.executable, home.folder, home.profile_option, jobs(profile), profile.market_hours_only)
+    wanted = [*jobs(profile), *([research_job(profile)] if args.research else [])]
+    plan = Plan(sys.executable, home.folder, home.profile_option, wanted, profile.market_hours_only)
     notes = list(_notes(plan, cron=args.cron))
     if args.cron:
         return Schedule(crontab=crontab(plan), notes=notes)
@@ -66,8 +68,8 @@ def schedule(home: Home, args: ScheduleInput) -> Schedule:
 
 
 def _notes(plan: Plan, *, cron: bool) -> Iterator[str]:
-    hours = "on weekdays from 09:00 to 17:00 in New York" if plan.market_hours_only else "at all hours"
     for job in plan.jobs:
+        hours = "on weekdays from 09:00 to 17:00 in New York" if plan.keeps_market_hours(job) else "at all hours"
         seconds = job.cron_seconds if cron else job.seconds
         yield f"{job.name} runs every {seconds} s, {hours}."
         if seconds * 1000 != job.cadence_ms:

@@ -3,7 +3,7 @@
 import shlex
 import shutil
 
-from cortex_cli.adapters.timers.plan import HOURS, TIMEOUT_SECONDS, Job, Plan, unit_prefix
+from cortex_cli.adapters.timers.plan import HOURS, Job, Plan, unit_prefix
 from cortex_cli.domain.errors import BadInput, ExitCode
 
 _COMMAND_BYTES_MAX = 990
@@ -22,12 +22,12 @@ def _quote(word: str) -> str:
 
 def _line(plan: Plan, job: Job) -> str:
     timeout = shutil.which("timeout", path="/usr/bin:/bin")
-    words = [*([timeout, "-k", "10", str(TIMEOUT_SECONDS)] if timeout else []), *plan.command(job)]
+    words = [*([timeout, "-k", "10", str(job.timeout_seconds)] if timeout else []), *plan.command(job)]
     command = (
         f'f={_quote(plan.env_file)}; if [ -f "$f" ]; then set -a; . "$f"; set +a; fi; '
         f"{' '.join(map(_quote, words))} || {{ s=$?; [ $s -eq {ExitCode.BUSY:d} ] || exit $s; }}"
     )
-    if plan.market_hours_only:
+    if plan.keeps_market_hours(job):
         # Debian's cron has no CRON_TZ, so the line itself asks for New York's weekday and hour.
         hours = "|".join(f"[1-5]{hour:02}" for hour in HOURS)
         command = f"case $(TZ={_NEW_YORK} date +%u%H) in {hours}) ;; *) exit 0;; esac; {command}"

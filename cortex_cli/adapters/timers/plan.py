@@ -21,11 +21,13 @@ _UNWRITABLE = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
 
 
 class Job(NamedTuple):
-    """`name` is the command that is run."""
+    """`name` is the command that is run, with a dash for each space."""
 
     name: str
     purpose: str
     cadence_ms: int
+    timeout_seconds: int = TIMEOUT_SECONDS
+    at_all_hours: bool = False
 
     @property
     def seconds(self) -> int:
@@ -42,6 +44,12 @@ def jobs(profile: Profile) -> list[Job]:
         Job("intake", "find entries", profile.cadence.intake_poll_ms),
         Job("manage", "run exits", profile.cadence.management_poll_ms),
     ]
+
+
+def research_job(profile: Profile) -> Job:
+    """The scheduler's timeout outlasts the run's own, so that a slow run fails and is not tried again."""
+    timeout = profile.research.timeout_seconds + TIMEOUT_SECONDS
+    return Job("research-work", "work the research queue", 60_000, timeout, at_all_hours=True)
 
 
 def hours_began(now: datetime) -> datetime | None:
@@ -76,8 +84,11 @@ class Plan:
     def env_file(self) -> str:
         return writable(self.home / ENV_FILE)
 
+    def keeps_market_hours(self, job: Job) -> bool:
+        return self.market_hours_only and not job.at_all_hours
+
     def command(self, job: Job) -> list[str]:
         """-P keeps files in the scheduler's working folder from being imported."""
         profile = ["--profile", writable(self.profile_file)] if self.profile_file else []
         program = [writable(self.python), "-P", "-m", "cortex_cli"]
-        return [*program, job.name, "--quiet", "--home", writable(self.home), *profile]
+        return [*program, *job.name.split("-"), "--quiet", "--home", writable(self.home), *profile]

@@ -2,7 +2,7 @@
 
 import re
 
-from cortex_cli.adapters.timers.plan import HOURS, TIMEOUT_SECONDS, Job, Plan, unit_prefix
+from cortex_cli.adapters.timers.plan import HOURS, Job, Plan, unit_prefix
 from cortex_cli.domain.errors import ExitCode
 
 _PLAIN = re.compile(r"[\w/.-]+", re.ASCII)
@@ -48,7 +48,7 @@ EnvironmentFile=-{env_file}
 ExecStart={" ".join(map(_quote, [*launcher, *plan.command(job)]))}
 # {ExitCode.BUSY:d} means that the last tick is still running.
 SuccessExitStatus={ExitCode.BUSY:d}
-TimeoutStartSec={TIMEOUT_SECONDS}
+TimeoutStartSec={job.timeout_seconds}
 {_HARDENING}"""
 
 
@@ -58,7 +58,7 @@ def _timer(plan: Plan, job: Job) -> str:
     else:
         within_hour = {60: "*:00", 3600: "00:00"}.get(job.seconds, f"00/{job.seconds // 60}:00")
     calendar = f"*-*-* *:{within_hour} UTC"
-    if plan.market_hours_only:
+    if plan.keeps_market_hours(job):
         calendar = f"Mon..Fri *-*-* {HOURS[0]:02}..{HOURS[-1]}:{within_hour} America/New_York"
     return f"""\
 [Unit]

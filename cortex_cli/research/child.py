@@ -1,0 +1,107 @@
+"""A subprocess that cannot outlive its worker, nor run beside the next worker's.
+
+It leads a process group and holds two descriptors. One is a pipe that closes when the worker dies, whereupon it kills
+its group. The other shares the worker's lock on a file, which the next worker has to wait for.
+"""
+
+import fcntl
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryFile
+from threading import Thread
+
+from cortex_cli.domain.errors import Busy
+
+_POLL_SECONDS = 0.2
+_PREDECESSOR_SECONDS = 5
+_INHERITED = (
+    *("PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR", "PYTHONPATH", "PYTHONUSERBASE", "LD_LIBRARY_PATH"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Ended:
+    """`code` is negative after a signal, and None if the worker stopped the child."""
+
+    code: int | None
+    output: bytes
+
+
+def inherited(env: Mapping[str, str]) -> dict[str, str]:
+    return {name: env[name] for name in _INHERITED if name in env}
+
+
+@contextmanager
+def sole_child(state: Path) -> Iterator[int]:
+    """Gives the locked descriptor, once any child of an earlier worker is gone."""
+    descriptor = os.open(state / "research-child.lock", os.O_RDWR | os.O_CREAT, 0o600)
+    give_up = time.monotonic() + _PREDECESSOR_SECONDS
+    try:
+        while not _try_lock(descriptor):
+            if time.monotonic() > give_up:
+                raise Busy("the analysis of an earlier `cortex research work` has not ended yet")
+            time.sleep(0.02)
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def run_child(
+    module: str, job: bytes, env: Mapping[str, str], folder: Path, lock: int, carry_on: Callable[[], bool]
+) -> Ended:
+    """Files stand in for stdin and stdout, so that neither side can block the other."""
+    with TemporaryFile(dir=folder) as given, TemporaryFile(dir=folder) as output, ExitStack() as stack:
+        given.write(job)
+        given.seek(0)
+        watched, held = os.pipe()
+        stack.callback(os.close, watched)
+        stack.callback(os.close, held)
+        child = subprocess.Popen(
+            [sys.executable, "-P", "-m", module, str(watched)],
+            stdin=given,
+            stdout=output,
+            stderr=subprocess.DEVNULL,
+            cwd=folder,
+            env=env,
+            pass_fds=(watched, lock),
+            start_new_session=True,
+            umask=0o077,
+        )
+        try:
+            while child.returncode is None and carry_on():
+                with suppress(subprocess.TimeoutExpired):
+                    child.wait(_POLL_SECONDS)
+            code = child.returncode
+        finally:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(child.pid, signal.SIGKILL)
+            child.wait()
+        output.seek(0)
+        return Ended(code, output.read())
+
+
+def die_with_worker(watched: int) -> None:
+    """For the child to call first."""
+
+    def watch() -> None:
+        os.read(watched, 1)
+        os.killpg(os.getpid(), signal.SIGKILL)
+
+    Thread(target=watch, daemon=True).start()

@@ -1,10 +1,23 @@
 """The `research` section of a profile."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from cortex_cli.profile.section import Count, Section, Text
+from cortex_cli.profile.section import Count, Section, Text, unset
+
+
+class Edgar(Section):
+    user_agent: Annotated[str, Field(pattern=r"^[!-~][ -~]{0,199}$")] | None = None
+    tickers_url: Text = "https://www.sec.gov/files/company_tickers.json"
+    facts_url: Text = "https://data.sec.gov/api/xbrl/companyfacts"
+
+
+class TradingAgents(Section):
+    python: Text | None = None
+    graph: Annotated[str, Field(pattern=r"^[\w.]+:\w+$")] = "tradingagents.graph.trading_graph:TradingAgentsGraph"
+    config: dict[str, Any] = {}
+    env: list[Text] = []
 
 
 class Research(Section):
@@ -14,3 +27,6 @@ class Research(Section):
     max_attempts: Annotated[Count, Field(ge=1, le=10)] = 3
     max_model_calls: Annotated[Count, Field(ge=1, le=1000)] = 40
     model: Text | None = None
+    data_dir: Text = "research-data/"
+    edgar: Edgar = unset({})
+    tradingagents: TradingAgents = unset({})

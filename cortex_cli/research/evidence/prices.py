@@ -1,0 +1,54 @@
+"""Daily bars and the indicators that follow from them."""
+
+from collections.abc import Sequence
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from cortex_cli.adapters.prices.bar_files import BarFiles
+from cortex_cli.adapters.prices.bar_table import BarTable, read_plain
+from cortex_cli.adapters.tables import read_text
+from cortex_cli.domain.errors import ServiceError
+from cortex_cli.domain.market import Bar
+from cortex_cli.research.evidence.dossier import file_name, us_stock
+from cortex_cli.research.job import Request
+from cortex_cli.strategy.cards import Unavailable
+from cortex_cli.strategy.indicators import indicators
+
+BARS_READ = 260
+BARS_SHOWN = 60
+_INDICATORS = (
+    *("ta.sma20", "ta.sma50", "ta.sma200", "ta.ema20", "ta.rsi14", "ta.macdHist", "ta.atr14", "ta.adx14"),
+    *("ta.bbLower20", "ta.bbUpper20", "ta.roc5", "ta.roc20", "ta.roc250"),
+)
+
+
+def bars_from_files(folder: Path, date_order: str | None, request: Request, before: date) -> list[Bar]:
+    """A US stock is found as it is everywhere else. Any other symbol needs a file of its own name."""
+    if symbol := us_stock(request):
+        files = BarFiles(folder, date_order)
+        if fault := files.fault(symbol):
+            raise ServiceError(fault)
+        return files.bars([symbol], BARS_READ, before).get(symbol, [])
+    path = folder / f"{file_name(request.symbol)}.csv"
+    text = read_text(path)
+    series = read_plain(text)
+    if series is None:
+        table = BarTable(str(path), text, request.symbol, date_order)
+        if request.symbol not in table.symbols:
+            raise ServiceError(f"{path}: its rows are for another symbol")
+        series = table.series(request.symbol)
+    return series.last(BARS_READ, before)
+
+
+def describe_bars(bars: Sequence[Bar], day: date) -> dict[str, Any]:
+    if not bars:
+        return {}
+    values = indicators(_INDICATORS, bars)
+    return {
+        "lastBarAgeDays": (day - bars[-1].day).days,
+        "indicators": {name: value for name, value in values.items() if not isinstance(value, Unavailable)},
+        "range": {"since": bars[0].day, "high": max(bar.high for bar in bars), "low": min(bar.low for bar in bars)},
+        "columns": ",".join(Bar._fields),
+        "bars": [",".join("" if cell is None else str(cell) for cell in bar) for bar in bars[-BARS_SHOWN:]],
+    }

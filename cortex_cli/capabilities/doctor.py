@@ -164,7 +164,7 @@ def _credentials(exam: Exam) -> Iterator[Fault]:
     if exam.chosen:
         anywhere = list(missing_credentials(replace(home, env={**home.env, **variables}), exam.chosen.profile))
         fix = f"save it with `{home.command('connect', 'NAME')}`, or put its variables in {path}"
-        yield from (Fault(f"{dotted(each.path)}: {each.message}", fix) for each in anywhere)
+        yield from (Fault(f"{dotted(each.path)}: {each.message}", fix, each.warning) for each in anywhere)
         for each in missing_credentials(replace(home, env=variables), exam.chosen.profile):
             if each not in anywhere:
                 message = f"{dotted(each.path)}: its credential is only in this shell, which timers do not see"

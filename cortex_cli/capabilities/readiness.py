@@ -6,7 +6,8 @@ from typing import NamedTuple
 from cortex_cli.adapters.credentials import SERVICES, check_destination
 from cortex_cli.capabilities.connect import origin_of
 from cortex_cli.capabilities.home import Home
-from cortex_cli.domain.errors import BadInput
+from cortex_cli.capabilities.settings import without_key
+from cortex_cli.domain.errors import BadInput, LoginLost
 from cortex_cli.profile.findings import Finding
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.sources import RemoteSource, ShadowAlphaFeed
@@ -36,7 +37,22 @@ def needs(profile: Profile) -> Iterator[Need]:
             yield Need("shadowalpha", ("sources", index, "transport"), source.url)
 
 
+def _model_key(home: Home, profile: Profile) -> Iterator[Finding]:
+    """No key is only a warning, because the profile still runs. One that cannot be used fails every call."""
+    path: Path = ("decider",) if profile.decider == "claude" else ("claude", "narrate")
+    if message := without_key(home, profile):
+        yield Finding(path, message, warning=True)
+    elif profile.decider == "claude" or profile.narrates:
+        from cortex_cli.adapters.llm.claude import base_url, find_key
+
+        try:
+            find_key(home.credentials, base_url(home.env))
+        except (BadInput, LoginLost) as error:
+            yield Finding(path, error.message)
+
+
 def missing_credentials(home: Home, profile: Profile) -> Iterator[Finding]:
+    yield from _model_key(home, profile)
     for index, source in enumerate(profile.sources):
         if isinstance(source, RemoteSource) and source.secret and not home.env.get(source.secret.env):
             yield Finding(("sources", index, "secret", "env"), f"{source.secret.env} is not set")

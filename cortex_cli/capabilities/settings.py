@@ -71,6 +71,27 @@ class InForce:
             raise BadInput(self.invalid, code="invalid_profile")
 
 
+def without_key(home: Home, profile: Profile) -> str | None:
+    """What happens instead, if the profile wants Claude and there is no key."""
+    if not (profile.decider == "claude" or profile.narrates) or home.credentials.is_set("anthropic"):
+        return None
+    if profile.decider != "claude":
+        outcome = "rationales are not reworded"
+    elif profile.exit.has_any_stop:
+        outcome = "the rule cards decide instead of Claude"
+    else:
+        outcome = "Claude cannot decide, and with no coded stop either, nothing is bought"
+    return f"there is no Anthropic key, so {outcome}; set ANTHROPIC_API_KEY, or run `cortex connect anthropic`"
+
+
+def posture_of(home: Home, chosen: InForce) -> Posture:
+    """A missing key is a fact about this process, so its hold is not put on record as the profile's are."""
+    profile, posture = chosen.profile, chosen.posture
+    if profile.decider == "claude" and not profile.exit.has_any_stop and (message := without_key(home, profile)):
+        return replace(posture, on_buys=posture.on_buys or Refusal("no_model_key", message))
+    return posture
+
+
 def read_profile_text(path: Path) -> str:
     try:
         if path.stat().st_size > PROFILE_BYTES_MAX:

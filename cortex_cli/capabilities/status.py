@@ -6,7 +6,7 @@ from pydantic import Field
 
 from cortex_cli.capabilities.base import Data, Input, Output
 from cortex_cli.capabilities.home import Home
-from cortex_cli.capabilities.settings import InForce, in_force
+from cortex_cli.capabilities.settings import InForce, in_force, without_key
 from cortex_cli.capabilities.ticks import TICKS
 from cortex_cli.capabilities.views import ProposalView, open_proposals
 from cortex_cli.capabilities.wiring import open_engine
@@ -125,7 +125,7 @@ def status(home: Home, args: StatusInput) -> Status:
             name: TickView.model_validate(ticks[name], from_attributes=True) if name in ticks else None
             for name in ("intake", "manage")
         },
-        warnings=chosen.warnings,
+        warnings=[*chosen.warnings, *filter(None, [without_key(home, profile)])],
     )
 
 

@@ -12,7 +12,7 @@ from cortex_cli.capabilities.activity import Activity, activity
 from cortex_cli.capabilities.base import Input
 from cortex_cli.capabilities.home import Home
 from cortex_cli.capabilities.lookout import Lookout
-from cortex_cli.capabilities.settings import InForce, in_force, record_settings
+from cortex_cli.capabilities.settings import InForce, in_force, record_settings, without_key
 from cortex_cli.capabilities.wiring import Adapters, open_engine
 from cortex_cli.domain.errors import Busy, CortexError, ExitCode, LoginLost, ServiceError
 from cortex_cli.domain.events import Event
@@ -34,6 +34,8 @@ class TickMarks:
 
 TICKS = Document("ticks", TickMarks, cache=True)
 _PROBLEMS_KEPT = 10
+Work = Callable[[Engine, Adapters], list[str] | None]
+"""What a tick does. It may return warnings."""
 
 
 class TickInput(Input):
@@ -55,14 +57,32 @@ class Tick(Activity):
 
 
 def intake(home: Home, args: TickInput) -> Tick:
-    """Read the sources, match the rule cards and propose buys. With `execution: auto`, send them."""
+    """Read the sources, ask the rule cards or Claude, and propose buys. With `execution: auto`, send them."""
+    return _tick(home, "intake", _take_in, dry_run=args.dry_run)
+
+
+def _take_in(engine: Engine, adapters: Adapters) -> list[str]:
     from cortex_cli.adapters.sources.polling import SideBySide
     from cortex_cli.engine.intake import intake as run_intake
+    from cortex_cli.engine.rules import RulesDecider
 
-    def work(engine: Engine, adapters: Adapters) -> None:
-        run_intake(engine, SideBySide([adapters.source(each) for each in engine.profile.sources]), adapters.decider)
+    profile, claude = engine.profile, adapters.claude
+    sources = SideBySide([adapters.source(each) for each in profile.sources])
+    warnings = list(filter(None, [without_key(adapters.home, profile)]))
+    if claude and profile.decider == "claude":
+        from cortex_cli.adapters.llm.decider import ClaudeDecider
 
-    return _tick(home, "intake", work, dry_run=args.dry_run)
+        decider = ClaudeDecider(engine, claude, adapters)
+        run_intake(engine, sources, decider)
+        decider.sales_offered()
+        warnings += decider.warnings
+    else:
+        run_intake(engine, sources, RulesDecider(profile, adapters))
+    if claude and profile.narrates and not engine.dry_run:
+        from cortex_cli.adapters.llm.narrator import narrate_proposals
+
+        narrate_proposals(engine, claude)
+    return warnings
 
 
 def manage(home: Home, args: TickInput) -> Tick:
@@ -72,7 +92,7 @@ def manage(home: Home, args: TickInput) -> Tick:
     return _tick(home, "manage", lambda engine, _: run_manage(engine), dry_run=args.dry_run)
 
 
-def _tick(home: Home, name: str, work: Callable[[Engine, Adapters], None], *, dry_run: bool) -> Tick:
+def _tick(home: Home, name: str, work: Work, *, dry_run: bool) -> Tick:
     if dry_run:
         return _run(home, name, in_force(home), work, dry_run=True)
     lookout, chosen, began = Lookout(home, name), None, False
@@ -90,7 +110,7 @@ def _tick(home: Home, name: str, work: Callable[[Engine, Adapters], None], *, dr
     return result
 
 
-def _run_and_mark(home: Home, name: str, chosen: InForce, work: Callable[[Engine, Adapters], None]) -> Tick:
+def _run_and_mark(home: Home, name: str, chosen: InForce, work: Work) -> Tick:
     try:
         if chosen.invalid:
             record_settings(home, home.store, chosen)
@@ -104,7 +124,7 @@ def _run_and_mark(home: Home, name: str, chosen: InForce, work: Callable[[Engine
     return result
 
 
-def _run(home: Home, name: str, chosen: InForce, work: Callable[[Engine, Adapters], None], *, dry_run: bool) -> Tick:
+def _run(home: Home, name: str, chosen: InForce, work: Work, *, dry_run: bool) -> Tick:
     if name == "intake":
         chosen.require_valid()
     with open_engine(home, chosen, dry_run=dry_run, purpose="manage" if name == "manage" else "other") as (
@@ -113,7 +133,7 @@ def _run(home: Home, name: str, chosen: InForce, work: Callable[[Engine, Adapter
     ):
         if chosen.invalid:
             engine.degrade(chosen.warnings[0])
-        work(engine, adapters)
+        warnings = [*chosen.warnings, *(work(engine, adapters) or ())]
     now, counts = home.clock.now(), Counter(record.event for record in engine.records)
     return Tick(
         tick=name,
@@ -122,7 +142,7 @@ def _run(home: Home, name: str, chosen: InForce, work: Callable[[Engine, Adapter
         in_hours=engine.in_hours(now),
         signals_received=counts[Event.SIGNAL_RECEIVED],
         signals_expired=counts[Event.SIGNAL_EXPIRED],
-        warnings=[warning for warning in chosen.warnings if warning not in engine.problems],
+        warnings=[warning for warning in warnings if warning not in engine.problems],
         **activity(home, engine),
     )
 

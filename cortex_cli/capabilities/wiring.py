@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from hashlib import sha256
+from typing import TYPE_CHECKING
 
 from cortex_cli.capabilities.home import Home
 from cortex_cli.capabilities.market import Market, Purpose
-from cortex_cli.capabilities.settings import SETTINGS, InForce, record_settings
-from cortex_cli.domain.errors import BadInput
+from cortex_cli.capabilities.settings import SETTINGS, InForce, posture_of, record_settings
 from cortex_cli.engine.context import Engine
-from cortex_cli.engine.ports import Broker, Decider, Source, Store
+from cortex_cli.engine.ports import Broker, Source, Store
 from cortex_cli.profile.sources import (
     FileSource,
     HttpSource,
@@ -23,6 +23,9 @@ from cortex_cli.profile.sources import (
 )
 from cortex_cli.store.memory import MemoryStore
 
+if TYPE_CHECKING:
+    from cortex_cli.adapters.llm.claude import Claude
+
 _FEED_FIXTURES = {
     "shadowalpha": "signals",
     "shadowalpha-predictions": "predictions",
@@ -31,7 +34,7 @@ _FEED_FIXTURES = {
 
 
 class Adapters(Market):
-    """The market, and with it the broker, the sources and the decider."""
+    """The market, and with it the broker, the sources and the model."""
 
     @cached_property
     def broker(self) -> Broker:
@@ -73,12 +76,16 @@ class Adapters(Market):
         return feed_for(settings, self.shadowalpha(settings.transport, settings.url, fixture), self.store, self.profile)
 
     @cached_property
-    def decider(self) -> Decider:
-        from cortex_cli.engine.rules import RulesDecider
+    def claude(self) -> "Claude | None":
+        """For the decider and the narrator, if the profile wants either and there is a key."""
+        profile, home = self.profile, self.home
+        if not (profile.decider == "claude" or profile.narrates) or not home.credentials.is_set("anthropic"):
+            return None
+        from cortex_cli.adapters.llm.claude import Claude
 
-        if self.profile.decider == "claude":
-            raise BadInput("the claude decider is not available in this release", code="adapter_unavailable")
-        return RulesDecider(self.profile, self)
+        claude = Claude(home.credentials, home.env, timeout_seconds=profile.claude.timeout_seconds)
+        self.resources.callback(claude.close)
+        return claude
 
 
 def _book_name(adapters: Adapters, chosen: InForce, *, offline: bool) -> str:
@@ -112,7 +119,7 @@ def open_engine(
             history=adapters.history if chosen.profile.exit.atr_stop_multiplier else None,
             book_name=_book_name(adapters, chosen, offline=offline),
             actor=home.actor,
-            posture=chosen.posture,
+            posture=posture_of(home, chosen),
             dry_run=dry_run,
         )
         yield engine, adapters

@@ -50,6 +50,16 @@ def _trade(data: Data) -> str:
     )
 
 
+def _model_call(data: Data) -> str:
+    if data["purpose"] == "decide":
+        tokens = f"{data['inputTokens']} tokens in, {data['outputTokens']} out"
+        return f"asked {data['model']} about {', '.join(data['symbols'])} ({tokens})"
+    if data["rationale"]:
+        return f"{data['symbol']} ({data['proposal']}) in short: {data['rationale']}"
+    cause = data["error"] or "the rewording changed a number, or was empty or too long"
+    return f"{data['symbol']} ({data['proposal']}) keeps its rationale: {cause}"
+
+
 _SENTENCES: dict[str, Callable[[Data], str]] = {
     Event.BOOK_OPENED: lambda data: f"opened the {data['book']} book",
     Event.PAPER_OPENED: lambda data: f"opened a paper account with {_money(data['cash'])}",
@@ -95,6 +105,7 @@ _SENTENCES: dict[str, Callable[[Data], str]] = {
         f"{data['date']} ended with equity {_money(data['equity'])}, P&L {_money(data['pnl'])}"
     ),
     Event.HALTED: lambda data: f"{'all orders' if data['scope'] == 'all' else 'entries'} halted: {data['reason']}",
+    Event.MODEL_CALLED: _model_call,
     Event.RESUMED: lambda data: "halt lifted",
     Event.ALERT_CLEARED: lambda data: (
         f"no longer a problem: {data['kind'].replace('_', ' ')} {data['symbol'] or ''}".strip()

@@ -6,20 +6,21 @@ from typing import Any
 
 _NO_LIMIT = float("inf")
 _LOOSER_WHEN_HIGHER = {
-    *("signalTtlMinutes", "sizing.value", "claude.maxCallsPerDay"),
+    *("signalTtlMinutes", "sizing.value", "claude.maxCallsPerDay", "claude.reviewMinutes"),
     *("exit.stopLossPct", "exit.trailingStopPct", "exit.atrStopMultiplier", "exit.takeProfitPct"),
     *("exit.maxHoldDays", "exit.breakevenDays", "exit.partialTpPct", "cadence.managementPollMs"),
 }
 _LOOSER_WHEN_HIGHER_FROM_ZERO = {"exit.trailActivationPct", "exit.rejectionCooldownMinutes"}
 _LOOSER_WHEN_LOWER = {
     *("entry.rejectionCooldownMinutes", "entry.reentryCooldownMinutes", "entry.minRewardRiskRatio"),
-    *("exit.breakevenMinMovePct", "exit.partialCloseFraction", "dedupeWindowMinutes"),
+    *("exit.breakevenMinMovePct", "exit.partialCloseFraction", "dedupeWindowMinutes", "claude.minSecondsBetweenCalls"),
 }
 _SAFEST_FIRST: dict[str, tuple[object, ...]] = {
     "scenario": (3, 2, 1),
     "mode": ("paper", "live"),
     "execution": ("off", "confirm", "auto"),
     "decider": ("rules", "claude"),
+    "claude.prefilter": (True, False),
     "marketHoursOnly": (True, False),
     "signalTtlClock": ("wall", "market"),
     "exit.brokerStop": (True, False),
@@ -27,7 +28,10 @@ _SAFEST_FIRST: dict[str, tuple[object, ...]] = {
     "exit.followSourceExits": (True, False),
     "robinhood.refuseOnReviewWarning": (True, False),
 }
-_NEVER_PROVABLY_SAFE = {"sizing.mode", "liveBroker", "alpaca.url", "robinhood.url", "robinhood.accountNumber"}
+_NEVER_PROVABLY_SAFE = {
+    *("sizing.mode", "liveBroker", "alpaca.url", "robinhood.url", "robinhood.accountNumber"),
+    *("claude.model", "claude.instructions"),
+}
 
 
 @dataclass(frozen=True, slots=True)

@@ -88,7 +88,8 @@ def _entries(profile: Profile) -> list[str]:
     entry, sizing = profile.entry, profile.sizing
     lines = [_card(number, card) for number, card in enumerate(entry.rules, 1)] or ["No rule card is set."]
     if profile.decider == "claude":
-        lines.insert(0, f"Claude ({profile.claude.model}) chooses what to buy. Without a key, these cards do:")
+        cards = " among what these cards match:" if profile.claude.prefilter else ". Without a key, these cards do:"
+        lines.insert(0, f"Claude ({profile.claude.model}) chooses what to buy{cards}")
     size = {"fixedDollar": "$", "fixedShares": "{} share(s)", "percentOfEquity": "{}% of equity"}[sizing.mode]
     lines += _set(
         (sizing.value, f"Each buy is {size}{'' if sizing.allow_fractional_shares else ', in whole shares'}."),
@@ -111,12 +112,13 @@ def _exits(profile: Profile) -> list[str]:
         (rules.breakeven_days, f"Sell after {{}} days if it is up less than {rules.breakeven_min_move_pct or 0}%."),
         (rules.max_hold_days, "Sell after {} calendar days."),
     )
+    review = "".join(_set((profile.claude.review_minutes, ", and reviews the holdings every {} minutes")))
     switches = {
         "Sell when the source that led to the entry turns bearish.": rules.follow_source_exits,
-        "Claude may also sell.": profile.scenario == 1 and profile.decider == "claude",
+        f"Claude may also sell{review}.": profile.scenario == 1 and profile.decider == "claude",
         "A stop for the whole shares also rests at the broker.": rules.broker_stop and profile.mode == "live",
         "Holdings that you buy yourself are managed too.": rules.adopt_external,
-        "No stop limits a position's loss.": not rules.has_stop and rules.atr_stop_multiplier is None,
+        "No stop limits a position's loss.": not rules.has_any_stop,
     }
     return lines + [sentence for sentence, applies in switches.items() if applies]
 

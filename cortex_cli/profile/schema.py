@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import AwareDatetime, BeforeValidator, Field
 
 from cortex_cli.domain.calendar import Calendar
+from cortex_cli.domain.fields import ENRICHED
 from cortex_cli.domain.money import plain
 from cortex_cli.domain.signals import Scalar
 from cortex_cli.domain.symbols import Symbol
@@ -116,6 +117,10 @@ class Exit(Section):
     def has_stop(self) -> bool:
         return self.stop_loss_pct is not None or self.trailing_stop_pct is not None
 
+    @property
+    def has_any_stop(self) -> bool:
+        return self.has_stop or self.atr_stop_multiplier is not None
+
 
 class TechnicalAnalysis(Section):
     provider: Literal["fixture", "file", "robinhood", "alpaca", "shadowalpha"] = "fixture"
@@ -153,6 +158,11 @@ class Claude(Section):
     model: Text = "claude-sonnet-5-6"
     max_calls_per_day: Count | None = 500
     min_seconds_between_calls: Minutes | None = Decimal(30)
+    instructions: Text | None = None
+    prefilter: bool = False
+    narrate: bool | None = None
+    review_minutes: PositiveMinutes | None = Decimal(30)
+    timeout_seconds: Annotated[Count, Field(ge=1, le=120)] = 30
 
 
 class Robinhood(Section):
@@ -235,12 +245,24 @@ class Profile(Section):
 
     @property
     def uses_bars(self) -> bool:
-        by_rule = any(name.startswith(("ta.", "ind.")) for name in self.rule_fields)
+        by_rule = any(name.startswith(("ta.", "ind.")) for name in (*self.rule_fields, *self.model_indicators))
         return by_rule or self.exit.atr_stop_multiplier is not None
 
     @property
     def uses_shadowalpha_fields(self) -> bool:
         return any(name.startswith(("conviction.", "predictions.")) for name in self.rule_fields)
+
+    @property
+    def model_indicators(self) -> list[str]:
+        """The per-symbol fields that the Claude decider is shown."""
+        if self.decider != "claude":
+            return []
+        listed = {f"ta.{name.removeprefix('ta.')}" for name in self.enrichment.ta.indicators}
+        return sorted(listed | {name for name in self.rule_fields if name.startswith(ENRICHED)})
+
+    @property
+    def narrates(self) -> bool:
+        return self.decider == "claude" if self.claude.narrate is None else self.claude.narrate
 
     @property
     def exit_execution(self) -> Execution:

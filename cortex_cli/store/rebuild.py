@@ -45,6 +45,9 @@ class Rebuilt:
             self.book.halt = Halt(data["reason"], moment, data["scope"] == "all") if name == Event.HALTED else None
         elif name.startswith("proposal_") or name == Event.ORDER_REFUSED:
             self._proposal(name, data, moment)
+        elif name == Event.MODEL_CALLED and data.get("rationale"):
+            if (waiting := self.book.proposals.get(data["symbol"])) and waiting.id == data["proposal"]:
+                waiting.rationale = data["rationale"]
         elif name.startswith("order_"):
             self._order(name, data, moment)
         elif name in (Event.POSITION_ADOPTED, Event.SPLIT_APPLIED, Event.PEAK_RAISED, Event.TRADE_CLOSED):

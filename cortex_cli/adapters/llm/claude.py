@@ -54,6 +54,15 @@ def base_url(env: Mapping[str, str]) -> str:
     return env.get("ANTHROPIC_BASE_URL", "").strip() or _DEFAULT_URL
 
 
+def find_key(credentials: Credentials, url: str) -> str:
+    """Whoever set the key in the environment chose the host there too. A saved key goes only where it was tried."""
+    found = credentials.find("anthropic")
+    if found and found.origin == "environment":
+        check_destination("anthropic", url, (host_of(url),))
+        return found.values[0]
+    return credentials.require("anthropic", url)[0]
+
+
 class Claude:
     """Making one imports and opens nothing. `key` is one that is being tried before it is saved."""
 
@@ -100,7 +109,7 @@ class Claude:
 
         if self._client is None:
             try:
-                key = self._key or self._find_key()
+                key = self._key or find_key(self._credentials, self._url)
                 web = DefaultHttpxClient(follow_redirects=False, trust_env=not is_loopback(host_of(self._url)))
                 self._client = Anthropic(
                     api_key=key,
@@ -113,14 +122,6 @@ class Claude:
             except Exception as error:
                 raise self._failure(error) from None
         return self._client
-
-    def _find_key(self) -> str:
-        """Whoever set the key in the environment chose the host there too. A saved key goes where it was tried."""
-        found = self._credentials.find("anthropic")
-        if found and found.origin == "environment":
-            check_destination("anthropic", self._url, (host_of(self._url),))
-            return found.values[0]
-        return self._credentials.require("anthropic", self._url)[0]
 
     def _failure(self, error: Exception) -> ModelFailure:
         from anthropic import APIConnectionError, APIStatusError, APITimeoutError

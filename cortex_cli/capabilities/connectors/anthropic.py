@@ -20,7 +20,7 @@ def connect(home: Home, profile: Profile, args: ConnectInput) -> str:
 
     url = base_url(home.env)
     (key,) = ask_credential(home, "anthropic", url, chosen=True)
-    seconds = float(profile.claude.timeout_seconds)
+    seconds = profile.claude.timeout_seconds
     with closing(Claude(home.credentials, home.env, timeout_seconds=seconds, key=key)) as claude:
         answer = claude.ask(profile.claude.model, "This is a connection test.", "Are you ready?", Ready, 1024)
     home.credentials.save("anthropic", (key,), url)

@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from enum import StrEnum
 from importlib import import_module
-from typing import Any, NamedTuple, get_type_hints
+from typing import Any, NamedTuple, Protocol, get_type_hints
+
+from pydantic import BaseModel
 
 from cortex_cli.capabilities.base import Input, Output
 from cortex_cli.capabilities.home import Home
@@ -13,6 +15,27 @@ class Effect(StrEnum):
     READ = "read"
     PROPOSE = "propose"
     WRITE = "write"
+
+
+class Operation(Protocol):
+    """A capability of ours or of a plugin."""
+
+    @property
+    def id(self) -> str: ...
+    @property
+    def version(self) -> int: ...
+    @property
+    def title(self) -> str: ...
+    @property
+    def description(self) -> str: ...
+    @property
+    def effect(self) -> Effect: ...
+    @property
+    def input_model(self) -> type[BaseModel]: ...
+    @property
+    def output_model(self) -> type[BaseModel]: ...
+    @property
+    def function(self) -> Callable[[Home, Any], Output]: ...
 
 
 class Capability(NamedTuple):
@@ -106,6 +129,18 @@ _GROUPS: dict[str, list[tuple[str, str, Effect, str]]] = {
         ("research.delete", "research:delete", WRITE, "Delete a run and its files"),
         ("research.capabilities", "research:capabilities", READ, "Show what the research desk can do"),
         ("research.work", "research_work:work", WRITE, "Work the next queued run"),
+        ("agent.brief", "agent:brief", READ, "Brief an outside agent for the paper desk"),
+        ("agent.audit", "agent:audit", READ, "Check an agent's market context"),
+        ("agent.submit", "agent:submit", WRITE, "Turn an agent's thesis into a paper proposal"),
+        ("agent.account", "agent:account", READ, "Show the paper account to an agent"),
+        ("indicator.list", "indicator:list_indicators", READ, "List sandboxed indicators"),
+        ("indicator.validate", "indicator:validate", READ, "Check an indicator's source"),
+        ("indicator.test", "indicator:try_out", READ, "Try an indicator on real history"),
+        ("indicator.install", "indicator:install", WRITE, "Install an indicator as a rule field"),
+        ("indicator.remove", "indicator:remove", WRITE, "Remove an indicator"),
+        ("indicator.run", "indicator:run", READ, "Run an indicator over many symbols"),
+        ("capabilities", "calls:capabilities", READ, "List every operation"),
+        ("call", "calls:call", WRITE, "Run one operation with JSON"),
     ],
 }
 CATALOG = {row[0]: Capability(*row, group) for group, rows in _GROUPS.items() for row in rows}

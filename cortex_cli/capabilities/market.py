@@ -126,6 +126,10 @@ class Market:
             from cortex_cli.adapters.prices.technical import TechnicalFields
 
             return TechnicalFields(self.history, self.prices, self.home.clock, self.profile.quote_age_max)
+        if group == "ind":
+            from cortex_cli.agents.indicators.fields import IndicatorFields
+
+            return IndicatorFields(self.home.folder, self.history, self.home.clock)
         from cortex_cli.adapters.shadowalpha.enrichment import ShadowAlphaFields
 
         settings = self.profile.enrichment.shadowalpha

@@ -42,6 +42,9 @@ class Event(StrEnum):
     MODEL_CALLED = "model_called"
     DECIDER_FAILED = "decider_failed"
     RESEARCH_UPDATED = "research_updated"
+    TOOL_CALLED = "tool_called"
+    INDICATOR_CHANGED = "indicator_changed"
+    THESIS_SUBMITTED = "thesis_submitted"
     STATE_RECOVERED = "state_recovered"
 
 

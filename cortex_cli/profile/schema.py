@@ -13,12 +13,14 @@ from cortex_cli.domain.money import plain
 from cortex_cli.domain.signals import Scalar
 from cortex_cli.domain.symbols import Symbol
 from cortex_cli.domain.times import parse_time
+from cortex_cli.profile.agent import Agent
 from cortex_cli.profile.research import Research
 from cortex_cli.profile.section import (
     BasisPoints,
     Count,
     Days,
     Minutes,
+    Name,
     NonNegative,
     Number,
     Positive,
@@ -165,6 +167,10 @@ class Claude(Section):
     timeout_seconds: Annotated[Count, Field(ge=1, le=120)] = 30
 
 
+class Mcp(Section):
+    allow_live_confirm: bool = False
+
+
 class Robinhood(Section):
     url: Text = "https://agent.robinhood.com/mcp/trading"
     account_number: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
@@ -217,6 +223,9 @@ class Profile(Section):
     paper: Paper = unset({})
     claude: Claude = unset({})
     research: Research = unset({})
+    agent: Agent = unset({})
+    mcp: Mcp = unset({})
+    plugins: list[Name] = []
     robinhood: Robinhood = unset({})
     alpaca: Alpaca = unset({})
     notify: Notify = unset({})

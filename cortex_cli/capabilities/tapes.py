@@ -35,7 +35,7 @@ def open_bars(home: Home, profile: Profile, args: TapeInput) -> BarFiles:
 
 
 def open_tape(home: Home, profile: Profile, args: TapeInput, bars: BarFiles) -> Tape:
-    archive = home.store.events(Event.SIGNAL_RECEIVED, Event.SIGNAL_EXPIRED)
+    archive = home.store.events(Event.SIGNAL_RECEIVED, Event.SIGNAL_EXPIRED, Event.THESIS_SUBMITTED)
     tape = load_tape(profile, home.folder, bars, archive, args.signals.absolute() if args.signals else None)
     if not (tape.arrivals or tape.watched):
         raise BadInput("\n".join(["there are no dated signals to use", *capped(tape.warnings)]), code="no_signals")

@@ -7,7 +7,7 @@ from decimal import Decimal
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.market import Split
 from cortex_cli.domain.money import ZERO, dollars
-from cortex_cli.domain.orders import Order, Proposal
+from cortex_cli.domain.orders import ExitPlan, Order, Proposal
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +60,7 @@ class Position:
     atr: Decimal | None = None
     unprotected: str | None = None
     entry_rule: str | None = None
+    plan: ExitPlan | None = None
     sources: list[str] = field(default_factory=list)
     source_turned: bool = False
     partial_taken: bool = False

@@ -1,11 +1,13 @@
 """Proposals, and the orders that they become."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
+from typing import Any
 
-from cortex_cli.domain.money import ZERO
+from cortex_cli.domain.money import ZERO, to_decimal
 
 
 class Action(StrEnum):
@@ -43,6 +45,28 @@ class ProposalStatus(StrEnum):
     WITHDRAWN = "withdrawn"
 
 
+@dataclass(frozen=True, slots=True)
+class ExitPlan:
+    """A position's own exits. The profile's apply beside them only `with_profile`."""
+
+    stop_price: Decimal | None = None
+    target_price: Decimal | None = None
+    hold_minutes: Decimal | None = None
+    with_profile: bool = False
+
+    def is_passed_by(self, price: Decimal) -> bool:
+        return price <= (self.stop_price or ZERO) or (self.target_price is not None and price >= self.target_price)
+
+    def as_data(self) -> dict[str, Any]:
+        figures = {"stopPrice": self.stop_price, "targetPrice": self.target_price, "holdMinutes": self.hold_minutes}
+        return {**figures, "withProfile": self.with_profile}
+
+    @classmethod
+    def from_data(cls, data: Mapping[str, Any]) -> "ExitPlan":
+        stop, target, hold = (to_decimal(data[key]) for key in ("stopPrice", "targetPrice", "holdMinutes"))
+        return cls(stop, target, hold, data["withProfile"])
+
+
 @dataclass(slots=True)
 class Proposal:
     """`rule` is the card's label for a buy and the exit rule for a sale."""
@@ -61,6 +85,7 @@ class Proposal:
     sources: list[str] = field(default_factory=list)
     stop_price: Decimal | None = None
     """Set for a stop that rests at the broker."""
+    plan: ExitPlan | None = None
 
     @property
     def is_partial(self) -> bool:

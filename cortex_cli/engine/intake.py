@@ -98,7 +98,7 @@ def _screen(ledger: Ledger, state: Intake) -> dict[str, list[Signal]]:
 
 def _is_clear(ledger: Ledger, state: Intake, symbol: str, *, on_order: bool) -> bool:
     held = on_order or symbol in ledger.book.positions
-    skip = Skip(symbol, "already_held", "it is already held or on order") if held else _obstacle(ledger, symbol)
+    skip = Skip(symbol, "already_held", "it is already held or on order") if held else obstacle(ledger, symbol)
     if skip:
         _record_skips(ledger, [skip])
     if held:
@@ -106,7 +106,7 @@ def _is_clear(ledger: Ledger, state: Intake, symbol: str, *, on_order: bool) -> 
     return skip is None
 
 
-def _obstacle(ledger: Ledger, symbol: str) -> Skip | None:
+def obstacle(ledger: Ledger, symbol: str) -> Skip | None:
     if symbol in ledger.profile.entry.symbol_blocklist:
         return Skip(symbol, "blocklisted", "it is on entry.symbolBlocklist")
     if waiting := ledger.book.proposals.get(symbol):

@@ -31,6 +31,7 @@ def add_bought(ledger: Ledger, order: Order, shares: Decimal, price: Decimal, fe
     position.booked_at = min(position.booked_at, order.created_at)
     if not position.shares:
         position.opened_at, position.entry_rule, position.sources = ledger.now, proposal.rule, proposal.sources
+        position.plan = proposal.plan
         # Nothing held is ever bought, so shares that were taken for yours are this fill, reported late.
         position.external_shares = max(ZERO, position.external_shares - shares)
     position.day_base = _blend(position.total_shares, position.day_base, shares, price)

@@ -61,6 +61,7 @@ def propose(ledger: Ledger, proposal: Proposal, approved_by: str | None = None) 
         approved_by=proposal.approved_by,
         rationale=proposal.rationale,
         sources=proposal.sources,
+        plan=proposal.plan and proposal.plan.as_data(),
         expires_at=proposal.expires_at,
     )
 

@@ -1,5 +1,6 @@
 """Stock splits: rescale a position once, on evidence, and convert a late broker's figures meanwhile."""
 
+from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
 
@@ -51,6 +52,8 @@ def apply_split(ledger: Ledger, position: Position, split: Split, evidence: str)
     position.cost, position.broker_cost, position.atr = per_share(position.cost), per_share(position.broker_cost), None
     position.shares = tidy(position.shares * split.new / split.old)
     position.external_shares = tidy(position.external_shares * split.new / split.old)
+    if plan := position.plan:
+        position.plan = replace(plan, stop_price=per_share(plan.stop_price), target_price=per_share(plan.target_price))
     position.splits.append(split)
     position.split_lag = SplitLag(split, position.shares)
     ledger.book.revision += 1
@@ -64,6 +67,7 @@ def apply_split(ledger: Ledger, position: Position, split: Split, evidence: str)
         position_shares=position.shares,
         cost=position.cost,
         peak=position.peak,
+        plan=position.plan and position.plan.as_data(),
     )
     waiting = ledger.book.proposals.get(position.symbol)
     if waiting and waiting.action is Action.SELL and waiting.rule != ExitRule.MANUAL:

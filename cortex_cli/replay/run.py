@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from decimal import Decimal
@@ -10,7 +11,9 @@ from typing import Any
 from cortex_cli.adapters.brokers.paper import PaperBroker
 from cortex_cli.adapters.clock import SetClock
 from cortex_cli.domain.calendar import DAY, Session
+from cortex_cli.domain.errors import Refused
 from cortex_cli.domain.events import Event, Record
+from cortex_cli.engine import theses
 from cortex_cli.engine.admission import fresh_since
 from cortex_cli.engine.context import Engine
 from cortex_cli.engine.documents import INTAKE
@@ -72,7 +75,9 @@ class Replay:
         self.engine = Engine(self.profile, self.store, self.clock, broker, self.prices, lambda: "replay", tape.bars)
         since = fresh_since(self.profile, self.clock.moment)
         arrivals = [each for each in tape.arrivals if each.at >= since]
-        self.sources = TapeSources(self.profile, arrivals, watching=bool(tape.watched))
+        self.theses = [(each.at, each.thesis) for each in reversed(arrivals) if each.thesis]
+        signals = [each for each in arrivals if each.thesis is None]
+        self.sources = TapeSources(self.profile, signals, watching=bool(tape.watched))
         self.decider = RulesDecider(self.profile, ReplayFields(self.profile, tape, self.prices, self.clock))
         self.outcome = Outcome()
         self._calm: dict[str, tuple[float, float, Calm]] = {}
@@ -91,12 +96,19 @@ class Replay:
         return self.outcome
 
     def _has_entries(self, now: datetime) -> bool:
-        return self.every_tick or bool(self.store.read(INTAKE).window) or self.sources.has_news(now)
+        waiting = self.store.read(INTAKE).window or self._thesis_is_due(now)
+        return self.every_tick or bool(waiting) or self.sources.has_news(now)
+
+    def _thesis_is_due(self, now: datetime) -> bool:
+        return bool(self.theses) and self.theses[-1][0] <= now
 
     def _run_day(self, day: date, session: Session, tomorrow: Session | None) -> None:
         self.prices.day, self.prices.point, self.clock.moment = day, OPEN, session.opens
         if self._has_entries(session.opens):
             intake(self.engine, self.sources, self.decider)
+            while self._thesis_is_due(session.opens):
+                with suppress(Refused):  # It is on record as a skip.
+                    theses.submit(self.engine, self.theses.pop()[1])
             self._take_stock()
         # The ATR is read at a day's first tick, and tomorrow's daily loss is measured from today's last.
         reads_atr = self.profile.exit.atr_stop_multiplier is not None

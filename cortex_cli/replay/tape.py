@@ -12,7 +12,9 @@ from cortex_cli.adapters.prices.bar_series import Series
 from cortex_cli.adapters.sources.file import FileSignals
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.errors import BadInput, ServiceError
+from cortex_cli.domain.events import Event
 from cortex_cli.domain.signals import Direction, Signal
+from cortex_cli.engine.theses import Thesis, from_data
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.sources import FileSource, WatchlistSource
 
@@ -27,10 +29,13 @@ class Arrival:
 
     at: datetime
     signal: Signal
+    thesis: Thesis | None = None
+    """Set where the signal only stands for an agent's thesis, which is submitted instead of being polled."""
 
 
 @dataclass
 class Tape:
+    home: Path
     bars: BarFiles
     arrivals: list[Arrival] = field(default_factory=list)
     watched: list[str] = field(default_factory=list)
@@ -67,7 +72,7 @@ def load_tape(
     profile: Profile, home: Path, bars: BarFiles, archive: Iterable[Mapping[str, Any]], signals_file: Path | None
 ) -> Tape:
     """A signals file stands in for everything else. Otherwise: the profile's files and watchlists, and the archive."""
-    tape, names = Tape(bars), [source.label for source in profile.sources]
+    tape, names = Tape(home, bars), [source.label for source in profile.sources]
     files = [source for source in profile.sources if isinstance(source, FileSource)]
     if signals_file:
         like = files[0] if files else FileSource(type="file", name=names[0] if names else None)
@@ -124,7 +129,11 @@ def _archived(events: Iterable[Mapping[str, Any]], names: list[str]) -> dict[tup
     arrivals: dict[tuple[str, str], Arrival] = {}
     for event in events:
         data = event["data"]
-        if data.get("source") in names and "timestamp" in data:
+        if event["event"] == Event.THESIS_SUBMITTED and data.get("replay"):
+            at, thesis = datetime.fromisoformat(event["ts"]), from_data(data["replay"])
+            signal = Signal(str(event["seq"]), "agent", thesis.symbol, Direction.BULLISH, at, "thesis")
+            arrivals[signal.source, signal.id] = Arrival(at, signal, thesis)
+        elif data.get("source") in names and "timestamp" in data:
             signal = Signal(
                 *(data["signalId"], data["source"], data["symbol"], Direction(data["direction"])),
                 *(datetime.fromisoformat(data["timestamp"]), data["type"], data["strength"], data["confidence"]),

@@ -11,7 +11,7 @@ from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.events import Event
 from cortex_cli.domain.market import Split
 from cortex_cli.domain.money import ZERO, tidy, to_decimal
-from cortex_cli.domain.orders import Action, ExitRule, Order, OrderStatus, Proposal, ProposalStatus
+from cortex_cli.domain.orders import Action, ExitPlan, ExitRule, Order, OrderStatus, Proposal, ProposalStatus
 
 _PROPOSAL_ENDINGS = (
     Event.PROPOSAL_REJECTED,
@@ -19,6 +19,10 @@ _PROPOSAL_ENDINGS = (
     Event.PROPOSAL_SUPERSEDED,
     Event.PROPOSAL_WITHDRAWN,
 )
+
+
+def _plan(data: dict[str, Any]) -> ExitPlan | None:
+    return ExitPlan.from_data(data["plan"]) if data.get("plan") else None
 
 
 @dataclass
@@ -71,7 +75,7 @@ class Rebuilt:
                 expires_at,
             )
             proposal.status, proposal.approved_by = ProposalStatus(data["status"]), data["approvedBy"]
-            proposal.sources = data["sources"]
+            proposal.sources, proposal.plan = data["sources"], _plan(data)
             book.proposals[symbol] = proposal
         elif waiting and waiting.id == data["proposalId"]:
             if name == Event.PROPOSAL_APPROVED:
@@ -114,6 +118,7 @@ class Rebuilt:
             position.shares += shares
             position.peak = max(position.peak or ZERO, position.cost)
             position.entry_rule, position.sources = order.proposal.rule, order.proposal.sources
+            position.plan = order.proposal.plan
 
     def _position(self, name: str, data: dict[str, Any], moment: datetime) -> None:
         symbol = data["symbol"]
@@ -129,6 +134,7 @@ class Rebuilt:
         if name == Event.POSITION_ADOPTED:
             position.opened_at = datetime.fromisoformat(data["openedAt"])
         elif name == Event.SPLIT_APPLIED:
+            position.plan = _plan(data)
             day = datetime.fromisoformat(data["date"]).date()
             position.splits.append(Split(symbol, day, Decimal(data["new"]), Decimal(data["old"])))
         if not position.shares:

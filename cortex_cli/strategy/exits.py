@@ -11,6 +11,7 @@ from cortex_cli.domain.times import duration
 from cortex_cli.profile.schema import Profile
 
 _NO_CEILING = Decimal("Infinity")
+_MINUTES_MAX = Decimal(50_000_000)
 _JUST_UNDER = Decimal("0.000001")
 
 
@@ -70,6 +71,24 @@ class Exits:
 
     def levels(self, position: Position) -> list[Level]:
         """The price rules in force, in order of precedence. Those that need an unknown cost or ATR are left out."""
+        plan = position.plan
+        if plan is None:
+            return self._profile_levels(position)
+        stop = [Level(ExitRule.STOP_LOSS, plan.stop_price)] if plan.stop_price else []
+        target = [Level(ExitRule.TAKE_PROFIT, plan.target_price)] if plan.target_price else []
+        return stop + (self._profile_levels(position) if plan.with_profile else []) + target
+
+    def _time_limits(self, position: Position) -> tuple[timedelta | None, timedelta | None]:
+        """When breakeven begins to apply, and the longest hold."""
+        plan = position.plan
+        if plan is None:
+            return self._breakeven_after, self._max_hold
+        own = timedelta(minutes=float(min(plan.hold_minutes, _MINUTES_MAX))) if plan.hold_minutes else None
+        if not plan.with_profile:
+            return None, own
+        return self._breakeven_after, min(filter(None, (own, self._max_hold)), default=None)
+
+    def _profile_levels(self, position: Position) -> list[Level]:
         cost, peak = position.cost, position.peak or position.cost
         levels = []
         if self._stop and cost:
@@ -93,10 +112,11 @@ class Exits:
         floor = max((level.price for level in levels if level.is_stop), default=ZERO)
         target = min((level.price for level in levels if not level.is_stop), default=_NO_CEILING)
         follows_peak = self._trail or rules.atr_stop_multiplier
-        times = [position.opened_at + self._max_hold] if self._max_hold else []
-        if self._breakeven_after and position.cost:
-            if now < position.opened_at + self._breakeven_after:
-                times.append(position.opened_at + self._breakeven_after)
+        breakeven_after, max_hold = self._time_limits(position)
+        times = [position.opened_at + max_hold] if max_hold else []
+        if breakeven_after and position.cost:
+            if now < position.opened_at + breakeven_after:
+                times.append(position.opened_at + breakeven_after)
             else:
                 floor = max(
                     floor, position.cost * (ONE + (rules.breakeven_min_move_pct or ZERO) / HUNDRED) - _JUST_UNDER
@@ -112,14 +132,14 @@ class Exits:
                 partial = level.rule is ExitRule.PARTIAL_TAKE_PROFIT
                 shares = self._partial_shares(position) if partial else position.shares
                 return Exit(level.rule, shares, _price_reason(position, price, level))
-        held = now - position.opened_at
-        if self._breakeven_after and held >= self._breakeven_after and position.cost:
+        held, (breakeven_after, max_hold) = now - position.opened_at, self._time_limits(position)
+        if breakeven_after and held >= breakeven_after and position.cost:
             gain, wanted = percent_change(position.cost, price), self._rules.breakeven_min_move_pct or ZERO
             if gain < wanted:
                 reason = f"{gain:+.2f}% after {duration(held)}, short of {plain(wanted)}%"
                 return Exit(ExitRule.BREAKEVEN, position.shares, reason)
-        if self._max_hold and held >= self._max_hold:
-            reason = f"held {duration(held)}; the limit is {duration(self._max_hold)}"
+        if max_hold and held >= max_hold:
+            reason = f"held {duration(held)}; the limit is {duration(max_hold)}"
             return Exit(ExitRule.MAX_HOLD, position.shares, reason)
         if position.source_turned and self._rules.follow_source_exits:
             return Exit(ExitRule.SOURCE_EXIT, position.shares, f"{' or '.join(position.sources)} turned bearish")

@@ -58,6 +58,8 @@ def check_buy(
     quote = usable_quote(ledger, view.quotes, symbol)
     if isinstance(quote, NoQuote):
         return Refusal("no_quote", quote.reason)
+    if proposal.plan and proposal.plan.is_passed_by(quote.price):
+        return Refusal("exit_plan_passed", f"the price of {dollars(quote.price)} is not between its own exits")
     band, moved = profile.execution_behavior.price_band_pct, percent_change(proposal.reference_price, quote.price)
     if band is not None and abs(moved) > band and not requote:
         message = (

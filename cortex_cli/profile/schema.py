@@ -31,7 +31,7 @@ from cortex_cli.profile.section import (
     Text,
     unset,
 )
-from cortex_cli.profile.sources import SHADOWALPHA_URL, ShadowAlphaFeed, Source, Transport
+from cortex_cli.profile.sources import SHADOWALPHA_URL, PluginPart, ShadowAlphaFeed, Source, Transport
 
 Execution = Literal["off", "confirm", "auto"]
 Operator = Literal["==", "!=", ">=", ">", "<=", "<", "has"]
@@ -205,13 +205,13 @@ class Profile(Section):
     mode: Literal["paper", "live"] = "paper"
     live_broker: Literal["robinhood", "alpaca"] | None = None
     execution: Execution = "off"
-    decider: Literal["rules", "claude"] = "rules"
+    decider: Literal["rules", "claude"] | PluginPart = "rules"
     market_hours_only: bool = True
     market_closures: list[date] = []
     signal_ttl_minutes: PositiveMinutes = Decimal(60)
     signal_ttl_clock: Literal["wall", "market"] = "wall"
     dedupe_window_minutes: PositiveMinutes = Decimal(30)
-    quote_source: Literal["fixture", "file", "shadowalpha", "broker", "alpaca", "robinhood"] = "fixture"
+    quote_source: Literal["fixture", "file", "shadowalpha", "broker", "alpaca", "robinhood"] | PluginPart = "fixture"
     cadence: Cadence = unset({})
     caps: Caps = unset({})
     sizing: Sizing = unset({})
@@ -280,6 +280,11 @@ class Profile(Section):
     @property
     def rule_fields(self) -> set[str]:
         return {constraint.field for card in self.entry.rules for constraint in card.constraints}
+
+    @property
+    def replay_obstacles(self) -> list[str]:
+        """Whether a plugin has exit rules shows only by importing it, so each one that is enabled counts."""
+        return [f"any exit rules of the plugin `{name}` cannot be repeated" for name in dict.fromkeys(self.plugins)]
 
     @property
     def reward_risk_problem(self) -> str | None:

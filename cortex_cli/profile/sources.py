@@ -15,6 +15,11 @@ from cortex_cli.profile.section import Count, Fraction, Minutes, Name, Section, 
 
 SHADOWALPHA_URL = "https://shadowalpha.ai/mcp"
 Transport = Literal["fixture", "live"]
+PLUGIN_NAME = "[a-z][a-z0-9]{0,23}"
+"""It has no underscore, so that two ids stay apart when their dots become underscores in the names of MCP tools."""
+PLUGIN_PART_NAME = "[a-z][a-z0-9_]{0,31}"
+_PLUGIN_PART = rf"user\.{PLUGIN_NAME}\.{PLUGIN_PART_NAME}"
+PluginPart = Annotated[str, Field(pattern=f"^{_PLUGIN_PART}$")]
 
 
 def _time_zone(name: str) -> str:
@@ -138,6 +143,12 @@ class ResearchSource(SourceSection):
     type: Literal["research"]
 
 
+class PluginSource(RowSource):
+    type: Literal["plugin"]
+    plugin: Annotated[str, Field(pattern=f"^({PLUGIN_NAME}|{_PLUGIN_PART})$")]
+    options: dict[str, JsonValue] = {}
+
+
 Source = Annotated[
     IdeasSource
     | PredictionsSource
@@ -146,6 +157,7 @@ Source = Annotated[
     | HttpSource
     | McpSource
     | WatchlistSource
-    | ResearchSource,
+    | ResearchSource
+    | PluginSource,
     Field(discriminator="type"),
 ]

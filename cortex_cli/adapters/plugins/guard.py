@@ -1,0 +1,94 @@
+"""Running a plugin's code so that its faults, delays and prints stay its own. This is no sandbox."""
+
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from threading import Thread, current_thread, main_thread
+from typing import Any, Generic, TextIO, TypeVar
+
+from pydantic import ValidationError
+
+from cortex_cli.domain.errors import ServiceError, excerpt
+
+T = TypeVar("T")
+
+
+class PluginFailed(ServiceError):
+    code = "plugin_failed"
+
+
+class Fault(Exception):
+    """Cortex's own complaint about a plugin, shown as it is."""
+
+
+def failure(what: str, error: BaseException) -> PluginFailed:
+    if isinstance(error, Fault | _Interrupted):
+        return PluginFailed(f"{what}: {error}")
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        place = ".".join(map(str, (error.title, *first["loc"])))
+        return PluginFailed(f"{what}: invalid value at {excerpt(place)}: {excerpt(first['msg'], 200)}")
+    return PluginFailed(f"{what}: {type(error).__name__}: {excerpt(error, 200)}")
+
+
+class _MainThreadOnly:
+    """Stands in for stdout for good, because a call that overran its deadline may print at any later time."""
+
+    def __init__(self, stdout: TextIO) -> None:
+        self._stdout = stdout
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stdout if current_thread() is main_thread() else sys.stderr, name)
+
+
+class Call(Generic[T]):
+    """Starts at once, in a daemon thread that is abandoned at the deadline."""
+
+    def __init__(self, what: str, work: Callable[[], T], seconds: float) -> None:
+        self._outcome: tuple[T] | PluginFailed = PluginFailed(f"{what}: no answer within {seconds:g} s")
+        self._deadline = time.monotonic() + seconds
+        if not isinstance(sys.stdout, _MainThreadOnly):
+            sys.stdout = _MainThreadOnly(sys.stdout)
+        self._thread = Thread(target=self._run, args=(what, work), daemon=True)
+        self._thread.start()
+
+    def _run(self, what: str, work: Callable[[], T]) -> None:
+        try:
+            self._outcome = (work(),)
+        except BaseException as error:
+            self._outcome = failure(what, error)
+
+    def result(self) -> T:
+        self._thread.join(max(0.0, self._deadline - time.monotonic()))
+        if isinstance(outcome := self._outcome, PluginFailed):
+            raise outcome
+        return outcome[0]
+
+
+class _Interrupted(BaseException):
+    """Not an Exception, so that a plugin's own handlers let it through."""
+
+
+@contextmanager
+def interruptible(what: str, seconds: float) -> Iterator[None]:
+    """For work that must have stopped before it is undone: the deadline, Ctrl-C and SIGTERM all raise inside it."""
+
+    def interrupt(number: int, _: object) -> None:
+        raise _Interrupted(f"no answer within {seconds:g} s" if number == signal.SIGALRM else "it was cancelled")
+
+    numbers = (signal.SIGALRM, signal.SIGINT, signal.SIGTERM) if current_thread() is main_thread() else ()
+    handlers = {number: signal.signal(number, interrupt) for number in numbers}
+    try:
+        if handlers:
+            signal.setitimer(signal.ITIMER_REAL, seconds)
+        with redirect_stdout(sys.stderr):
+            yield
+    except BaseException as error:
+        raise failure(what, error) from None
+    finally:
+        if handlers:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)

@@ -1,5 +1,6 @@
 """What a profile can say, and what this one does say."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,6 +9,7 @@ from pydantic import ConfigDict, Field
 
 from cortex_cli.adapters.bundled import bundled
 from cortex_cli.adapters.fields import FEED_FIELDS, SYMBOL_FIELDS, field_catalog
+from cortex_cli.agents.indicators.library import LIBRARY, PREFIX, Indicator
 from cortex_cli.capabilities.base import Data, Input, Output, Positional
 from cortex_cli.capabilities.home import Home
 from cortex_cli.capabilities.settings import in_force, valid_profile
@@ -35,11 +37,15 @@ class Fields(Output):
     markdown: bool = Field(False, exclude=True)
 
 
-def field_views(profile: Profile | None) -> list[FieldView]:
+def field_views(profile: Profile | None, installed: Iterable[Indicator] = ()) -> list[FieldView]:
     groups: list[tuple[str, FieldDef]] = [
         *(("window" if field.name.startswith(WINDOW) else "signal", field) for field in SIGNAL_FIELDS),
         *((feed, field) for feed, own in FEED_FIELDS.items() for field in own),
         *((field.name.partition(".")[0], field) for field in SYMBOL_FIELDS),
+        *(
+            ("ind", FieldDef(PREFIX + each.name, each.about or "An installed indicator", each.type))
+            for each in installed
+        ),
     ]
     if profile:
         own = field_catalog(profile).sources
@@ -54,11 +60,12 @@ def field_views(profile: Profile | None) -> list[FieldView]:
 
 
 def fields(home: Home, args: FieldsInput) -> Fields:
-    """List every field that a rule card can test, with those that this profile's sources declare."""
+    """List every field that a rule card can test, with this profile's sources' own and the installed indicators."""
     profile = None
     with suppress(BadInput):
         profile = None if args.markdown else valid_profile(home.profile_file())
-    return Fields(fields=field_views(profile), markdown=args.markdown)
+    installed = {} if args.markdown else home.store.read(LIBRARY).indicators
+    return Fields(fields=field_views(profile, map(installed.__getitem__, sorted(installed))), markdown=args.markdown)
 
 
 class Schema(Output):

@@ -9,12 +9,13 @@ from pydantic import Field
 
 from cortex_cli.adapters.fields import field_catalog
 from cortex_cli.adapters.shadowalpha.cadence import check_cadence
+from cortex_cli.agents.indicators.library import LIBRARY, PREFIX
 from cortex_cli.capabilities.base import Data, Input, Output, Positional
 from cortex_cli.capabilities.home import Home
 from cortex_cli.capabilities.readiness import missing_credentials
 from cortex_cli.capabilities.settings import read_profile_text, valid_profile
 from cortex_cli.capabilities.vetting import standard_checks
-from cortex_cli.domain.errors import BadInput, ExitCode, ServiceError, suggest
+from cortex_cli.domain.errors import BadInput, DamagedState, ExitCode, ServiceError, suggest
 from cortex_cli.domain.signals import Signal
 from cortex_cli.profile.diff import diff
 from cortex_cli.profile.findings import Finding, dotted
@@ -84,6 +85,7 @@ def judge(home: Home, text: str, file: str, *, offline: bool) -> Verdict:
         yield from standard_checks(profile)
         yield from check_cadence(profile)
         yield from _unseen_fields(home, profile)
+        yield from _missing_indicators(home, profile)
         if not offline:
             yield from missing_credentials(home, profile)
 
@@ -105,6 +107,18 @@ def summarize(verdict: Verdict, old: Profile | None) -> Validation:
     return result
 
 
+def _missing_indicators(home: Home, profile: Profile) -> Iterator[Finding]:
+    """Ticks do not make this check: a removed indicator fails its own constraints, not the whole profile."""
+    for index, card in enumerate(profile.entry.rules):
+        for position, constraint in enumerate(card.constraints):
+            if not constraint.field.startswith(PREFIX):
+                continue
+            try:
+                home.store.read(LIBRARY).get(constraint.field.removeprefix(PREFIX))
+            except (BadInput, DamagedState) as error:
+                yield Finding(("entry", "rules", index, "constraints", position, "field"), error.message)
+
+
 def _unseen_fields(home: Home, profile: Profile) -> Iterator[Finding]:
     """A source with undeclared columns may bring any field, so a typo shows only as a field that no row has."""
     catalog, seen = field_catalog(profile), dict[str, set[str]]()
@@ -115,6 +129,8 @@ def _unseen_fields(home: Home, profile: Profile) -> Iterator[Finding]:
         unreadable = any(catalog.sources[source.label].open for source in sources if source not in files)
         for position, constraint in enumerate(card.constraints):
             if not files or unreadable or any(field.matches(constraint.field) for field in known):
+                continue
+            if constraint.field.startswith(PREFIX):
                 continue
             for source in files:
                 if source.label not in seen:

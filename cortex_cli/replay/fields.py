@@ -1,10 +1,11 @@
 """The per-symbol fields that a replay can work out, and what it cannot reproduce."""
 
 from collections.abc import Collection, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from cortex_cli.domain.errors import BadInput
-from cortex_cli.engine.ports import Clock, Prices
+from cortex_cli.engine.ports import Clock, Enricher, Prices
 from cortex_cli.profile.schema import Profile
 from cortex_cli.strategy.cards import Enriched
 
@@ -28,7 +29,16 @@ class ReplayFields:
     def __init__(self, profile: Profile, tape: "Tape", prices: Prices, clock: Clock) -> None:
         self._profile, self._tape, self._prices, self._clock = profile, tape, prices, clock
 
+    @cached_property
+    def _indicators(self) -> Enricher:
+        """One sandbox for the whole replay. It is made on first use, so each worker of a sweep has its own."""
+        from cortex_cli.agents.indicators.fields import IndicatorFields
+
+        return IndicatorFields(self._tape.home, self._tape.bars, self._clock)
+
     def fields(self, symbols: Collection[str], names: Collection[str]) -> Mapping[str, Enriched]:
+        if any(name.startswith("ind.") for name in names):
+            return self._indicators.fields(symbols, names)
         from cortex_cli.adapters.prices.technical import TechnicalFields
 
         technical = TechnicalFields(self._tape.bars, self._prices, self._clock, self._profile.quote_age_max)

@@ -1,0 +1,125 @@
+"""Running an indicator in Monty: a subset of Python, in a worker process, with no files, network or environment."""
+
+import math
+import os
+import sys
+import weakref
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
+from typing import Any
+
+from pydantic_monty import (
+    CollectString,
+    Monty,
+    MontyCrashedError,
+    MontyError,
+    MontyNamedTuple,
+    MontyRuntimeError,
+    MontySyntaxError,
+    OSPolicy,
+    ResourceLimits,
+)
+
+from cortex_cli.domain.errors import ServiceError
+from cortex_cli.domain.market import Bar
+
+SECONDS_MAX = 0.25
+MEMORY_BYTES_MAX = 32 << 20
+PRINTED_BYTES_MAX = 16 << 10
+_GRACE_SECONDS = 0.2
+_HUNG_SECONDS = 2.0
+_MESSAGE_MAX = 300
+_LIMITS = ResourceLimits(max_feed_duration_secs=SECONDS_MAX, max_memory=MEMORY_BYTES_MAX, max_suspensions=100)
+_SOURCE_FEED = "<python-input-0>"
+_TOO_SLOW = f"it ran for more than {SECONDS_MAX:g} s"
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    value: Any = None
+    printed: str = ""
+    error: str | None = None
+    line: int | None = None
+    exhausted: bool = False
+    """Whether it used up its time or memory, which makes trying again costly."""
+
+    def problem(self, name: str) -> str:
+        return f"{name}.py{f', line {self.line}' if self.line else ''}: {self.error}"
+
+
+class Sandbox:
+    """One worker, started on first use and ended with this object. Each run has a fresh interpreter."""
+
+    def __init__(self) -> None:
+        self._pool: Monty | None = None
+
+    def compute(self, source: str, bars: Sequence[Bar], today: date) -> Result:
+        """The value is a finite float, a boolean or None."""
+        result = self.run(source, "compute(_bars)", today, {"_bars": tuple(map(_read_only, bars))})
+        value = result.value
+        if value is None or isinstance(value, bool):
+            return result
+        if not isinstance(value, int | float):
+            error = f"compute returned a {type(value).__name__}; it must return a number, a boolean or None"
+        elif abs(value) > sys.float_info.max or math.isnan(value):
+            error = "compute returned a number that is not finite"
+        else:
+            return Result(float(value), result.printed)
+        return Result(printed=result.printed, error=error)
+
+    def run(self, source: str, expression: str, today: date, inputs: dict[str, Any] | None = None) -> Result:
+        """Load the source, then evaluate one expression in its globals."""
+        printed = CollectString(PRINTED_BYTES_MAX)
+        policy = OSPolicy(datetime=datetime.combine(today, time(), UTC), sleep="zero", random_start={"seed": 0})
+        pool = self._started()
+        try:
+            with pool.checkout(limits=_LIMITS, os_policy=policy) as session:
+                session.feed_run(source, print_callback=printed)
+                return Result(session.feed_run(expression, inputs=inputs, print_callback=printed), printed.output)
+        except MontyError as error:
+            return _failure(error, printed.output)
+        except (ValueError, TypeError, RuntimeError, OverflowError) as error:
+            return Result(error=f"its result cannot be read: {str(error)[:_MESSAGE_MAX]}")
+
+    def _started(self) -> Monty:
+        if self._pool is None:
+            try:
+                self._pool = Monty(
+                    max_processes=1,
+                    checkout_timeout=_HUNG_SECONDS * 5,
+                    request_timeout=_HUNG_SECONDS,
+                    # Processor time where it can be had, so that a busy machine does not fail a good indicator.
+                    execution_clock="cpu" if sys.platform == "linux" else "wall",
+                    feed_duration_limit_grace=_GRACE_SECONDS,
+                ).__enter__()
+            except (OSError, RuntimeError, MontyError) as error:
+                raise ServiceError(f"the indicator sandbox cannot start: {error}") from None
+            weakref.finalize(self, _close, self._pool, os.getpid())
+        return self._pool
+
+
+def _close(pool: Monty, owner: int) -> None:
+    if os.getpid() == owner:
+        pool.__exit__(None, None, None)
+
+
+def _read_only(bar: Bar) -> MontyNamedTuple:
+    prices = map(float, (bar.open, bar.high, bar.low, bar.close))
+    return MontyNamedTuple("Bar", Bar._fields, (bar.day, *prices, bar.volume))
+
+
+def _failure(error: MontyError, printed: str) -> Result:
+    if not isinstance(error, MontyRuntimeError | MontySyntaxError):
+        timed_out = isinstance(error, MontyCrashedError) and error.timed_out
+        message = _TOO_SLOW if timed_out else f"the sandbox stopped: {str(error)[:_MESSAGE_MAX]}"
+        return Result(printed=printed, error=message, exhausted=True)
+    frames = error.traceback()
+    lines = [each.line for each in frames if each.filename == _SOURCE_FEED or isinstance(error, MontySyntaxError)]
+    message = " ".join(error.display("type-msg")[:_MESSAGE_MAX].split())
+    exhausted = isinstance(error.exception(), TimeoutError | MemoryError)
+    if message.startswith("TimeoutError: ") and "limit" in message:
+        message = _TOO_SLOW
+    elif message.startswith("MemoryError"):
+        message = f"it used over {MEMORY_BYTES_MAX >> 20} MiB of memory or printed over {PRINTED_BYTES_MAX >> 10} KiB"
+    return Result(None, printed, message, lines[-1] if lines else None, exhausted)

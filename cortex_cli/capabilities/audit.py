@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field
 
 from cortex_cli.capabilities.base import Input, Output, Positional
 from cortex_cli.capabilities.home import Home
-from cortex_cli.capabilities.settings import InForce, in_force
+from cortex_cli.capabilities.settings import InForce, in_force, posture_of
 from cortex_cli.capabilities.status import PositionView, current_book, position_view
 from cortex_cli.capabilities.views import EventView, Logged, event_view, open_proposals
 from cortex_cli.domain.book import Book
@@ -155,6 +155,8 @@ def _summary(home: Home, symbol: str, book: Book, position: PositionView | None,
 def _in_the_way(home: Home, symbol: str, book: Book, chosen: InForce) -> list[str]:
     """What would stop a buy now, whatever the signal."""
     profile, now, found = chosen.profile, home.clock.now(), list(chosen.warnings)
+    if (hold := posture_of(home, chosen).on_buys) and hold.message not in found:
+        found.append(hold.message)
     if profile.execution == "off":
         found.append("execution is off")
     if halt := book.halted(now):

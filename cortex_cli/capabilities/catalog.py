@@ -47,11 +47,12 @@ class Capability(NamedTuple):
     title: str
     group: str
     version: int = 1
+    package: str = "cortex_cli.capabilities"
 
     @property
     def function(self) -> Callable[[Home, Any], Output]:
         module, _, name = self.target.partition(":")
-        function: Callable[[Home, Any], Output] = getattr(import_module(f"{__package__}.{module}"), name)
+        function: Callable[[Home, Any], Output] = getattr(import_module(f"{self.package}.{module}"), name)
         return function
 
     @property
@@ -90,6 +91,7 @@ _GROUPS: dict[str, list[tuple[str, str, Effect, str]]] = {
     ],
     "Look": [
         ("status", "status:status", READ, "Show the account"),
+        ("positions", "status:positions", READ, "List positions"),
         ("orders", "history:orders", READ, "List orders"),
         ("orders.resolve", "live:orders_resolve", WRITE, "Settle an unknown order"),
         ("trades", "trades:trades", READ, "List closed trades"),
@@ -106,12 +108,16 @@ _GROUPS: dict[str, list[tuple[str, str, Effect, str]]] = {
         ("template", "reference:template", READ, "Print a ready rule card"),
         ("replay", "replay:replay", READ, "Try a profile on past data"),
         ("scorecard", "scorecard:scorecard", READ, "Score signals by what prices did next"),
+        ("profile.get", "profile_edit:get", READ, "Read the profile as data"),
+        ("profile.check", "profile_edit:check", READ, "Validate an edit of the profile"),
+        ("profile.save", "profile_edit:save", WRITE, "Save an edit of the profile"),
         ("portfolios", "portfolios:portfolios", READ, "List ShadowAlpha portfolios to follow"),
     ],
     "Set up": [
         ("init", "setup:init", WRITE, "Make a new home"),
         ("demo", "demo:demo", READ, "Watch a trade on invented data"),
         ("connect", "connect:connect", WRITE, "Save a service's credential"),
+        ("connections", "connect:connections", READ, "List which services have a credential"),
         ("schedule", "schedule:schedule", WRITE, "Make systemd timers or crontab lines"),
         ("signal.add", "setup:signal_add", PROPOSE, "Add a signal by hand"),
         ("prices.fetch", "prices:prices_fetch", WRITE, "Save daily price history"),

@@ -83,6 +83,14 @@ def confirm(home: Home, args: ConfirmInput) -> OrderOutcome:
     def action(engine: Engine) -> None:
         if requests.find_open(engine.peek(), args.id, home.clock.now()).action is Action.BUY:
             chosen.require_valid()
+            if (
+                home.is_mcp
+                and chosen.profile.mode == "live"
+                and not (chosen.armed and chosen.profile.mcp.allow_live_confirm)
+            ):
+                by_hand = home.command("confirm", args.id)
+                message = f"a live buy needs mcp.allowLiveConfirm in the armed profile, or `{by_hand}`"
+                raise Refused(message, code="live_confirm_not_allowed")
         requests.confirm(engine, args.id, requote=args.requote)
 
     return OrderOutcome(**dict(_answer(home, args.id, action, chosen)))

@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from cortex_cli.capabilities.base import Input, Output
 from cortex_cli.capabilities.home import Home
+from cortex_cli.capabilities.paging import Page, PageInput
 from cortex_cli.capabilities.settings import in_force
 from cortex_cli.capabilities.views import (
     OrderView,
@@ -17,11 +17,11 @@ from cortex_cli.domain.orders import ENDED
 from cortex_cli.engine.documents import book_document
 
 
-class ProposalsInput(Input):
+class ProposalsInput(PageInput):
     all: bool = Field(False, description="Include those that are settled.")
 
 
-class Proposals(Output):
+class Proposals(Page):
     proposals: list[ProposalView]
 
 
@@ -29,19 +29,22 @@ def proposals(home: Home, args: ProposalsInput) -> Proposals:
     """List the proposals that wait for you or for the open."""
     book = in_force(home).book
     if args.all:
-        return Proposals(proposals=proposals_in(home, book_events(home, book, "proposal_", "order_")))
-    return Proposals(proposals=open_proposals(home, home.store.read(book_document(book))))
+        found = proposals_in(home, book_events(home, book, "proposal_", "order_"))
+    else:
+        found = open_proposals(home, home.store.read(book_document(book)))
+    return Proposals(proposals=args.cut(found), total=len(found), next_offset=args.next_offset(len(found)))
 
 
-class OrdersInput(Input):
+class OrdersInput(PageInput):
     open: bool = Field(False, description="Only those that have not ended.")
 
 
-class Orders(Output):
+class Orders(Page):
     orders: list[OrderView]
 
 
 def orders(home: Home, args: OrdersInput) -> Orders:
     """List orders, oldest first, with what has filled."""
     found = orders_in(book_events(home, in_force(home).book, "order_"))
-    return Orders(orders=[order for order in found if not (args.open and order.status in ENDED)])
+    found = [order for order in found if not (args.open and order.status in ENDED)]
+    return Orders(orders=args.cut(found), total=len(found), next_offset=args.next_offset(len(found)))

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
@@ -18,12 +19,17 @@ from cortex_cli.store.disk import Disk
 from cortex_cli.store.files import FileStore
 
 PROFILE_NAMES = ("cortex.yaml", "cortex.yml", "cortex.json")
+MCP_ACTOR = "mcp:"
+"""How the name of an MCP client starts."""
 
 
 class Console(Protocol):
     def tell(self, line: str) -> None: ...
 
     def ask(self, question: str, *, secret: bool = False) -> str: ...
+
+    def read(self, limit: int) -> str:
+        """What is piped in, up to `limit` characters."""
 
     def progress(self, total: int) -> AbstractContextManager[Callable[[], None]]:
         """Gives a function to call once for each step."""
@@ -35,6 +41,9 @@ class NobodyThere:
 
     def ask(self, question: str, *, secret: bool = False) -> str:
         raise BadInput(f"this needs a person at a terminal to answer: {question}", code="no_answer")
+
+    def read(self, limit: int) -> str:
+        return ""
 
     def progress(self, total: int) -> AbstractContextManager[Callable[[], None]]:
         return nullcontext(lambda: None)
@@ -54,6 +63,10 @@ class Home:
     @property
     def state(self) -> Path:
         return self.folder / "state"
+
+    @property
+    def is_mcp(self) -> bool:
+        return self.actor.startswith(MCP_ACTOR)
 
     @cached_property
     def store(self) -> FileStore:
@@ -87,5 +100,11 @@ class Home:
 
     def command(self, *words: str) -> str:
         """A command for this home that can be pasted into any shell."""
-        profile = ["--profile", str(self.profile_option)] if self.profile_option else []
-        return shlex.join(["cortex", *words, "--home", str(self.folder), *profile])
+        return shlex.join(["cortex", *words, *self._options()])
+
+    def process(self, *words: str) -> list[str]:
+        """The same for a program to start, whatever its PATH. -P keeps its working folder from being imported."""
+        return [sys.executable, "-P", "-m", "cortex_cli", *words, *self._options()]
+
+    def _options(self) -> list[str]:
+        return ["--home", str(self.folder), *(["--profile", str(self.profile_option)] if self.profile_option else [])]

@@ -51,6 +51,8 @@ class Arming(Output):
 
 def arm(home: Home, args: ArmInput) -> Arming:
     """Let a live book send orders, under the profile as it is now. It first shows the account and what is at stake."""
+    if home.is_mcp:
+        raise Refused("only a person at a shell can arm", code="not_over_mcp")
     profile = valid_profile(home.profile_file())
     if profile.mode != "live":
         raise BadInput("the profile has `mode: paper`; only a live profile is armed, and `cortex disarm` leaves one")

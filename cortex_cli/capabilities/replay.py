@@ -38,6 +38,7 @@ _RANKED_BY = {
     "drawdown": "max_drawdown_pct",
     "profit-factor": "profit_factor",
 }
+_BRIEF_ROWS = 20
 _THRESHOLDS = {
     "max_drawdown": "max_drawdown_pct",
     "min_return": "return_pct",
@@ -53,6 +54,7 @@ class ReplayInput(TapeInput):
     set: list[str] = Field([], description="KEY=VALUE,VALUE: try every combination. Repeat it for more keys.")
     rank_by: Literal["return", "sharpe", "drawdown", "profit-factor"] = Field("return", description="For a sweep.")
     holdout: date | None = Field(None, description="Rank on the days before this one, and show the rest apart.")
+    brief: bool = Field(False, description=f"Give only the last {_BRIEF_ROWS} trades and days, and the top choices.")
     csv: Path | None = Field(None, description="Write the trades to this file.")
     report: Path | None = Field(None, description="Write the result to this HTML file, as `cortex report` does.")
     max_drawdown: Decimal | None = Field(None, description="Exit 3 if the drawdown is over this percentage.")
@@ -110,15 +112,14 @@ class Replayed(Output):
 def replay(home: Home, args: ReplayInput) -> Replayed:
     """Run the real ticks over past signals and daily bars, with every proposal approved. No service is called and no
     state is written."""
-    return replay_profile(home, valid_profile(home.profile_file()), args)
-
-
-def replay_profile(home: Home, written: Profile, args: ReplayInput) -> Replayed:
+    written = valid_profile(home.profile_file())
     if args.report:
         check_target(args.report)
     choices, old = variants(written, args.set, standard_checks), valid_profile(args.against) if args.against else None
     for profile in [*(profile for _, profile in choices), *([old] if old else [])]:
         refuse_unrecorded(profile)
+        if obstacles := profile.replay_obstacles:
+            raise BadInput(f"this profile cannot be replayed: {'; '.join(obstacles)}", code="not_replayable")
     bars = open_bars(home, written, args)
     tapes = [open_tape(home, each, args, bars) for each in (written, old) if each]
     first, last = span(tapes, args)
@@ -146,6 +147,12 @@ def replay_profile(home: Home, written: Profile, args: ReplayInput) -> Replayed:
     )
     if args.report:
         _write_report(home, result, profile, args.report)
+    if args.brief:
+        result.trades, result.equity, result.sweep = (
+            trades[-_BRIEF_ROWS:],
+            result.equity[-_BRIEF_ROWS:],
+            sweep[:_BRIEF_ROWS],
+        )
     return result
 
 

@@ -41,6 +41,8 @@ class Settings:
     """Whether it said `execution: off` in so many words."""
     hold: Refusal | None = None
     """What the profile file was last recorded as holding buys for."""
+    author_of: tuple[str, str] | None = None
+    """The digest of a profile that is being saved through Cortex, and who is saving it."""
     armed: Armed | None = None
     live_books: dict[str, str] = field(default_factory=dict)
     """Each broker's book, for the account last reached there."""
@@ -128,10 +130,14 @@ def in_force(home: Home) -> InForce:
     return chosen
 
 
+def digest_of(path: Path, text: str) -> str:
+    return sha256(f"{__version__} {path.suffix} {text}".encode()).hexdigest()
+
+
 def _as_written(path: Path, settings: Settings) -> InForce:
     """A file that is unchanged since this release last accepted it is not parsed and checked again."""
     text = read_profile_text(path)
-    digest = sha256(f"{__version__} {path.suffix} {text}".encode()).hexdigest()
+    digest = digest_of(path, text)
     if digest == settings.digest:
         profile, switched_off = Profile.model_validate(settings.profile), settings.switched_off
     else:
@@ -152,7 +158,7 @@ def _as_armed(chosen: InForce, armed: Armed) -> InForce:
     )
 
 
-def record_settings(home: Home, store: Store, chosen: InForce, *, author: str = "unknown") -> None:
+def record_settings(home: Home, store: Store, chosen: InForce) -> None:
     """Put an edit on record once, and likewise any hold on buys that it begins or ends."""
     stored, hold = store.read(SETTINGS), chosen.posture.on_buys
     if (stored.hold, stored.digest) == (hold, chosen.digest):
@@ -165,6 +171,8 @@ def record_settings(home: Home, store: Store, chosen: InForce, *, author: str = 
 
             # Validating again fills in keys that are newer than the stored copy, which are no edit.
             changes = diff(Profile.model_validate(settings.profile or {}).as_data(), data)
+            saved, settings.author_of = settings.author_of, None
+            author = saved[1] if saved and saved[0] == chosen.digest else "unknown"
             if changes or settings.profile is None:
                 edit = {"changes": [asdict(each) for each in changes], "by": author, "first": settings.profile is None}
                 transaction.record(Record(now, Event.SETTINGS_CHANGED, home.actor, edit))

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from cortex_cli.capabilities.base import Data, Input, Output
 from cortex_cli.capabilities.home import Home
+from cortex_cli.capabilities.paging import Page, PageInput
 from cortex_cli.capabilities.settings import InForce, in_force, without_key
 from cortex_cli.capabilities.ticks import TICKS
 from cortex_cli.capabilities.views import ProposalView, open_proposals
@@ -127,6 +128,16 @@ def status(home: Home, args: StatusInput) -> Status:
         },
         warnings=[*chosen.warnings, *filter(None, [without_key(home, profile)])],
     )
+
+
+class Positions(Page):
+    positions: list[PositionView]
+
+
+def positions(home: Home, args: PageInput) -> Positions:
+    """List positions with their peaks and exit levels, as the last tick left them."""
+    held = status(home, StatusInput()).positions
+    return Positions(positions=args.cut(held), total=len(held), next_offset=args.next_offset(len(held)))
 
 
 def current_book(home: Home, chosen: InForce, *, refresh: bool = False) -> Book:

@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from cortex_cli.capabilities.base import Input, Output
 from cortex_cli.capabilities.home import Home
+from cortex_cli.capabilities.paging import Page, PageInput
 from cortex_cli.capabilities.performance import Performance, book_curve, performance
 from cortex_cli.capabilities.settings import in_force
 from cortex_cli.capabilities.spreadsheet import trades_csv
@@ -13,12 +13,12 @@ from cortex_cli.domain.events import Event
 from cortex_cli.engine.documents import book_document
 
 
-class TradesInput(Input):
+class TradesInput(PageInput):
     year: int | None = Field(None, description="Only the trades and days of this year, by New York dates.")
     csv: bool = Field(False, description="Print the trades as CSV.")
 
 
-class Trades(Output):
+class Trades(Page):
     trades: list[TradeView]
     summary: Performance
     csv: str | None = None
@@ -34,5 +34,9 @@ def trades(home: Home, args: TradesInput) -> Trades:
         start = next((point.equity for point in reversed(curve) if point.day.year < args.year), start)
         curve = [point for point in curve if point.day.year == args.year]
     return Trades(
-        trades=closed, summary=performance(start, curve, closed), csv=trades_csv(closed) if args.csv else None
+        trades=args.cut(closed),
+        total=len(closed),
+        next_offset=args.next_offset(len(closed)),
+        summary=performance(start, curve, closed),
+        csv=trades_csv(args.cut(closed)) if args.csv else None,
     )

@@ -8,11 +8,15 @@ from typing import Annotated
 import typer
 
 from cortex_cli import __version__
-from cortex_cli.capabilities.catalog import CATALOG, Capability
+from cortex_cli.capabilities.catalog import CATALOG, Capability, Effect
 from cortex_cli.cli.commands import command_for
 from cortex_cli.cli.output import print_error
 from cortex_cli.domain.errors import BadInput, CortexError
 
+# The server is a command but no capability: it is the other front end.
+COMMANDS = CATALOG | {
+    "mcp": Capability("mcp", "mcp_command:mcp", Effect.WRITE, "Serve an MCP client", "AI", package="cortex_cli.mcp")
+}
 _ABOUT = (
     "Cortex turns trade signals into guarded orders. Each command does one tick and exits. "
     "Start with `cortex demo`, then `cortex init`."
@@ -45,7 +49,7 @@ def full_app() -> typer.Typer:
         """Options of the program itself."""
 
     families: dict[str, list[Capability]] = {}
-    for capability in CATALOG.values():
+    for capability in COMMANDS.values():
         families.setdefault(capability.id.partition(".")[0], []).append(capability)
     for name, members in families.items():
         first = members[0]
@@ -65,7 +69,7 @@ def full_app() -> typer.Typer:
 
 def _dispatch(argv: Sequence[str]) -> int:
     for length in (2, 1):
-        capability = CATALOG.get(".".join(argv[:length])) if len(argv) >= length else None
+        capability = COMMANDS.get(".".join(argv[:length])) if len(argv) >= length else None
         if capability and "." not in argv[0]:
             app = _new_app()
             app.command()(command_for(capability))
@@ -92,6 +96,6 @@ def run(argv: Sequence[str]) -> int:
             raise
         message = f"internal error ({type(error).__name__}: {error}); CORTEX_DEBUG=1 shows where"
         failure = CortexError(message, code="internal_error")
-    print_error(failure, as_json="--json" in argv, quiet="--quiet" in argv)
+    print_error(failure, as_json="--json" in argv or "call" in argv[:1], quiet="--quiet" in argv)
     sys.stdout.flush()
     return failure.exit_code

@@ -53,7 +53,7 @@ def _parameter(name: str, field: FieldInfo) -> Parameter:
     kind = list[str] | None if get_origin(field.annotation) is list else str | None
     default = ... if field.is_required() else None
     help_text = field.description or ""
-    if not field.is_required() and field.default not in (None, False, []) and field.default_factory is None:
+    if not field.is_required() and field.default not in (None, False, [], {}) and field.default_factory is None:
         help_text += f" Default: {field.default}."
     if positional := _positional(field):
         return _keyword(name, kind, typer.Argument(default, metavar=positional.metavar, help=help_text))
@@ -82,7 +82,8 @@ def _home(folder: str | None, profile: str | None, now: str | None) -> Home:
         moment = parse_time(now) if now else None
     except ValueError as error:
         raise BadInput(f"--now: {error}", code="usage") from None
-    return Home(_absolute(folder or "."), _absolute(profile) if profile else None, moment, console=Terminal())
+    actor = os.environ.get("CORTEX_ACTOR", "")[:80] or "cli"
+    return Home(_absolute(folder or "."), _absolute(profile) if profile else None, moment, actor, console=Terminal())
 
 
 def _parse(model: type[Input], given: dict[str, Any]) -> Input:

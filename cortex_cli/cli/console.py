@@ -28,6 +28,9 @@ class Terminal:
         print(file=sys.stderr)
         raise BadInput(f"no answer was given to: {question}", code="no_answer")
 
+    def read(self, limit: int) -> str:
+        return sys.stdin.read(limit)
+
     @contextmanager
     def progress(self, total: int) -> Iterator[Callable[[], None]]:
         """A bar, once the work has proved slow. Rich's would start a thread, which keeps a sweep from forking."""

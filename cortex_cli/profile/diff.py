@@ -26,6 +26,8 @@ _SAFEST_FIRST: dict[str, tuple[object, ...]] = {
     "exit.brokerStop": (True, False),
     "exit.adoptExternal": (False, True),
     "exit.followSourceExits": (True, False),
+    "mcp.allowLiveConfirm": (False, True),
+    "agent.useProfileExits": (True, False),
     "robinhood.refuseOnReviewWarning": (True, False),
 }
 _NEVER_PROVABLY_SAFE = {
@@ -65,7 +67,7 @@ def _loosens(path: str, before: Any, after: Any, old: dict[str, Any], new: dict[
         return (after or 0) > (before or 0)
     if path in _LOOSER_WHEN_LOWER:
         return (after or 0) < (before or 0)
-    if path in _SAFEST_FIRST:
+    if path in _SAFEST_FIRST and before in _SAFEST_FIRST[path] and after in _SAFEST_FIRST[path]:
         return _SAFEST_FIRST[path].index(after) > _SAFEST_FIRST[path].index(before)
     if path == "exit.execution":  # For exits it is the other way round: a stop that waits for you is the risk.
         order = _SAFEST_FIRST["execution"]
@@ -76,7 +78,9 @@ def _loosens(path: str, before: Any, after: Any, old: dict[str, Any], new: dict[
         return not all(any(_within(card, earlier) for earlier in before) for card in after)
     if path == "sources":
         return any(source not in before for source in after)
-    return path in _NEVER_PROVABLY_SAFE
+    if path == "plugins":
+        return not set(after) <= set(before)
+    return path in _NEVER_PROVABLY_SAFE or path.startswith(("decider", "research.backend", "research.tradingagents."))
 
 
 def _within(card: dict[str, Any], other: dict[str, Any]) -> bool:

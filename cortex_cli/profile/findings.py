@@ -18,6 +18,9 @@ class Finding:
     warning: bool = False
     line: int | None = None
 
+    def without_line(self) -> "Finding":
+        return Finding(self.path, self.message, self.warning)
+
     def describe(self, file: str) -> str:
         place = f"{file}:{self.line}" if self.line else file
         return f"{place}: {dotted(self.path)}: {self.message}" if self.path else f"{place}: {self.message}"

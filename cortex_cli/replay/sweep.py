@@ -1,8 +1,6 @@
 """A grid of settings, and running one job for each on all cores."""
 
-import json
 import os
-import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from itertools import product
@@ -10,6 +8,7 @@ from math import prod
 from typing import Any, TypeVar
 
 from cortex_cli.domain.errors import BadInput, excerpt
+from cortex_cli.profile.edit import parse_path, with_changes
 from cortex_cli.profile.findings import dotted
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.syntax import Parsed, Path, plain_scalar
@@ -18,27 +17,16 @@ from cortex_cli.profile.validation import Checks, validate_parsed
 T = TypeVar("T")
 
 GRID_MAX = 1000
-_STEP = re.compile(r"\[(\d{1,6})\]|([^.\[\]]+)")
 _SWEEPABLE = ("entry", "exit", "sizing", "caps", "paper", "decider", "signalTtlMinutes", "signalTtlClock")
 _OVERRIDDEN = ("exit.execution", "exit.brokerStop", "exit.adoptExternal", "paper.seedPositions")
 
 
 def _axis(setting: str) -> tuple[Path, list[Any]]:
     key, equals, values = setting.partition("=")
-    steps = (index or name for index, name in _STEP.findall(key.strip()))
-    path: Path = tuple(int(step) if step.isdecimal() else step for step in steps)
+    path = parse_path(key)
     if not (path and equals and all(value.strip() for value in values.split(","))):
         raise BadInput(f"--set {excerpt(setting)}: write KEY=VALUE,VALUE, such as exit.stopLossPct=3,5,7", code="usage")
     return path, [plain_scalar(value, path) for value in dict.fromkeys(map(str.strip, values.split(",")))]
-
-
-def _assign(data: Any, path: Path, value: Any) -> None:
-    try:
-        for step in path[:-1]:
-            data = data.setdefault(step, {}) if isinstance(data, dict) else data[step]
-        data[path[-1]] = value
-    except (IndexError, TypeError):
-        raise BadInput(f"--set {dotted(path)}: the profile has no such place") from None
 
 
 def variants(profile: Profile, settings: Sequence[str], checks: Checks) -> list[tuple[dict[str, Any], Profile]]:
@@ -48,15 +36,13 @@ def variants(profile: Profile, settings: Sequence[str], checks: Checks) -> list[
         raise BadInput("--set names one key twice; list its values with commas", code="usage")
     if (size := prod(map(len, axes.values()))) > GRID_MAX:
         raise BadInput(f"the grid has {size:,} combinations, and the limit is {GRID_MAX:,}", code="grid_too_large")
-    base, found = json.dumps(profile.as_data()), []
+    base, found = profile.as_data(), []
     for values in product(*axes.values()):
-        data = json.loads(base)
-        for path, value in zip(axes, values, strict=True):
-            _assign(data, path, value)
-        verdict = validate_parsed(Parsed(data), "--set", checks)
+        changes = dict(zip(map(dotted, axes), values, strict=True))
+        verdict = validate_parsed(Parsed(with_changes(base, changes)), "--set", checks)
         if verdict.profile is None:
             raise BadInput(verdict.explain(), code="invalid_profile")
-        found.append((dict(zip(map(dotted, axes), values, strict=True)), verdict.profile))
+        found.append((changes, verdict.profile))
     for path in axes:
         if path[0] not in _SWEEPABLE or dotted(path).startswith(_OVERRIDDEN):
             raise BadInput(f"--set {dotted(path)}: a replay cannot vary this; --against compares two whole profiles")

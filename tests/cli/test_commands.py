@@ -4,8 +4,7 @@ import sys
 
 import pytest
 
-from cortex_cli.capabilities.catalog import CATALOG
-from cortex_cli.cli.app import run
+from cortex_cli.cli.app import COMMANDS, run
 from tests.support.desk import finish
 
 
@@ -110,7 +109,7 @@ def test_now_is_refused_in_live_mode(desk):
     assert desk.run("manage", code=2)["error"]["code"] == "now_in_live_mode"
 
 
-@pytest.mark.parametrize("name", ["", *CATALOG])
+@pytest.mark.parametrize("name", ["", *COMMANDS])
 def test_every_command_has_help(name, capsys):
     assert run([*filter(None, name.split(".")), "--help"]) == 0
     assert ("--home" if name else "intake") in capsys.readouterr().out

@@ -9,3 +9,6 @@ def connect(result: Connections) -> Iterator[Block]:
         yield result.message
     else:
         yield Table(("Service", "Credential"), [(each.name, each.origin or "none") for each in result.connections])
+
+
+connections = connect

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from cortex_cli.capabilities.status import PositionView, Status
+from cortex_cli.capabilities.status import Positions, PositionView, Status
 from cortex_cli.cli.output import Attention, Block, Table
 from cortex_cli.cli.render.shared import money, proposal_blocks
 from cortex_cli.domain.money import plain
@@ -41,6 +41,10 @@ def position_table(positions: list[PositionView], *, broker_stops: bool = False)
     ]
     headings = ["Symbol", ">Shares", ">Cost", ">Price", ">P&L", ">Peak", "Nearest exit"]
     return Table(headings + (["Stop at broker"] if broker_stops else []), rows)
+
+
+def positions(result: Positions) -> Iterator[Block]:
+    yield position_table(result.positions) if result.positions else "No positions."
 
 
 def status(result: Status) -> Iterator[Block]:

@@ -1,0 +1,1 @@
+"""The MCP front end: a stdio server whose every tool is one capability."""

@@ -1,0 +1,52 @@
+"""Each call is a `cortex call` process of its own.
+
+So the server holds no state, every call sees the profile and the plugins as they are now, and cancelling one is a kill,
+which the store survives by design.
+"""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import anyio
+
+from cortex_cli.capabilities.home import Home
+from cortex_cli.domain.errors import ExitCode
+from cortex_cli.domain.times import rfc3339
+
+CALL_SECONDS_MAX = 300
+CALLS_AT_ONCE = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    exit_code: int
+    body: dict[str, Any]
+
+    @classmethod
+    def failure(cls, code: str, message: str) -> "Answer":
+        return cls(ExitCode.FAILED, {"error": {"code": code, "message": message}})
+
+    @property
+    def error(self) -> dict[str, str] | None:
+        return self.body["error"] if self.body.keys() == {"error"} and self.exit_code else None
+
+
+class Caller:
+    def __init__(self, home: Home) -> None:
+        self._home, self._slots = home, anyio.Semaphore(CALLS_AT_ONCE)
+
+    async def call(self, capability: str, arguments: Mapping[str, Any], actor: str) -> Answer:
+        now = ["--now", rfc3339(self._home.simulated_now)] if self._home.simulated_now else []
+        command = [*self._home.process("call", capability, "-"), *now, "--json"]
+        env = {**os.environ, "CORTEX_ACTOR": actor, "CORTEX_DEBUG": ""}
+        async with self._slots:
+            with anyio.move_on_after(CALL_SECONDS_MAX):
+                done = await anyio.run_process(command, input=json.dumps(arguments).encode(), env=env, check=False)
+                try:
+                    return Answer(done.returncode, json.loads(done.stdout))
+                except ValueError:
+                    return Answer.failure("no_result", f"{capability} ended with code {done.returncode} and no result")
+        return Answer.failure("timeout", f"{capability} was stopped after {CALL_SECONDS_MAX} s")

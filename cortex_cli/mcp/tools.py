@@ -1,0 +1,91 @@
+"""Which capabilities are tools, and under what names. What is not listed here cannot be reached: `arm` and `resume`
+above all."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+_PAGE = {"limit": 50}
+_PATH = {"type": "string", "format": "path"}
+
+
+@dataclass(frozen=True, slots=True)
+class Binding:
+    """`defaults` can be overridden by the client. `hidden` inputs cannot be given."""
+
+    capability: str
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    hidden: tuple[str, ...] = ()
+    reaches_services: bool = False
+    destructive: bool = False
+    idempotent: bool = False
+
+
+BINDINGS = {
+    "get_status": Binding("status", hidden=("refresh",)),
+    "get_positions": Binding("positions", _PAGE),
+    "get_proposals": Binding("proposals", _PAGE),
+    "get_orders": Binding("orders", _PAGE),
+    "get_transactions": Binding("trades", _PAGE, hidden=("csv",)),
+    "get_audit": Binding("audit", _PAGE),
+    "why": Binding("why"),
+    "confirm_proposal": Binding("confirm", reaches_services=True, destructive=True, idempotent=True),
+    "reject_proposal": Binding("reject", destructive=True, idempotent=True),
+    "halt": Binding("halt", destructive=True, idempotent=True),
+    "run_intake": Binding("intake", reaches_services=True, destructive=True),
+    "run_manage": Binding("manage", reaches_services=True, destructive=True),
+    "get_strategy": Binding("profile.get"),
+    "validate_strategy": Binding("profile.check"),
+    "save_strategy": Binding("profile.save", destructive=True, idempotent=True),
+    "replay": Binding("replay", {"brief": True}),
+    "scorecard": Binding("scorecard"),
+    "list_portfolios": Binding("portfolios", reaches_services=True),
+    "get_connections": Binding("connections"),
+    "get_capabilities": Binding("research.capabilities"),
+    "start_analysis": Binding("research.start"),
+    "get_analysis_status": Binding("research.status"),
+    "get_analysis_result": Binding("research.result"),
+    "list_analyses": Binding("research.list"),
+    "cancel_analysis": Binding("research.cancel", destructive=True, idempotent=True),
+    "delete_analysis": Binding("research.delete", destructive=True, idempotent=True),
+    "list_indicators": Binding("indicator.list"),
+    "agent_brief": Binding("agent.brief"),
+    "agent_audit": Binding("agent.audit"),
+    "agent_submit": Binding("agent.submit", reaches_services=True, destructive=True),
+    "agent_account": Binding("agent.account"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    name: str
+    binding: Binding
+    title: str
+    description: str
+    read_only: bool
+    input_schema: dict[str, Any]
+    output_schema: dict[str, Any]
+
+
+def tools_from(capabilities: Iterable[Mapping[str, Any]], *, read_only: bool) -> dict[str, Tool]:
+    """From the output of `cortex capabilities --schemas`. Nothing is known of a plugin's tool, so the worst is said."""
+    by_id = {each["id"]: each for each in capabilities}
+    bindings = dict(BINDINGS)
+    for name in by_id:
+        if name.startswith("user."):
+            bindings.setdefault(re.sub(r"\W", "_", name), Binding(name, reaches_services=True, destructive=True))
+    tools = (_tool(name, binding, by_id[binding.capability]) for name, binding in bindings.items())
+    return {tool.name: tool for tool in tools if tool.read_only or not read_only}
+
+
+def _tool(name: str, binding: Binding, capability: Mapping[str, Any]) -> Tool:
+    """A client may name no file on this machine, to read or to write."""
+    schema = dict(capability["inputSchema"])
+    schema["properties"] = {
+        key: each | ({"default": binding.defaults[key]} if key in binding.defaults else {})
+        for key, each in schema.get("properties", {}).items()
+        if key not in binding.hidden and not any(_PATH.items() <= kind.items() for kind in each.get("anyOf", [each]))
+    }
+    title, description, is_read = capability["title"], capability["description"], capability["effect"] == "read"
+    return Tool(name, binding, title, description, is_read, schema, capability["outputSchema"])

@@ -3,10 +3,12 @@
 import math
 import os
 import sys
+import threading
 import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
+from functools import cache
 from typing import Any
 
 from pydantic_monty import (
@@ -84,6 +86,8 @@ class Sandbox:
 
     def _started(self) -> Monty:
         if self._pool is None:
+            if _runtime_owner() != os.getpid():
+                raise ServiceError("the indicator sandbox cannot start in a fork of a process that has used it")
             try:
                 self._pool = Monty(
                     max_processes=1,
@@ -97,6 +101,16 @@ class Sandbox:
                 raise ServiceError(f"the indicator sandbox cannot start: {error}") from None
             weakref.finalize(self, _close, self._pool, os.getpid())
         return self._pool
+
+
+@cache
+def _runtime_owner() -> int:
+    """Monty starts native threads that last as long as the process, and hangs in any later fork, which lacks them.
+
+    Python cannot see those threads, so an idle one stands for them: a sweep does not fork a process that has threads.
+    """
+    threading.Thread(target=threading.Event().wait, name="monty-runtime", daemon=True).start()
+    return os.getpid()
 
 
 def _close(pool: Monty, owner: int) -> None:

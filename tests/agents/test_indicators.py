@@ -157,5 +157,5 @@ def test_a_sweep_uses_it_whether_or_not_this_process_has_run_the_sandbox(lab):
     words = ("replay", "--to", "2026-02-27", "--set", "entry.rules[0].constraints[0].value=5,50,500")
     for ran in (lab.run(*words), finish(lab.spawn(*words))):
         sweep = ran["sweep"]
-        held = {next(iter(each["settings"].values())): each["summary"]["openPositions"] for each in sweep}
-        assert held == {5: 2, 50: 1, 500: 0}
+        traded = {next(iter(each["settings"].values())): each["summary"]["trades"] for each in sweep}
+        assert traded == {5: 2, 50: 1, 500: 0}

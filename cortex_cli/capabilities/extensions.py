@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from pydantic import BaseModel, create_model
 
@@ -122,7 +122,7 @@ def _ours(base: type[M], model: object) -> type[M]:
     if "exit_code" in model.model_fields:
         raise Fault("the field name `exit_code` is Cortex's own")
     bases: Any = base if model is BaseModel else (model, base)
-    combined: type[M] = create_model(model.__name__, __base__=bases)
+    combined = cast(type[M], create_model(model.__name__, __base__=bases))
     for mode in ("validation", "serialization"):
         combined.model_json_schema(mode=mode)  # A model with no schema must fail here, not in the list of tools.
     return combined

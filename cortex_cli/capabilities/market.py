@@ -11,10 +11,12 @@ from cortex_cli.adapters.bundled import bundled
 from cortex_cli.capabilities.home import Home
 from cortex_cli.engine.ports import Enricher, History, Prices, Store
 from cortex_cli.profile.schema import Profile
+from cortex_cli.profile.sources import PLUGIN_PREFIX
 from cortex_cli.strategy.cards import Enriched
 
 if TYPE_CHECKING:
     from cortex_cli.adapters.alpaca.api import AlpacaApi
+    from cortex_cli.adapters.plugins.registry import Plugins
     from cortex_cli.adapters.prices.alpaca import AlpacaPrices
     from cortex_cli.adapters.prices.robinhood import RobinhoodPrices
     from cortex_cli.adapters.prices.shadowalpha import ShadowAlphaPrices
@@ -38,6 +40,12 @@ class Market:
 
     def fixture(self, override: str | None, name: str) -> Path:
         return self.home.path(override) if override else bundled(f"fixtures/{name}")
+
+    @cached_property
+    def plugins(self) -> "Plugins":
+        from cortex_cli.adapters.plugins.registry import Plugins
+
+        return Plugins(self.profile.plugins)
 
     @cached_property
     def alpaca(self) -> "AlpacaApi":
@@ -99,6 +107,10 @@ class Market:
 
             path = self.fixture(paths.quotes_fixture, "quotes.json")
             return QuoteFixture(path, self.store, self.home.clock, advance=self.purpose == "manage")
+        if service.startswith(PLUGIN_PREFIX):
+            from cortex_cli.adapters.plugins.prices import PluginPrices
+
+            return PluginPrices(service, self.plugins, self.home.clock)
         return self.remote_history(service)
 
     @cached_property

@@ -1,7 +1,7 @@
-"""Whether this machine has the credentials that a profile needs. Nothing is called."""
+"""Whether this machine has the credentials and plugins that a profile needs. No service is called."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from cortex_cli.adapters.credentials import SERVICES, check_destination
 from cortex_cli.capabilities.connect import origin_of
@@ -10,8 +10,11 @@ from cortex_cli.capabilities.settings import without_key
 from cortex_cli.domain.errors import BadInput, LoginLost
 from cortex_cli.profile.findings import Finding
 from cortex_cli.profile.schema import Profile
-from cortex_cli.profile.sources import RemoteSource, ShadowAlphaFeed
+from cortex_cli.profile.sources import PLUGIN_PREFIX, PluginSource, RemoteSource, ShadowAlphaFeed
 from cortex_cli.profile.syntax import Path
+
+if TYPE_CHECKING:
+    from cortex_cli.adapters.plugins.registry import Kind
 
 
 class Need(NamedTuple):
@@ -51,7 +54,40 @@ def _model_key(home: Home, profile: Profile) -> Iterator[Finding]:
             yield Finding(path, error.message)
 
 
+def _plugin_parts(profile: Profile) -> Iterator[tuple[Path, "Kind", str]]:
+    if profile.decider.startswith(PLUGIN_PREFIX):
+        yield ("decider",), "deciders", profile.decider
+    if profile.quote_source.startswith(PLUGIN_PREFIX):
+        yield ("quoteSource",), "prices", profile.quote_source
+    for index, source in enumerate(profile.sources):
+        if isinstance(source, PluginSource):
+            yield ("sources", index, "plugin"), "sources", source.plugin
+
+
+def plugin_faults(profile: Profile) -> Iterator[Finding]:
+    """Imports the enabled plugins. These are not among a tick's checks, so that no plugin can invalidate a profile."""
+    named = list(_plugin_parts(profile))
+    if not (profile.plugins or named):
+        return
+    from cortex_cli.adapters.plugins.guard import PluginFailed
+    from cortex_cli.adapters.plugins.registry import Plugins
+    from cortex_cli.capabilities.extensions import operations_of
+
+    plugins = Plugins(profile.plugins)
+    for name, problem in plugins.problems.items():
+        yield Finding(("plugins", profile.plugins.index(name)), problem)
+    for problem in operations_of(plugins.parts("capabilities"))[1]:
+        yield Finding(("plugins",), problem)
+    for path, kind, reference in named:
+        try:
+            plugins.find(kind, reference)
+        except PluginFailed as error:
+            if error.message not in plugins.problems.values():
+                yield Finding(path, error.message)
+
+
 def missing_credentials(home: Home, profile: Profile) -> Iterator[Finding]:
+    yield from plugin_faults(profile)
     yield from _model_key(home, profile)
     for index, source in enumerate(profile.sources):
         if isinstance(source, RemoteSource) and source.secret and not home.env.get(source.secret.env):

@@ -18,6 +18,7 @@ from cortex_cli.domain.errors import Busy, CortexError, ExitCode, LoginLost, Ser
 from cortex_cli.domain.events import Event
 from cortex_cli.engine.context import Engine
 from cortex_cli.engine.ports import Document
+from cortex_cli.profile.sources import PLUGIN_PREFIX
 
 
 @dataclass(slots=True)
@@ -69,7 +70,13 @@ def _take_in(engine: Engine, adapters: Adapters) -> list[str]:
     profile, claude = engine.profile, adapters.claude
     sources = SideBySide([adapters.source(each) for each in profile.sources])
     warnings = list(filter(None, [without_key(adapters.home, profile)]))
-    if claude and profile.decider == "claude":
+    for problem in adapters.plugins.problems.values() if profile.plugins else ():
+        engine.degrade(problem)
+    if profile.decider.startswith(PLUGIN_PREFIX):
+        from cortex_cli.adapters.plugins.advice import PluginDecider
+
+        run_intake(engine, sources, PluginDecider(profile.decider, adapters.plugins))
+    elif claude and profile.decider == "claude":
         from cortex_cli.adapters.llm.decider import ClaudeDecider
 
         decider = ClaudeDecider(engine, claude, adapters)
@@ -87,9 +94,18 @@ def _take_in(engine: Engine, adapters: Adapters) -> list[str]:
 
 def manage(home: Home, args: TickInput) -> Tick:
     """Settle orders, check every position against the exit rules, and propose or send the sales that are due."""
+    return _tick(home, "manage", _run_exits, dry_run=args.dry_run)
+
+
+def _run_exits(engine: Engine, adapters: Adapters) -> None:
     from cortex_cli.engine.manage import manage as run_manage
 
-    return _tick(home, "manage", lambda engine, _: run_manage(engine), dry_run=args.dry_run)
+    if engine.profile.plugins:
+        from cortex_cli.adapters.plugins.advice import PluginExits
+
+        run_manage(engine, PluginExits(lambda: adapters.plugins))
+    else:
+        run_manage(engine)
 
 
 def _tick(home: Home, name: str, work: Work, *, dry_run: bool) -> Tick:

@@ -16,6 +16,7 @@ from cortex_cli.profile.sources import (
     FileSource,
     HttpSource,
     McpSource,
+    PluginSource,
     ResearchSource,
     ShadowAlphaFeed,
     SourceSection,
@@ -63,6 +64,10 @@ class Adapters(Market):
             from cortex_cli.research.source import ResearchSignals
 
             return ResearchSignals(settings, self.home.state, self.store)
+        if isinstance(settings, PluginSource):
+            from cortex_cli.adapters.plugins.source import PluginSignals
+
+            return PluginSignals(settings, self.plugins)
         if isinstance(settings, HttpSource | McpSource):
             from cortex_cli.adapters.sources.remote import HttpSignals, McpSignals
 

@@ -9,13 +9,15 @@ from cortex_cli.engine.context import Engine, Ledger
 from cortex_cli.engine.gate.claims import Claims
 from cortex_cli.engine.gate.dispatch import trade
 from cortex_cli.engine.marks import usable_quote
+from cortex_cli.engine.ports import ExtraExits, Pick
 from cortex_cli.engine.reconcile import observe
+from cortex_cli.strategy.exits import Exit
 from cortex_cli.strategy.ranges import average_true_range
 
 _ALERTS_THAT_DEGRADE = ("sale_waiting", "sale_failed")
 
 
-def manage(engine: Engine) -> None:
+def manage(engine: Engine, extra_exits: ExtraExits | None = None) -> None:
     view = observe(engine)
     wants_bars = engine.profile.exit.atr_stop_multiplier is not None and engine.in_hours(engine.clock.now())
     if wants_bars and engine.history and engine.history.remote:
@@ -26,6 +28,8 @@ def manage(engine: Engine) -> None:
     else:
         bars = _fetch_bars(engine, list(view.account.holdings)) if wants_bars else {}
         trade(engine, view, lambda claims: check_exits(claims, bars))
+    if extra_exits:
+        _run_extra_exits(engine, extra_exits)
     _report_faults(engine)
 
 
@@ -50,6 +54,31 @@ def check_exits(claims: Claims, bars: dict[str, list[Bar]] | None = None) -> Non
         position.unprotected = fault
         if not isinstance(quote, NoQuote) and (due := first_to_fire(position, quote.price, ledger.now)):
             router.offer_exit(ledger, position, due, quote.price, open_orders.get(symbol, []))
+
+
+def _run_extra_exits(engine: Engine, extra_exits: ExtraExits) -> None:
+    now = engine.clock.now()
+    held = engine.peek().positions.values() if engine.in_hours(now) else ()
+    decision = extra_exits.due([each for each in held if each.shares and each.price and not each.unprotected], now)
+    for failure in decision.failures:
+        engine.degrade(failure)
+    if not decision.sells:
+        return
+    try:
+        view = observe(engine)
+    except ServiceError as error:
+        engine.degrade(f"the sales that plugins call for must wait: {error.message}")
+    else:
+        trade(engine, view, lambda claims: _offer_sales(claims, decision.sells))
+
+
+def _offer_sales(claims: Claims, picks: list[Pick]) -> None:
+    ledger, open_orders = claims.ledger, claims.ledger.book.open_orders()
+    for pick in picks:
+        position, quote = ledger.book.positions.get(pick.symbol), usable_quote(ledger, claims.view.quotes, pick.symbol)
+        if position and position.shares and not isinstance(quote, NoQuote):
+            due = Exit(pick.rule, position.shares, pick.rationale)
+            router.offer_exit(ledger, position, due, quote.price, open_orders.get(pick.symbol, []))
 
 
 def _fetch_bars(engine: Engine, held: list[str]) -> dict[str, list[Bar]]:

@@ -7,7 +7,7 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Any, Generic, Protocol, TypeVar
 
-from cortex_cli.domain.book import Account, Book
+from cortex_cli.domain.book import Account, Book, Position
 from cortex_cli.domain.events import Record
 from cortex_cli.domain.market import Bar, Quotes, Split
 from cortex_cli.domain.orders import Order, OrderReport
@@ -188,3 +188,8 @@ class Decision:
 class Decider(Protocol):
     def decide(self, situation: Situation) -> Decision:
         """Called outside the state lock. A decider only proposes: size, price and limits are the engine's."""
+
+
+class ExtraExits(Protocol):
+    def due(self, positions: Sequence[Position], now: datetime) -> Decision:
+        """Called outside the state lock, after our own exits were sent. Gives sells and failures, without raising."""

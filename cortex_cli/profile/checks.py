@@ -1,5 +1,6 @@
 """Checks of settings against each other and against the field catalog."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -8,8 +9,11 @@ from cortex_cli.domain.fields import ENRICHED, OPERATORS, WINDOW, FieldCatalog, 
 from cortex_cli.domain.signals import Scalar
 from cortex_cli.profile.findings import Finding
 from cortex_cli.profile.schema import Constraint, Profile
-from cortex_cli.profile.sources import ShadowAlphaFeed
+from cortex_cli.profile.sources import PLUGIN_PREFIX, ShadowAlphaFeed
 from cortex_cli.profile.syntax import Path
+
+_SANDBOXED = re.compile(r"ind\.[A-Za-z0-9_]+")
+"""What is installed is a fact about a home, and these checks depend on the profile's text alone."""
 
 
 def check(profile: Profile, catalog: FieldCatalog) -> Iterator[Finding]:
@@ -17,6 +21,7 @@ def check(profile: Profile, catalog: FieldCatalog) -> Iterator[Finding]:
     yield from _live(profile)
     yield from _repeats(profile)
     yield from _cards(profile, catalog)
+    yield from _indicators(profile, catalog)
     yield from _sizing(profile)
     yield from _exits(profile)
 
@@ -40,7 +45,7 @@ def _live(profile: Profile) -> Iterator[Finding]:
         yield Finding(("exit", "brokerStop"), "has no effect in paper mode", warning=True)
     if profile.mode != "live" or profile.execution == "off":
         return
-    if profile.quote_source in ("fixture", "file", "shadowalpha"):
+    if profile.quote_source in ("fixture", "file", "shadowalpha") or profile.quote_source.startswith(PLUGIN_PREFIX):
         yield Finding(("quoteSource",), f"live orders cannot rest on {profile.quote_source} quotes; use `broker`")
     invented = "live orders cannot rest on fixture data"
     for index, source in enumerate(profile.sources):
@@ -85,9 +90,9 @@ def _constraint(
     known: list[FieldDef] = [*catalog.common, *(field for source in sources for field in source.fields)]
     field = next((each for each in known if each.matches(name)), None)
     if field is None:
-        if name.startswith((WINDOW, *ENRICHED)) or not any(source.open for source in sources):
-            hint = suggest(name, (each.name.replace("N", "14") if each.periodic else each.name for each in known))
-            yield Finding((*path, "field"), f"unknown field `{name}`.{hint}")
+        is_column = not name.startswith((WINDOW, *ENRICHED)) and any(source.open for source in sources)
+        if not (is_column or _SANDBOXED.fullmatch(name)):
+            yield Finding((*path, "field"), f"unknown field `{name}`.{suggest(name, map(_example, known))}")
             return
         field = FieldDef(name, "", _type_of(constraint.value))
     if constraint.op not in OPERATORS[field.type]:
@@ -97,6 +102,18 @@ def _constraint(
         yield Finding((*path, "value"), f"`{name}` is a {field.type}, but {constraint.value!r} is not")
     elif isinstance(constraint.value, float) and not abs(constraint.value) < float("inf"):
         yield Finding((*path, "value"), "must be a finite number")
+
+
+def _example(field: FieldDef) -> str:
+    return field.name.replace("N", "14") if field.periodic else field.name
+
+
+def _indicators(profile: Profile, catalog: FieldCatalog) -> Iterator[Finding]:
+    known = [field for field in catalog.common if field.name.startswith("ta.")]
+    for index, name in enumerate(profile.enrichment.ta.indicators):
+        if not any(field.matches(f"ta.{name.removeprefix('ta.')}") for field in known):
+            hint = suggest(name.removeprefix("ta."), (_example(field).removeprefix("ta.") for field in known))
+            yield Finding(("enrichment", "ta", "indicators", index), f"unknown indicator `{name}`.{hint}", warning=True)
 
 
 def _type_of(value: Scalar) -> FieldType:

@@ -284,7 +284,12 @@ class Profile(Section):
     @property
     def replay_obstacles(self) -> list[str]:
         """Whether a plugin has exit rules shows only by importing it, so each one that is enabled counts."""
-        return [f"any exit rules of the plugin `{name}` cannot be repeated" for name in dict.fromkeys(self.plugins)]
+        names = ", ".join(self.plugins)
+        return (
+            [f"any exit rules of its plugins ({names}) cannot be repeated (try --profile, without them)"]
+            if names
+            else []
+        )
 
     @property
     def reward_risk_problem(self) -> str | None:

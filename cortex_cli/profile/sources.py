@@ -15,6 +15,7 @@ from cortex_cli.profile.section import Count, Fraction, Minutes, Name, Section, 
 
 SHADOWALPHA_URL = "https://shadowalpha.ai/mcp"
 Transport = Literal["fixture", "live"]
+PLUGIN_PREFIX = "user."
 PLUGIN_NAME = "[a-z][a-z0-9]{0,23}"
 """It has no underscore, so that two ids stay apart when their dots become underscores in the names of MCP tools."""
 PLUGIN_PART_NAME = "[a-z][a-z0-9_]{0,31}"

@@ -10,7 +10,7 @@ from cortex_cli.domain.secrets import scrub
 
 Place = tuple[str | int, ...]
 Kind = Literal["validation", "safety", "data"]
-_PLAIN_NAME = re.compile(r"\d{0,2}[A-Za-z_][A-Za-z_-]{0,31}\d{0,2}")
+_PLAIN_NAME = re.compile(r"\d{0,2}[A-Za-z_][A-Za-z_-]{0,34}\d{0,2}")
 
 
 class Finding(BaseModel):

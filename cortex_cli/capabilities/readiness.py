@@ -87,7 +87,6 @@ def plugin_faults(profile: Profile) -> Iterator[Finding]:
 
 
 def missing_credentials(home: Home, profile: Profile) -> Iterator[Finding]:
-    yield from plugin_faults(profile)
     yield from _model_key(home, profile)
     for index, source in enumerate(profile.sources):
         if isinstance(source, RemoteSource) and source.secret and not home.env.get(source.secret.env):

@@ -6,6 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 from cortex_cli.adapters.brokers.paper import PAPER_ACCOUNT, PaperAccount
+from cortex_cli.adapters.llm.budget import USAGE
+from cortex_cli.agents.indicators.library import LIBRARY
 from cortex_cli.capabilities.base import Data, Input, Output
 from cortex_cli.capabilities.home import Home
 from cortex_cli.capabilities.settings import SETTINGS, Settings, valid_profile
@@ -15,6 +17,7 @@ from cortex_cli.domain.events import Event, Record
 from cortex_cli.domain.signals import Intake, Seen
 from cortex_cli.engine.documents import INTAKE, PAPER, book_document, seen_document
 from cortex_cli.engine.ports import Document, Transaction
+from cortex_cli.research.queue import RESEARCH
 from cortex_cli.store.codec import decode_document
 from cortex_cli.store.files import BACKUP, file_name
 from cortex_cli.store.journal import PENDING, Commit
@@ -103,6 +106,9 @@ def _fallbacks(home: Home) -> list[Fallback]:
         (INTAKE, Intake, "as empty; signals that were waiting are lost"),
         *((seen_document(each), lambda: Seen(lost=True), "as if all that is listed now were seen") for each in sources),
         (SETTINGS, Settings, "as empty; a live book must be armed again"),
+        (RESEARCH, RESEARCH.kind, "as empty; queued runs must be started again"),
+        (LIBRARY, LIBRARY.kind, "as empty; indicators must be installed again"),
+        (USAGE, USAGE.kind, "as empty; today's model calls are counted from zero"),
     ]
 
 

@@ -12,7 +12,7 @@ from cortex_cli.adapters.shadowalpha.cadence import check_cadence
 from cortex_cli.agents.indicators.library import LIBRARY, PREFIX
 from cortex_cli.capabilities.base import Data, Input, Output, Positional
 from cortex_cli.capabilities.home import Home
-from cortex_cli.capabilities.readiness import missing_credentials
+from cortex_cli.capabilities.readiness import missing_credentials, plugin_faults
 from cortex_cli.capabilities.settings import read_profile_text, valid_profile
 from cortex_cli.capabilities.vetting import standard_checks
 from cortex_cli.domain.errors import BadInput, DamagedState, ExitCode, ServiceError, suggest
@@ -86,6 +86,7 @@ def judge(home: Home, text: str, file: str, *, offline: bool) -> Verdict:
         yield from check_cadence(profile)
         yield from _unseen_fields(home, profile)
         yield from _missing_indicators(home, profile)
+        yield from plugin_faults(profile)
         if not offline:
             yield from missing_credentials(home, profile)
 

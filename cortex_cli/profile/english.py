@@ -87,6 +87,8 @@ def _card(number: int, card: Card) -> str:
 def _entries(profile: Profile) -> list[str]:
     entry, sizing = profile.entry, profile.sizing
     lines = [_card(number, card) for number, card in enumerate(entry.rules, 1)] or ["No rule card is set."]
+    if profile.decider not in ("rules", "claude"):
+        lines = [f"The plugin decider {profile.decider} chooses what to buy."]
     if profile.decider == "claude":
         cards = " among what these cards match:" if profile.claude.prefilter else ". Without a key, these cards do:"
         lines.insert(0, f"Claude ({profile.claude.model}) chooses what to buy{cards}")
@@ -116,6 +118,7 @@ def _exits(profile: Profile) -> list[str]:
     switches = {
         "Sell when the source that led to the entry turns bearish.": rules.follow_source_exits,
         f"Claude may also sell{review}.": profile.scenario == 1 and profile.decider == "claude",
+        f"Any exit rules of these plugins apply too: {', '.join(profile.plugins)}.": bool(profile.plugins),
         "A stop for the whole shares also rests at the broker.": rules.broker_stop and profile.mode == "live",
         "Holdings that you buy yourself are managed too.": rules.adopt_external,
         "No stop limits a position's loss.": not rules.has_any_stop,

@@ -85,6 +85,8 @@ class Disk:
 
     def replace(self, name: str, content: bytes, *, durable: bool = True) -> None:
         replace_file(self.folder / name, content, durable=durable)
+        if durable and "/" in name:  # `sync` covers only the top folder.
+            sync_folder((self.folder / name).parent)
 
     def write_from(self, name: str, start: int, content: bytes) -> None:
         """Make `content` the end of the file from `start` on, durably."""

@@ -50,6 +50,14 @@ def test_the_log_alone_is_enough_to_recover(trading):
     assert trading.run("audit", "--verify")["ok"]
 
 
+@pytest.mark.parametrize("name", ["research.json", "indicators/installed.json", "model-usage.json"])
+def test_the_lesser_documents_are_recovered_even_without_a_backup(trading, name):
+    for damaged in (name, f"{name}.bak"):
+        trading.write(f"state/{damaged}", "junk")
+    assert [each["file"] for each in trading.run("recover")["restored"]] == [name]
+    assert trading.run("recover")["restored"] == []
+
+
 def test_damaged_intake_state_stops_only_buys(trading):
     for name in ("intake.json", "settings.json", "ticks.json"):
         trading.write(f"state/{name}", "junk")

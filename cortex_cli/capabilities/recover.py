@@ -80,7 +80,7 @@ def _restore(
 ) -> Restored | None:
     name = file_name(document)
     with suppress(DamagedState):
-        transaction.edit(document)
+        home.store.read(document)
         return None
     try:
         value, how = decode_document(document, home.store.disk.read(name + BACKUP) or b""), "from its backup"

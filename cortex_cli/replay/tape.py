@@ -129,7 +129,7 @@ def _archived(events: Iterable[Mapping[str, Any]], names: list[str]) -> dict[tup
     arrivals: dict[tuple[str, str], Arrival] = {}
     for event in events:
         data = event["data"]
-        if event["event"] == Event.THESIS_SUBMITTED and data.get("replay"):
+        if event["event"] == Event.THESIS_SUBMITTED and data.get("replay") and data["decision"] != "WATCH_ONLY":
             at, thesis = datetime.fromisoformat(event["ts"]), from_data(data["replay"])
             signal = Signal(str(event["seq"]), "agent", thesis.symbol, Direction.BULLISH, at, "thesis")
             arrivals[signal.source, signal.id] = Arrival(at, signal, thesis)

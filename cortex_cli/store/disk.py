@@ -84,9 +84,12 @@ class Disk:
             return None
 
     def replace(self, name: str, content: bytes, *, durable: bool = True) -> None:
-        replace_file(self.folder / name, content, durable=durable)
-        if durable and "/" in name:  # `sync` covers only the top folder.
-            sync_folder((self.folder / name).parent)
+        path, is_nested = self.folder / name, "/" in name
+        if is_nested:
+            path.parent.mkdir(mode=0o700, exist_ok=True)
+        replace_file(path, content, durable=durable)
+        if durable and is_nested:  # `sync` covers only the top folder.
+            sync_folder(path.parent)
 
     def write_from(self, name: str, start: int, content: bytes) -> None:
         """Make `content` the end of the file from `start` on, durably."""

@@ -14,6 +14,7 @@ from mcp.shared.exceptions import MCPError
 from mcp_types import Implementation
 
 from cortex_cli.mcp.tools import BINDINGS
+from tests.agents.test_desk import example
 
 
 @asynccontextmanager
@@ -109,6 +110,19 @@ def test_read_only_offers_only_tools_that_change_nothing(desk):
 
     anyio.run(session)
     assert desk.snapshot() == before
+
+
+def test_a_thesis_goes_in_over_mcp_and_is_replayed_with_its_own_exits(desk):
+    desk.quote(ACME=100)
+    desk.write("prices/ACME.csv", "Date,Open,High,Low,Close\n2026-03-03,101,112,96,104\n")
+
+    async def session():
+        async with connect(desk) as client:
+            assert (await ok(client, "agent_audit", document=example()))["ok"]
+            assert (await ok(client, "agent_submit", document=example()))["decision"] == "ALLOW"
+            return (await ok(client, "replay"))["trades"]
+
+    assert [(each["entryPrice"], each["exitPrice"]) for each in anyio.run(session)] == [("101", "110")]
 
 
 def test_the_printed_config_and_the_bundle_start_this_home(desk, tmp_path):

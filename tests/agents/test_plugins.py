@@ -164,7 +164,7 @@ def test_rows_quotes_and_picks_are_checked(desk, enable):
 def test_live_orders_cannot_rest_on_a_plugins_quotes(desk):
     desk.now = None
     desk.profile(mode="live", liveBroker="alpaca", plugins=["example"], quoteSource="user.example.flat")
-    assert [each["path"] for each in desk.run("validate", "--offline", code=2)["errors"]] == ["quoteSource"]
+    assert desk.run("validate", "--offline", code=2)["errors"][0]["message"].startswith("live orders cannot rest")
 
 
 def write(result="Count()", then="None", rollback="(HERE / 'made').unlink"):

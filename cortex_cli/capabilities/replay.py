@@ -131,6 +131,8 @@ def replay(home: Home, args: ReplayInput) -> Replayed:
     with home.console.progress(len(sessions_between(profile, first, ranked_to))) as advance:
         summary, trades, outcome = _run(profile, tapes[0], first, ranked_to, advance)
     summary.benchmark = benchmark
+    # The days run are only those with prices, but a signal outside them must still be counted.
+    summary.unpriced = tapes[0].unpriced(args.from_ or date.min, ranked_to if args.holdout else args.to or date.max)
     if args.csv:
         args.csv.write_text(trades_csv(trades), encoding="utf-8")
     result = Replayed(

@@ -10,7 +10,7 @@ from typing import Any
 
 from cortex_cli.adapters.brokers.paper import PaperBroker
 from cortex_cli.adapters.clock import SetClock
-from cortex_cli.domain.calendar import DAY, Session
+from cortex_cli.domain.calendar import DAY, Session, trading_date
 from cortex_cli.domain.errors import Refused
 from cortex_cli.domain.events import Event, Record
 from cortex_cli.engine import theses
@@ -74,7 +74,10 @@ class Replay:
         broker = PaperBroker(self.store, self.clock, self.profile.paper)
         self.engine = Engine(self.profile, self.store, self.clock, broker, self.prices, lambda: "replay", tape.bars)
         since = fresh_since(self.profile, self.clock.moment)
-        arrivals = [each for each in tape.arrivals if each.at >= since]
+        eve = self.profile.calendar.previous_trading_day(next(iter(sessions)))
+        arrivals = [
+            each for each in tape.arrivals if each.at >= since or (each.thesis and trading_date(each.at) >= eve)
+        ]
         self.theses = [(each.at, each.thesis) for each in reversed(arrivals) if each.thesis]
         signals = [each for each in arrivals if each.thesis is None]
         self.sources = TapeSources(self.profile, signals, watching=bool(tape.watched))

@@ -89,6 +89,13 @@ def test_summary_figures(past):
     assert "1 signal(s) had no prices: GONE 1" in past.text("replay").out
 
 
+def test_signals_from_before_or_after_the_prices_are_counted(past):
+    for day in ("2025-06-02", "2026-06-01"):
+        past.signal("AAA", timestamp=f"{day}T09:00")
+    prices(past, "AAA", [FLAT])
+    assert past.run("replay")["summary"]["unpriced"] == {"AAA": 2}
+
+
 def test_a_live_profile_replays_without_credentials_and_writes_nothing(past):
     past.profile(mode="live", liveBroker="alpaca", quoteSource="broker", execution="confirm")
     prices(past, "AAA", [(100, 120, 99, 110)])

@@ -1,7 +1,10 @@
+import subprocess
+import sys
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import count, product
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -13,6 +16,8 @@ from cortex_cli.store.files import FileStore
 from cortex_cli.store.log import Log
 from tests.sim.disk import Killed, Platter, SimDisk
 from tests.sim.world import BOOK, Violation, World
+
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.parametrize("first", range(0, 300, 50))
@@ -39,6 +44,11 @@ def test_two_kills_and_a_power_cut_leave_both_the_change_and_its_event_or_neithe
     platter.lose_power(SimpleNamespace(choice=lambda states: states[0]))
     store = commit(never, change=False)
     assert store.read(BOOK).issued == len(list(store.lines()))
+
+
+def test_a_short_soak():
+    done = subprocess.run([sys.executable, "-m", "tests.sim.soak", "1", "25"], cwd=ROOT, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 def test_a_seed_always_does_the_same():

@@ -58,6 +58,8 @@ def profile_for(execution, broker_stop, shares):
 class World:
     """With `kill_at`, the only kill is at that write or call, so that a loop can visit every one in turn."""
 
+    pauses, moves, signal_chance = (1, 1, 2, 10), (0.94, 1.055), 0.7
+
     def __init__(self, seed, kill_at=None):
         self.rng, self.kill_at, self.points = random.Random(seed), kill_at, 0
         pick = self.rng.choice
@@ -177,14 +179,14 @@ class World:
 
     def move_market(self):
         exchange, rng = self.exchange, self.rng
-        self.clock.moment += timedelta(minutes=rng.choice([1, 1, 2, 10]))
+        self.clock.moment += timedelta(minutes=rng.choice(self.pauses))
         if exchange.frozen_positions is not None or self.understated:
             if self.clock.moment >= self.lag_ends:
                 exchange.frozen_positions, self.understated = None, set()
         elif self.fault("lagging positions", 0.12):
             exchange.frozen_positions, self.lag_ends = exchange.positions(), self.clock.moment + timedelta(minutes=3)
         exchange.quote(
-            **{symbol: round(float(price) * rng.uniform(0.94, 1.055), 2) for symbol, price in exchange.prices.items()}
+            **{symbol: round(float(price) * rng.uniform(*self.moves), 2) for symbol, price in exchange.prices.items()}
         )
         for order in [order for order in exchange.open_orders() if not order.stop_price]:
             if self.fault("partial fill", 0.5):
@@ -218,7 +220,7 @@ class World:
 
     def step(self):
         self.move_market()
-        if self.rng.random() < 0.7:
+        if self.rng.random() < self.signal_chance:
             symbol = self.rng.choice(SYMBOLS)
             self.signals.append(Signal(str(len(self.signals)), "feed", symbol, Direction.BULLISH, self.clock.moment))
             self.run_intake()
@@ -235,6 +237,16 @@ class World:
         self.settle()
         return self.faults
 
+    def resolve_unknown_orders(self):
+        """As a person would, after looking in the broker's app."""
+        placed = {order.client_id for order in self.exchange.orders}
+        for order in self.book().orders.values():
+            if order.status is OrderStatus.UNKNOWN and order.client_id not in placed:
+                with suppress(CortexError):
+                    self.command(
+                        lambda engine, id=order.id: requests.resolve(engine, id, OrderReport(OrderStatus.CANCELLED))
+                    )
+
     def settle(self):
         """Once faults cease, and a person has answered for orders that never arrived, everything must agree."""
         self.faulty, self.kill_at, self.split_lag = False, 0, {}
@@ -242,12 +254,7 @@ class World:
         for _ in range(2):
             self.clock.moment += timedelta(minutes=31)
             self.checked_manage()
-        for order in self.book().orders.values():
-            if order.status is OrderStatus.UNKNOWN:
-                with suppress(CortexError):
-                    self.command(
-                        lambda engine, id=order.id: requests.resolve(engine, id, OrderReport(OrderStatus.CANCELLED))
-                    )
+        self.resolve_unknown_orders()
         book = self.book()
         booked = {symbol: (position.shares, position.external_shares) for symbol, position in book.positions.items()}
         held = {symbol: (shares, 0) for symbol, (shares, _) in self.exchange.holdings.items()}

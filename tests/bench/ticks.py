@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from datetime import timedelta
 from decimal import Decimal
+from itertools import count
 
 from cortex_cli.domain.events import Record
 from cortex_cli.domain.times import parse_time
@@ -13,6 +14,7 @@ from cortex_cli.store.files import FileStore
 from tests.bench.timing import CORTEX, FLOOR, medians
 
 NOW = "2026-03-02T15:00:00Z"
+RUNS = count()
 NO_CAPS = dict.fromkeys(["maxOpenPositions", "maxDollarsPerPosition", "maxDailyLoss", "maxSharesPerOrder"])
 USUAL = """
 execution: confirm
@@ -25,15 +27,17 @@ paper:
 
 
 def cortex(home, *words):
-    return [CORTEX, *words, "--home", home, "--now", NOW]
+    """The clock moves on a little each time, so that a tick has a changed book to write, as it does under cron."""
+    now = parse_time(NOW) + timedelta(milliseconds=next(RUNS))
+    return [CORTEX, *words, "--home", home, "--now", now.isoformat()]
 
 
 def run(home, *words):
     subprocess.run(cortex(home, *words), check=True, stdout=subprocess.DEVNULL)
 
 
-def quote(home, count, price):
-    (home / "quotes.json").write_text(json.dumps({f"S{n}": {"price": price, "asOf": NOW} for n in range(count)}))
+def quote(home, symbols, price):
+    (home / "quotes.json").write_text(json.dumps({f"S{n}": {"price": price, "asOf": NOW} for n in range(symbols)}))
 
 
 def new_home(home, name, profile, symbols):
@@ -96,11 +100,11 @@ def afresh(home, tick):
     return job
 
 
-def check_work(scratch, job, listing, count):
+def check_work(scratch, job, listing, expected):
     """A benchmark that did no work would look fast."""
     subprocess.run(job(), check=True, stdout=subprocess.DEVNULL)
     listed = subprocess.run(cortex(scratch / "copy", listing, "--json"), check=True, capture_output=True)
-    assert len(json.loads(listed.stdout)[listing]) == count
+    assert len(json.loads(listed.stdout)[listing]) == expected
 
 
 def measure(scratch, options):

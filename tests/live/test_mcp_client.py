@@ -20,7 +20,7 @@ class Echo(FakeMcp):
         if name == "drop":
             raise Drop
         if name == "garbage":
-            raise Reply(200, b"{")
+            raise Reply(200, b"{", {"Content-Type": "application/json"})
         if name == "hang":
             self.released.wait(10)
         return tool_text(arguments["text"]) if name == "text" else tool_result(arguments)
@@ -47,7 +47,7 @@ def test_calls_share_a_session_and_keep_decimals_exact(server, client):
     client.close()
     assert server.methods.count("initialize") == 1 and "tools/list" not in server.methods
     assert {(request.method, request.headers["X-Key"]) for request in server.requests} == {("POST", "k")}
-    assert len(server.connections) < 10
+    assert server.connections < 10
 
 
 def test_each_thread_gets_its_own_answer(server, client):

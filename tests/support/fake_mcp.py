@@ -1,35 +1,15 @@
 """A loopback server that speaks streamable-HTTP MCP (2025-06-18). A fake service subclasses it."""
 
 import json
-import socket
-from contextlib import suppress
-from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler
-from socketserver import ThreadingTCPServer
-from threading import Thread
-from urllib.parse import parse_qsl, urlsplit
 from uuid import uuid4
 
 # Loaded now, because pydantic cannot build the library's models while a test has time frozen.
 import cortex_cli.adapters.mcp_client  # noqa: F401
+from tests.support.loopback import Loopback, Raw, Response
 
 
-@dataclass
-class Request:
-    method: str
-    path: str
-    query: dict
-    headers: object
-    body: bytes
-
-
-@dataclass
-class Reply(Exception):
-    """An HTTP reply, to return or to raise. A body that is not bytes is sent as JSON."""
-
-    status: int
-    body: object = b""
-    headers: dict = field(default_factory=dict)
+class Reply(Response, Exception):
+    """An HTTP response, to return or to raise."""
 
 
 class Drop(Exception):
@@ -48,74 +28,19 @@ def tool_error(text, **meta):
     return {**tool_text(text), "isError": True, "_meta": meta}
 
 
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def setup(self):
-        super().setup()
-        self.server.fake.connections.append(self.connection)
-
-    def respond(self):
-        url, body = urlsplit(self.path), self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        try:
-            reply = self.server.fake.handle(
-                Request(self.command, url.path, dict(parse_qsl(url.query)), self.headers, body)
-            )
-        except Reply as raised:
-            reply = raised
-        except Drop:
-            self.close_connection = True
-            return
-        content = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
-        self.send_response(reply.status)
-        for name, value in {
-            "Content-Type": "application/json",
-            "Content-Length": len(content),
-            **reply.headers,
-        }.items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(content)
-
-    do_GET = do_POST = do_DELETE = respond
-
-    def handle(self):
-        with suppress(ConnectionError):
-            super().handle()
-
-    def log_message(self, *args):
-        pass
-
-
-class FakeMcp:
+class FakeMcp(Loopback):
     """Override `call_tool`, and perhaps `is_authorized`, `list_tools` and `other_route`."""
 
     path = "/mcp"
     name = "fake"
 
     def __init__(self):
+        super().__init__()
         self.sse = True  # Otherwise replies are plain JSON.
-        self.requests = []
         self.methods = []
         self.tool_calls = []  # (name, arguments)
         self.sessions = set()
-        self.connections = []
-        self._server = ThreadingTCPServer(("127.0.0.1", 0), _Handler)
-        self._server.daemon_threads, self._server.fake = True, self
-        self.origin = f"http://127.0.0.1:{self._server.server_address[1]}"
-        self.url = self.origin + self.path
-
-    def __enter__(self):
-        Thread(target=self._server.serve_forever, args=(0.005,), daemon=True).start()
-        return self
-
-    def __exit__(self, *exception):
-        self._server.shutdown()
-        self._server.server_close()
-        for connection in self.connections:
-            with suppress(OSError):
-                connection.shutdown(socket.SHUT_RDWR)
+        self.origin, self.url = self.url, self.url + self.path
 
     def is_authorized(self, request):
         return True
@@ -130,8 +55,15 @@ class FakeMcp:
     def other_route(self, request):
         return Reply(404)
 
-    def handle(self, request):
-        self.requests.append(request)
+    def respond(self, request):
+        try:
+            return self._route(request)
+        except Reply as reply:
+            return reply
+        except Drop:
+            return Raw()
+
+    def _route(self, request):
         if request.path != self.path:
             return self.other_route(request)
         if not self.is_authorized(request):

@@ -85,6 +85,10 @@ class Loopback:
         self.requests = []
         self._sockets, self._errors = [], []
         self._stopping = False
+        self._server = ThreadingTCPServer(("127.0.0.1", 0), _Handler, bind_and_activate=False)
+        self._server.owner, self._server.daemon_threads, self._server.request_queue_size = self, True, 64
+        self._server.server_bind()
+        self.url = f"http://127.0.0.1:{self._server.server_address[1]}"
 
     @property
     def connections(self):
@@ -100,11 +104,7 @@ class Loopback:
             return Raw()
 
     def __enter__(self):
-        self._server = ThreadingTCPServer(("127.0.0.1", 0), _Handler, bind_and_activate=False)
-        self._server.owner, self._server.daemon_threads, self._server.request_queue_size = self, True, 64
-        self._server.server_bind()
         self._server.server_activate()
-        self.url = f"http://127.0.0.1:{self._server.server_address[1]}"
         self._thread = Thread(target=self._accept, daemon=True)
         self._thread.start()
         return self

@@ -1,12 +1,14 @@
 # Scenario 3: rule cards find entries, you approve each buy, and code runs the exits.
 # Edits apply at the next tick. `cortex validate` checks them. `null` switches off any cap, cooldown or exit.
+# `cortex schedule --install` (or --cron) runs the ticks for you, and `cortex doctor` checks that all is well.
 scenario: 3
 mode: paper            # No real money.
 execution: confirm     # off | confirm | auto
 marketHoursOnly: true  # Ticks rest outside the NYSE session.
 
 # `fixture` is a script of invented prices for AAPL, MSFT, NVDA and a few more, good for a first try.
-# For real prices use `file` and keep quotes.json fresh: {"AAPL": 101.5}
+# For real prices, run `cortex connect alpaca` and write `alpaca` here; trades stay on paper. `cortex paper reset`
+# then clears what was bought at invented prices. Or write `file` and keep quotes.json fresh: {"AAPL": 101.5}
 quoteSource: fixture
 
 sources:

@@ -60,7 +60,8 @@ def call(home: Home, args: CallInput) -> Output:
     added, problems = plugin_capabilities(home) if args.id not in CATALOG else ({}, [])
     operation: Operation | None = CATALOG.get(args.id) or added.get(args.id)
     if operation is None:
-        message = f"no capability is called {excerpt(args.id)}.{suggest(args.id, [*CATALOG, *added])}"
+        hint = suggest(args.id, [*CATALOG, *added]) or " `cortex capabilities` lists them."
+        message = f"no capability is called {excerpt(args.id)}.{hint}"
         raise BadInput("\n".join([message, *problems]), code="unknown_capability")
     text = home.console.read(INPUT_CHARACTERS_MAX + 1) if args.input == "-" else args.input
     try:

@@ -44,7 +44,7 @@ class Orders(Page):
 
 
 def orders(home: Home, args: OrdersInput) -> Orders:
-    """List orders, oldest first, with what has filled."""
+    """List orders, oldest first, with what has filled. `cortex orders resolve` settles one whose fate is unknown."""
     found = orders_in(book_events(home, in_force(home).book, "order_"))
     found = [order for order in found if not (args.open and order.status in ENDED)]
     return Orders(orders=args.cut(found), total=len(found), next_offset=args.next_offset(len(found)))

@@ -89,9 +89,8 @@ class Home:
             return self.profile_option
         found = [self.folder / name for name in PROFILE_NAMES if (self.folder / name).exists()]
         if not found:
-            message = (
-                f"{self.folder} has no {' or '.join(PROFILE_NAMES)}; run `cortex init`, or pass --home or --profile"
-            )
+            fault = f"has no {' or '.join(PROFILE_NAMES)}" if self.folder.exists() else "does not exist"
+            message = f"{self.folder} {fault}; run `cortex init`, or pass --home or --profile"
             raise BadInput(message, code="no_profile")
         if len(found) > 1:
             names = " and ".join(path.name for path in found)

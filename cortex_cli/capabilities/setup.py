@@ -1,6 +1,7 @@
 """Making a home, feeding it by hand, and starting the paper account again."""
 
 import json
+import os
 import secrets
 from contextlib import suppress
 from dataclasses import replace
@@ -33,11 +34,15 @@ class NewHome(Output):
     home: str
     created: list[str]
     next_steps: list[str]
+    later_steps: list[str]
 
 
 def init(home: Home, args: InitInput) -> NewHome:
     """Make a home with a commented paper profile: signals from an inbox folder, buys confirmed, exits automatic."""
-    home = replace(home, folder=args.dir.expanduser().absolute() if args.dir else home.folder, profile_option=None)
+    folder = Path(os.path.expanduser(args.dir)).absolute() if args.dir else home.folder
+    home = replace(home, folder=folder, profile_option=None)
+    if blocker := next((path for path in (folder, *folder.parents) if path.is_file()), None):
+        raise BadInput(f"{blocker} is a file; name a folder for the home")
     for name in PROFILE_NAMES:
         if (home.folder / name).exists():
             raise BadInput(f"{home.folder / name} already exists, and is left as it is", code="home_exists")
@@ -46,10 +51,12 @@ def init(home: Home, args: InitInput) -> NewHome:
     (home.state / ".gitignore").write_bytes(bundled("state/.gitignore").read_bytes())
     (home.folder / "cortex.yaml").write_bytes(bundled("profiles/scenario3.yaml").read_bytes())
     steps = [("signal", "add", "AAPL"), ("intake",), ("confirm", "ID"), ("manage",), ("status",)]
+    later = [("connect", "alpaca"), ("paper", "reset"), ("schedule", "--install"), ("doctor",)]
     return NewHome(
         home=str(home.folder),
         created=["cortex.yaml", "inbox/", "state/"],
         next_steps=[home.command(*words) for words in steps],
+        later_steps=[home.command(*words) for words in later],
     )
 
 

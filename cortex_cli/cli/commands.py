@@ -1,7 +1,7 @@
 """A capability as a typer command: the fields of its input become arguments and flags."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from inspect import Parameter, Signature
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
@@ -15,7 +15,7 @@ from cortex_cli.capabilities.catalog import Capability
 from cortex_cli.capabilities.home import Home
 from cortex_cli.cli.console import Terminal
 from cortex_cli.cli.output import print_result
-from cortex_cli.domain.errors import BadInput
+from cortex_cli.domain.errors import BadInput, excerpt
 from cortex_cli.domain.times import parse_time
 
 _COMMON: list[tuple[str, Any, str | None, str | None, str]] = [
@@ -26,6 +26,21 @@ _COMMON: list[tuple[str, Any, str | None, str | None, str]] = [
     ("now", str | None, "TIME", "CORTEX_NOW", "Run at a simulated time (New York, if no offset). Not in live mode."),
 ]
 _METAVARS = {"int": "N", "float": "NUMBER", "Decimal": "NUMBER", "Path": "PATH", "date": "DATE", "datetime": "TIME"}
+_WANTED = {
+    "int": "a whole number",
+    "float": "a number",
+    "decimal": "a number",
+    "date": "a date; write it like 2026-03-02",
+}
+
+
+def split_common(argv: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:
+    """The common options that stand before the command's name, and the rest."""
+    takes_value = {f"--{name}": kind is not bool for name, kind, *_ in _COMMON}
+    count = 0
+    while count < len(argv) and argv[count].partition("=")[0] in takes_value:
+        count += 2 if takes_value.get(argv[count]) else 1
+    return argv[:count], argv[count:]
 
 
 def _keyword(name: str, annotation: Any, default: Any) -> Parameter:
@@ -34,6 +49,11 @@ def _keyword(name: str, annotation: Any, default: Any) -> Parameter:
 
 def _flag(name: str) -> str:
     return "--" + name.strip("_").replace("_", "-")
+
+
+def _own_flag(name: str) -> str:
+    """`--profile` is a common option, so an input of that name needs another spelling."""
+    return "--profile-json" if name == "profile" else _flag(name)
 
 
 def _positional(field: FieldInfo) -> Positional | None:
@@ -59,7 +79,9 @@ def _parameter(name: str, field: FieldInfo) -> Parameter:
         return _keyword(name, kind, typer.Argument(default, metavar=positional.metavar, help=help_text))
     if field.annotation is bool:
         return _keyword(name, bool, typer.Option(False, _flag(name), help=help_text))
-    return _keyword(name, kind, typer.Option(default, _flag(name), metavar=_metavar(field.annotation), help=help_text))
+    return _keyword(
+        name, kind, typer.Option(default, _own_flag(name), metavar=_metavar(field.annotation), help=help_text)
+    )
 
 
 def _common_parameters() -> list[Parameter]:
@@ -83,7 +105,17 @@ def _home(folder: str | None, profile: str | None, now: str | None) -> Home:
     except ValueError as error:
         raise BadInput(f"--now: {error}", code="usage") from None
     actor = os.environ.get("CORTEX_ACTOR", "")[:80] or "cli"
-    return Home(_absolute(folder or "."), _absolute(profile) if profile else None, moment, actor, console=Terminal())
+    path = _absolute(folder or ".")
+    if path.is_file():
+        raise BadInput(f"{path} is a file; --home takes a folder, and --profile a file", code="usage")
+    return Home(path, _absolute(profile) if profile else None, moment, actor, console=Terminal())
+
+
+def _fault(kind: str, message: str, given: object) -> str:
+    wanted = _WANTED.get(kind.partition("_")[0])
+    if wanted and kind.endswith("_parsing"):
+        return f"{excerpt(given)} is not {wanted}"
+    return message.removeprefix("Value error, ").replace("Input should", f"{excerpt(given)} should", 1)
 
 
 def _parse(model: type[Input], given: dict[str, Any]) -> Input:
@@ -93,9 +125,11 @@ def _parse(model: type[Input], given: dict[str, Any]) -> Input:
         labels: dict[object, str] = {}
         for name, field in model.model_fields.items():
             mark = _positional(field)
-            labels[name] = labels[field.alias] = mark.metavar if mark else _flag(name)
+            labels[name] = labels[field.alias] = mark.metavar if mark else _own_flag(name)
         faults = [
-            ": ".join([*(labels[step] for step in error["loc"][:1]), error["msg"].removeprefix("Value error, ")])
+            ": ".join(
+                [*(labels[step] for step in error["loc"][:1]), _fault(error["type"], error["msg"], error["input"])]
+            )
             for error in failure.errors()
         ]
         raise BadInput("; ".join(faults), code="usage") from None

@@ -9,9 +9,12 @@ from contextlib import suppress
 def main() -> None:
     gc.set_threshold(200_000, 50, 100)
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # Finding them means reading every installed package.
-    from cortex_cli.cli.app import run
+    try:
+        from cortex_cli.cli.app import run
 
-    code = run(sys.argv[1:])
+        code = run(sys.argv[1:])
+    except KeyboardInterrupt:  # Before anything is loaded that could report it.
+        code = 130
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError):
             stream.flush()

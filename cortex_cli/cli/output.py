@@ -92,7 +92,9 @@ def _print_table(table: Table) -> None:
 
 
 def print_error(error: CortexError, *, as_json: bool, quiet: bool) -> None:
-    if as_json:
-        _write(json.dumps({"error": {"code": error.code, "message": error.message}}) + "\n")
-    if not (quiet and isinstance(error, Busy)):
-        _write("".join(f"error: {printable(line)}\n" for line in error.message.split("\n")), problem=True)
+    try:
+        if as_json:
+            _write(json.dumps({"error": {"code": error.code, "message": error.message}}) + "\n")
+    finally:
+        if not (quiet and isinstance(error, Busy)):
+            _write("".join(f"error: {printable(line)}\n" for line in error.message.split("\n")), problem=True)

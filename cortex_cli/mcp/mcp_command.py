@@ -11,6 +11,7 @@ from pydantic import Field
 from cortex_cli import __version__
 from cortex_cli.capabilities.base import Input, Output
 from cortex_cli.capabilities.home import Home
+from cortex_cli.domain.errors import BadInput
 
 _LAUNCHER = '''"""Starts the Cortex that made this extension, for hosts that run the entry point itself."""
 
@@ -43,7 +44,10 @@ def mcp(home: Home, args: McpInput) -> ClientSetup:
         result.mcp_servers = {"cortex": launch}
         result.claude_code = shlex.join(["claude", "mcp", "add", "cortex", "--", *command])
     if args.bundle:
-        _write_bundle(args.bundle, command, launch)
+        try:
+            _write_bundle(args.bundle, command, launch)
+        except OSError as error:
+            raise BadInput(f"--bundle: {args.bundle} cannot be written: {error.strerror}") from None
         result.bundle = str(args.bundle.absolute())
     if not (args.print_config or args.bundle):
         import anyio

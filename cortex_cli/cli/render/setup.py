@@ -12,6 +12,10 @@ def init(result: NewHome) -> Iterator[Block]:
     yield from (f"  {step}" for step in result.next_steps)
     yield ""
     yield "`intake` prints the ID. If the market is closed, add --now 2026-03-02T10:00 to each command."
+    yield ""
+    yield "For real prices, still on paper, set `quoteSource: alpaca` in cortex.yaml. Then save your keys, clear the"
+    yield "trial, start the timers (`schedule --cron` where there is no systemd) and check the whole:"
+    yield from (f"  {step}" for step in result.later_steps)
 
 
 def signal_add(result: AddedSignal) -> Iterator[Block]:

@@ -1,0 +1,99 @@
+"""The manual's examples, run as written. Lines that install something or need a service are left out."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from datetime import date, timedelta
+
+import pytest
+
+from tests.docs.pages import blocks
+
+NEEDS_THE_OUTSIDE = re.compile(r"--install|cortex (connect|prices fetch|research (work|report))")
+
+
+@pytest.fixture
+def user(desk, tmp_path, monkeypatch):
+    """Someone whose `~` is empty, and who types no --home."""
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("CORTEX_NOW", "2026-03-02T10:00")
+    monkeypatch.chdir(tmp_path)
+    desk.argv = lambda *words: [os.path.expanduser(word) for word in words]
+    return desk
+
+
+@pytest.fixture
+def trader(user, tmp_path):
+    """The same, in a new home with a year of prices and signals."""
+    user.text("init", "~/cortex")
+    user.home = tmp_path / "cortex"
+    os.chdir(user.home)
+    days = [day for day in (date(2025, 1, 2) + timedelta(n) for n in range(420)) if day.weekday() < 5]
+    bars = "".join(f"{day},{100 + n % 9},{110 + n % 9},{99 + n % 9},{101 + n % 9}\n" for n, day in enumerate(days))
+    for symbol in ("AAPL", "SPY"):
+        user.write(f"prices/{symbol}.csv", f"date,open,high,low,close\n{bars}")
+    rows = "".join(f"AAPL,buy,{day} 09:00,ann\n" for day in days[::20])
+    user.write("inbox/past.csv", f"symbol,side,time,analystHandle\n{rows}")
+    for copy in ("old.yaml", "draft.yaml"):
+        shutil.copy("cortex.yaml", copy)
+    return user
+
+
+def follow(user, page):
+    lines = [line for block in blocks(page, "sh", "text") for line in block.splitlines()]
+    ran = []
+    for step in [
+        step for line in lines for step in line.split(" && ") if not NEEDS_THE_OUTSIDE.search(step.split("#")[0])
+    ]:
+        if step.startswith("cortex doctor"):
+            user.text("intake")  # As the timers would have.
+            user.text("manage")
+        if step.startswith("cd "):
+            os.chdir(os.path.expanduser(step.split()[1]))
+        elif step.startswith("cortex "):
+            words = shlex.split(step, comments=True)[1:]
+            ran.append(user.text(*(user.proposals()[0]["id"] if word == "ID" else word for word in words)))
+    assert ran
+    return ran
+
+
+def test_the_readme_makes_a_trade(user):
+    follow(user, "README.md")
+    assert list(user.shares()) == ["AAPL"]
+
+
+@pytest.mark.parametrize("page", ["AGENTS.md", "docs/replay.md", "docs/report.md", "docs/mcp.md", "docs/research.md"])
+def test_a_page_runs_as_written(trader, page):
+    assert all(each.out for each in follow(trader, page))
+
+
+@pytest.mark.skipif(not shutil.which("flock"), reason="flock is in util-linux")
+def test_set_up_back_up_and_restore(user, tmp_path):
+    follow(user, "docs/operating.md")
+    user.text("signal", "add", "AAPL")
+    user.text("confirm", user.run("intake")["proposals"][0]["id"])
+    user.text("manage")
+    backup, restore = (block for block in blocks("docs/operating.md", "sh") if "tar -" in block)
+    subprocess.run(["sh", "-ec", backup], check=True, timeout=60)
+    user.text("close", "AAPL")
+    subprocess.run(["sh", "-ec", restore.replace("DATE", "*")], check=True, timeout=60)
+    os.chdir(tmp_path / "cortex")
+    user.text("halt", "--all")
+    assert {each["check"] for each in user.run("doctor", "--verify", code=1)["findings"]} == {"halts"}
+    assert [each["symbol"] for each in user.run("status", "--refresh")["positions"]] == ["AAPL"]
+    user.text("resume")
+    user.text("doctor", "--verify")
+
+
+def test_the_paper_desk_takes_its_example(desk):
+    desk.quote(ACME=100)
+    assert desk.run("agent", "submit", "--document", blocks("docs/paper-desk.md", "json")[0])["decision"] == "ALLOW"
+
+
+def test_the_signal_examples_are_read(desk):
+    desk.write("inbox/a.csv", blocks("docs/signal-files.md", "csv")[0])
+    desk.write("inbox/b.json", blocks("docs/signal-files.md", "json")[0])
+    desk.buy(AAPL=100)
+    assert len(desk.events("signal_received")) == 3

@@ -42,6 +42,8 @@ def test_http_mapping_and_secret(desk):
         Response(302, None, {"Location": "/x"}),
         Response(200, {"error": "x"}),
         Response(200, b"<html>"),
+        Response(200, b""),
+        Response(200, b" \n"),
         Raw(),
     ],
 )
@@ -56,6 +58,10 @@ def test_a_failed_feed_is_never_no_signals(desk, response):
 def test_a_secret_may_not_be_another_services_or_travel_in_the_clear(desk, url, variable):
     desk.profile(sources=[{"type": "http", "url": url, "secret": {"env": variable}}])
     assert desk.run("validate", "--offline", code=2)["errors"][0]["path"] == "sources[0].secret"
+
+
+def test_no_content_is_no_signals(desk):
+    assert poll_http(desk, Response(204))[0]["signalsReceived"] == 0
 
 
 class Screener(FakeMcp):

@@ -194,6 +194,15 @@ def test_quote_files(tmp_path, text):
     assert (quote.price, quote.as_of.timestamp()) == (Decimal("1234.5"), 1773423000)
 
 
+@pytest.mark.parametrize(("rest", "price"), [("90\n", 190), ("9", None), ("", 1)])
+def test_half_a_price_is_not_a_quote(tmp_path, monkeypatch, rest, price):
+    path, start = tmp_path / "quotes.csv", "symbol,price\nMSFT,400\nAAPL,1"
+    path.write_text(start)
+    monkeypatch.setattr("time.sleep", lambda seconds: path.write_text(start + rest))
+    quotes = QuoteFile(path, SimpleNamespace(now=lambda: NOW)).quotes(["MSFT", "AAPL"])
+    assert (quotes["MSFT"].price, getattr(quotes["AAPL"], "price", None)) == (400, price)
+
+
 PIECES = [*',;\t\n"{}[]:%$-. ', "AAPL", "buy", "1", "234", "e999", "1/2/26", "NaN", "\u0663", "\\ud800", "true", "\n"]
 noise = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
 

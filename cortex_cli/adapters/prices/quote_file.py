@@ -44,13 +44,14 @@ class QuoteFile:
         self._path, self._clock = path, clock
 
     def quotes(self, symbols: Collection[str]) -> Quotes:
-        path, text = self._path, read_text(self._path)
+        path = self._path
+        text, growing = _settled_text(path)
         # Under a simulated clock the file can be newer than now, which only means that it is fresh.
         saved_at = min(datetime.fromtimestamp(path.stat().st_mtime, UTC), self._clock.now())
-        if text.lstrip().startswith(("{", "[")):
+        if _is_json(text):
             notation = Notation(_json_rows(path, read_json(path, text)), NEW_YORK, points=True)
         else:
-            notation = _csv_rows(path, text)
+            notation = _csv_rows(path, text, growing=growing)
         rows: dict[str, list[Row]] = {}
         for row in notation.rows:
             with suppress(ValueError):
@@ -67,6 +68,22 @@ class QuoteFile:
         return []
 
 
+def _is_json(text: str) -> bool:
+    return text.lstrip().startswith(("{", "["))
+
+
+def _settled_text(path: Path) -> tuple[str, bool]:
+    """The text, and whether it was seen to change. CSV with no final newline may stop in the middle of a price."""
+    text = read_text(path)
+    if _is_json(text) or text.endswith("\n"):
+        return text, False
+    from cortex_cli.adapters.sources.file import watch_briefly
+
+    watch_briefly(path)
+    later = read_text(path)
+    return later, later != text
+
+
 def _json_rows(path: Path, data: Any) -> list[Row]:
     if isinstance(data, dict):
         data = [
@@ -77,13 +94,13 @@ def _json_rows(path: Path, data: Any) -> list[Row]:
     return [Row(0, tuple(item), list(item.values())) for item in data]
 
 
-def _csv_rows(path: Path, text: str) -> Notation:
+def _csv_rows(path: Path, text: str, *, growing: bool) -> Notation:
     table = scan_csv(str(path), text)
     found = under_header(str(path), table, _is_header)
     if found is None and table.rows:
         raise ServiceError(f"{path}:{table.rows[0][0]}: the header needs a `symbol` and a `price` column")
     rows = found[1] if found else []
-    if rows and not text.endswith("\n") and len(rows[-1].values) < len(rows[-1].keys):
+    if rows and not text.endswith("\n") and (growing or len(rows[-1].values) < len(rows[-1].keys)):
         rows.pop()  # It is still being written, and half a price would trip a stop.
     return Notation(rows, NEW_YORK, points=table.delimiter == ",")
 

@@ -108,7 +108,11 @@ def _is_quiet(path: Path) -> bool:
     return _seconds_untouched(path) >= QUIET_SECONDS
 
 
-def _is_growing(path: Path, stamp: str) -> bool:
+def watch_briefly(path: Path) -> None:
     """Text alone cannot tell AA from the start of AAPL, so a file written this instant is watched for a moment."""
     time.sleep(max(0, _SETTLE_SECONDS - _seconds_untouched(path)))
+
+
+def _is_growing(path: Path, stamp: str) -> bool:
+    watch_briefly(path)
     return _stamp(path) != stamp

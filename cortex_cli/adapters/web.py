@@ -3,11 +3,11 @@
 Messages name the host only, because a path or a query can be a secret.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
 from threading import Event, Lock, Thread
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlsplit
 
 from cortex_cli.domain.errors import ServiceError
@@ -15,6 +15,8 @@ from cortex_cli.domain.text import parse_json
 
 if TYPE_CHECKING:
     import httpx
+
+T = TypeVar("T")
 
 DEADLINE_SECONDS = 15.0
 REPLY_BYTES_MAX = 16 * 2**20
@@ -90,19 +92,9 @@ class Web:
         except (httpx.InvalidURL, ValueError, OSError, ImportError) as error:
             cause = f"check the URL, headers and proxy settings ({type(error).__name__})"
             raise NotSent(f"no request could be made to {host}: {cause}") from None
-        outcome: Future[Reply] = Future()
         abandoned = Event()
-
-        def work() -> None:
-            try:
-                outcome.set_result(self._exchange(client, request, host, abandoned))
-            except Exception as error:
-                outcome.set_exception(error)
-
-        # httpx times each read, not the whole, so a trickle of bytes or a stuck name lookup would outlast its timeout.
-        Thread(target=work, daemon=True).start()
         try:
-            return outcome.result(self.deadline_seconds)
+            return within(self.deadline_seconds, lambda: self._exchange(client, request, host, abandoned))
         except TimeoutError:
             raise self._late(host) from None
         finally:
@@ -155,6 +147,23 @@ class Web:
         except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as error:
             raise NoReply(f"the exchange with {host} broke off ({type(error).__name__})") from None
         return Reply(host, response.status_code, response.headers, bytes(body))
+
+
+def within(seconds: float, work: Callable[[], T]) -> T:
+    """Raises TimeoutError, and leaves the work behind on a thread that does not keep the process alive.
+
+    HTTP clients time each read, not the whole, so a trickle of bytes or a stuck name lookup outlasts their timeouts.
+    """
+    outcome: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    return outcome.result(seconds)
 
 
 def host_of(url: str) -> str:

@@ -6,6 +6,7 @@ import pytest
 from cortex_cli.cli.console import Terminal
 from tests.support.desk import finish
 from tests.support.exchange import Exchange
+from tests.support.fake_mcp import Reply
 from tests.support.fake_robinhood import ACCOUNT, TOKEN, FakeRobinhood
 
 STORE = "state/credentials/robinhood-oauth.json"
@@ -105,11 +106,12 @@ def test_a_refused_refresh_fails_without_a_prompt_and_is_not_tried_again(desk, f
     assert_no_secret(desk, fake, *runs)
 
 
-def test_an_outage_of_the_token_service_keeps_the_login(desk, fake):
+@pytest.mark.parametrize("outage", [Reply(503), Reply(400, b"<html>Bad gateway request</html>")])
+def test_an_outage_of_the_token_service_keeps_the_login(desk, fake, outage):
     desk.write(STORE, fake.oauth.saved_login(expired=True))
-    fake.oauth.outage = True
-    assert "HTTP 503" in desk.run("manage", code=1).out
-    fake.oauth.outage = False
+    fake.oauth.outage = outage
+    assert f"HTTP {outage.status}" in desk.run("manage", code=1).out
+    fake.oauth.outage = None
     desk.run("manage")
 
 

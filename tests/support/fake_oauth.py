@@ -24,7 +24,7 @@ class FakeOAuth:
         self.access_tokens, self.refresh_tokens = set(), set()
         self.issued = []  # Every code and token, to look for in output.
         self.refreshes = 0  # Attempts, refused ones included.
-        self.outage = False
+        self.outage = None  # A reply that the token endpoint gives instead.
         self._redirects, self._codes, self._lock = [], {}, Lock()
 
     def _secret(self, kind):
@@ -64,7 +64,7 @@ class FakeOAuth:
         if request.path != "/oauth2/token/":
             return Reply(404)
         if self.outage:
-            return Reply(503)
+            return self.outage
         with self._lock:
             form = dict(parse_qsl(request.body.decode()))
             is_good = form.get("client_id") == CLIENT_ID and self._redeem(form)

@@ -2,15 +2,13 @@
 
 import json
 from collections.abc import Mapping
-from concurrent.futures import Future
 from dataclasses import dataclass
-from threading import Thread
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from cortex_cli.adapters.credentials import Credentials, check_destination, is_loopback
-from cortex_cli.adapters.web import host_of
+from cortex_cli.adapters.web import host_of, within
 from cortex_cli.domain.errors import CortexError, ServiceError, excerpt
 from cortex_cli.domain.secrets import scrub
 
@@ -81,25 +79,20 @@ class Claude:
         """Raises ModelFailure."""
         from anthropic import transform_schema
 
-        messages, outcome = self._open().messages, Future[bytes]()
+        messages = self._open().messages
 
-        def work() -> None:
-            try:
-                response = messages.with_raw_response.create(
-                    model=model,
-                    max_tokens=max_tokens,
-                    system=_sendable(system),
-                    messages=[{"role": "user", "content": _sendable(prompt)}],
-                    output_config={"format": {"type": "json_schema", "schema": transform_schema(schema)}},
-                )
-                outcome.set_result(response.http_response.read())
-            except Exception as error:
-                outcome.set_exception(error)
+        def exchange() -> bytes:
+            response = messages.with_raw_response.create(
+                model=model,
+                max_tokens=max_tokens,
+                system=_sendable(system),
+                messages=[{"role": "user", "content": _sendable(prompt)}],
+                output_config={"format": {"type": "json_schema", "schema": transform_schema(schema)}},
+            )
+            return response.http_response.read()
 
-        # The SDK times each read, not the whole, so a trickle of bytes would outlast its timeout.
-        Thread(target=work, daemon=True).start()
         try:
-            body = outcome.result(self._timeout)
+            body = within(self._timeout, exchange)
         except Exception as error:
             raise self._failure(error) from None
         return _read(body, model, schema)

@@ -3,42 +3,37 @@
 import secrets
 import time
 from base64 import urlsafe_b64encode
+from contextlib import closing
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-import httpx
-
 from cortex_cli.adapters.credentials import check_destination
 from cortex_cli.adapters.robinhood.logins import RECONNECT, Login, is_token
+from cortex_cli.adapters.web import BadReply, Web
 from cortex_cli.domain.errors import BadInput, LoginLost, ServiceError, excerpt
 from cortex_cli.domain.money import to_decimal
 from cortex_cli.domain.secrets import remember_secret
-from cortex_cli.domain.text import parse_json
 
-TIMEOUT_SECONDS = 15.0
 _REPLY_BYTES_MAX = 2**20
 _SCOPE = "internal"
+_FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 _CONSENT_HOSTS = ("robinhood.com",)
 
 
 def _request(what: str, method: str, url: str, **content: Any) -> tuple[int, dict[str, Any]]:
     check_destination("robinhood", url)
-    raw = b""
     try:
-        with httpx.stream(method, url, timeout=TIMEOUT_SECONDS, follow_redirects=False, **content) as response:
-            for chunk in response.iter_bytes():
-                raw += chunk
-                if len(raw) > _REPLY_BYTES_MAX:
-                    raise ServiceError(f"Robinhood {what} failed: the reply is too large")
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise ServiceError(f"Robinhood {what} failed: {excerpt(str(error) or type(error).__name__, 160)}") from None
+        with closing(Web(bytes_max=_REPLY_BYTES_MAX)) as web:
+            reply = web.request(method, url, **content)
+    except ServiceError as error:
+        raise ServiceError(f"Robinhood {what} failed: {error.message}") from None
     try:
-        body = parse_json(raw)
-    except ValueError:
+        body = reply.json()
+    except BadReply:
         body = None
-    return response.status_code, body if isinstance(body, dict) else {}
+    return reply.status, body if isinstance(body, dict) else {}
 
 
 def _texts(what: str, reply: tuple[int, dict[str, Any]], *names: str) -> list[str]:
@@ -52,8 +47,9 @@ def _texts(what: str, reply: tuple[int, dict[str, Any]], *names: str) -> list[st
 
 def _grant(what: str, client_id: str, token_url: str, **form: str) -> Login:
     """Raises LoginLost if the grant is refused, and ServiceError if it may work another time."""
-    status, body = _request(what, "POST", token_url, data={**form, "client_id": client_id})
-    if status in (400, 401):
+    content = urlencode({**form, "client_id": client_id}).encode()
+    status, body = _request(what, "POST", token_url, content=content, headers=_FORM)
+    if status in (400, 401) and body:  # An error page is from something in between, and the token is still unspent.
         raise LoginLost(f"Robinhood refused the {what} ({excerpt(body.get('error', status))}); {RECONNECT}")
     (access_token,) = _texts(what, (status, body), "access_token")
     refresh_token = body["refresh_token"] if is_token(body.get("refresh_token")) else form.get("refresh_token")

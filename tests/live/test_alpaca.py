@@ -203,6 +203,28 @@ def test_a_bad_symbol_costs_no_other(prices, fake, exchange):
     assert prices.splits(["AAPL", "BAD"], date(2026, 3, 1), NOW.date()) == [Split("AAPL", NOW.date(), 1, 10)]
 
 
+def test_an_unreadable_split_costs_no_other_and_is_otherwise_an_error(prices, fake):
+    good = {"symbol": "AAPL", "ex_date": "2026-03-02", "new_rate": 2, "old_rate": 1}
+    bad = good | {"symbol": "MSFT", "new_rate": None}
+
+    def read(*rows):
+        fake.canned["GET", "/v1/corporate-actions"] = Response(200, {"corporate_actions": {"forward_splits": rows}})
+        return prices.splits(["AAPL", "MSFT"], date(2026, 3, 1), NOW.date())
+
+    assert read(bad, None, good) == [Split("AAPL", NOW.date(), 2, 1)]
+    assert read(bad | {"ex_date": "2026-03-05"}) == []
+    with pytest.raises(BadReply, match="a split of MSFT"):
+        read(bad)
+
+
+def test_an_outage_keeps_the_quotes_read_before_it(prices, exchange):
+    symbols = [f"S{number}" for number in range(150)]
+    exchange.quote(**dict.fromkeys(symbols, 5))
+    exchange.fail("quotes", None, *["error"] * 3)
+    lost = [quote.reason for quote in prices.quotes(symbols).values() if isinstance(quote, NoQuote)]
+    assert len(lost) == 100 and "HTTP 500" in lost[0]
+
+
 def test_bars_span_pages_and_leave_out_today(prices, fake):
     bars = [Bar(NOW.date() - timedelta(days=age), *[Decimal("10.1") + age] * 4, 500) for age in range(30, -1, -1)]
     fake.bars = {"AAPL": bars, "MSFT": bars[-4:]}

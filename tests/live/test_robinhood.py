@@ -18,7 +18,7 @@ from cortex_cli.domain.orders import Action, Order, OrderStatus, Proposal
 from cortex_cli.domain.times import parse_time
 from cortex_cli.profile.schema import Robinhood
 from tests.support.exchange import Exchange
-from tests.support.fake_robinhood import ACCOUNT, OTHER_ACCOUNT, ApiError, FakeRobinhood
+from tests.support.fake_robinhood import ACCOUNT, OTHER_ACCOUNT, TOOLS, ApiError, FakeRobinhood
 
 NOW = parse_time("2026-03-02T10:00")
 
@@ -143,6 +143,36 @@ def test_an_approved_order_is_found_by_the_approval_id_and_an_ignored_one_ends(f
         clock.moment = NOW + timedelta(minutes=minutes)
         reports = broker.lookup([approved, ignored])
         assert (reports[approved.client_id].filled_shares, reports[ignored.client_id].status) == (2, expected)
+
+
+@pytest.mark.parametrize(("action", "requests"), [("buy", 1), ("sell", 2)])
+def test_a_lost_approval_is_asked_for_again_only_if_it_is_a_sale(fake, broker, exchange, action, requests):
+    fake.needs_approval = True
+    exchange.fail("place", "drop_after")
+    lost = order(action)
+    assert send(broker, lost).status is OrderStatus.UNKNOWN
+    lost.attempts += 1
+    assert "Robinhood app" in send(broker, lost).note and len(fake.approvals) == requests
+
+
+def test_a_buy_is_resent_where_the_approval_setting_does_not_exist(fake, broker, monkeypatch):
+    monkeypatch.delitem(TOOLS, "get_trade_approval_setting")
+    again = order()
+    again.attempts += 1
+    assert send(broker, again).status is OrderStatus.WORKING
+
+
+@pytest.mark.parametrize(("held", "shown"), [("2.12345678", {"AAA": (Decimal("2.123456"),) * 2}), ("0.00000078", {})])
+def test_only_what_an_order_can_sell_counts_as_held(fake, broker, exchange, held, shown):
+    exchange.hold("AAA", 2, 10)
+    finer = {"quantity": held, "shares_available_for_sells": held}
+    fake.edits["get_equity_positions"] = lambda data: data["positions"][0].update(finer)
+    assert {symbol: (each.shares, each.free_shares) for symbol, each in broker.account().holdings.items()} == shown
+
+
+def test_dust_is_never_sent_as_an_order_for_nothing(broker, exchange):
+    assert send(broker, order("sell", shares="0.00000078")).status is OrderStatus.REJECTED
+    assert not exchange.calls["place"]
 
 
 def test_lists_are_paged_and_one_listing_serves_every_order(fake, broker, exchange):

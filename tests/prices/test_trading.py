@@ -17,11 +17,11 @@ def write_prices(desk, **bars):
         desk.write(f"prices/{symbol}.csv", as_csv(days))
 
 
-@pytest.fixture(params=["file", "alpaca"])
+@pytest.fixture(params=["file", "alpaca", "robinhood", "shadowalpha"])
 def provide(request, desk):
     if request.param == "file":
         return lambda **bars: write_prices(desk, **bars)
-    return request.getfixturevalue("alpaca").bars.update
+    return request.getfixturevalue(request.param).bars.update
 
 
 def test_an_indicator_gates_a_rule(desk, provide):
@@ -75,3 +75,36 @@ def test_the_fixture_serves_rules_and_the_atr_stop_on_any_date(desk):
     assert list(desk.shares()) == ["AAPL"]
     desk.manage(AAPL=96)
     assert desk.shares() == {}
+
+
+@pytest.mark.parametrize("provider", ["alpaca", "robinhood"])
+def test_an_unreadable_bar_costs_no_other_symbol_its_atr_stop(request, desk, provider):
+    good = bars_of([100] * 20)
+    request.getfixturevalue(provider).bars.update(ACME=good, BOLT=[*good[:-1], good[-1]._replace(low=0)])
+    desk.profile(exit={"atrStopMultiplier": 1.5})
+    desk.seed(ACME=(1, 100), BOLT=(1, 100))
+    desk.quote(ACME=97, BOLT=97)
+    desk.run("manage", code=None)
+    assert list(desk.shares()) == ["BOLT"]
+
+
+def test_a_failed_shadowalpha_symbol_costs_no_other_its_atr_stop(desk, shadowalpha):
+    shadowalpha.bars["ACME"], shadowalpha.candles = bars_of([100] * 20), None
+    desk.profile(exit={"atrStopMultiplier": 1.5})
+    desk.seed(BOLT=(1, 100), ACME=(1, 100))
+    desk.quote(ACME=97, BOLT=97)
+    desk.run("manage", code=None)
+    assert list(desk.shares()) == ["BOLT"]
+
+
+def test_more_symbols_than_the_shadowalpha_budget_are_read_over_two_ticks(desk, shadowalpha):
+    symbols = [f"S{letter}" for letter in "ABCDEFGHIJKLMNOPQRSTUVWXY"]
+    shadowalpha.bars = dict.fromkeys(symbols, RISING)
+    require(desk, "ta.sma5", ">", 0)
+    desk.quote(**dict.fromkeys(symbols, 100))
+    for symbol in symbols:
+        desk.signal(symbol)
+    assert "budget" in desk.run("intake", code=4).out
+    desk.wait(minutes=1)
+    desk.run("intake")
+    assert desk.shares() and len(shadowalpha.calls("get_price")) == len(symbols)

@@ -19,6 +19,7 @@ TOOLS = {  # name: (the Exchange's operation, the arguments that it takes)
     "get_portfolio": ("account", "account_number"),
     "get_equity_positions": ("positions", "account_number cursor"),
     "get_equity_orders": ("orders", "account_number order_id symbol created_at_gte cursor"),
+    "get_trade_approval_setting": ("account", "account_number"),
     "get_equity_quotes": ("quotes", "symbols"),
     "get_equity_historicals": ("bars", "symbols start_time end_time interval bounds adjustment_type"),
     "review_equity_order": ("review", _TERMS),
@@ -126,6 +127,9 @@ class FakeRobinhood(FakeMcp):
         power = {"buying_power": figure(cash * 2), "unleveraged_buying_power": figure(cash), "display_currency": "USD"}
         totals = {"total_value": figure(cash + stock), "equity_value": figure(stock), "cash": figure(cash)}
         return self._with_extras({**totals, "pending_deposits": "0", "currency": "USD", "buying_power": power})
+
+    def get_trade_approval_setting(self, arguments):
+        return {"setting": {"human_must_approve_trades": self.needs_approval}}
 
     def get_equity_positions(self, arguments):
         rows = [

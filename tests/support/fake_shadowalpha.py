@@ -36,6 +36,7 @@ class FakeShadowAlpha(FakeMcp):
     def __init__(self):
         super().__init__()
         self.ideas, self.predictions, self.trades, self.candles = [], [], [], []
+        self.bars = {}  # by symbol, in place of `candles`
         self.prices = {"ACME": 50, "BOLT": 20}
         self.faults = {}
 
@@ -90,4 +91,11 @@ class FakeShadowAlpha(FakeMcp):
 
     def get_price(self, symbol, days=None):
         price = self.prices.get(symbol)
+        if bars := self.bars.get(symbol):
+            candles = [
+                {"date": str(bar.day)} | {key: float(getattr(bar, key)) for key in bar._fields[1:]}
+                for bar in bars
+                if (bars[-1].day - bar.day).days < (days or 1)
+            ]
+            return {"symbol": symbol, "known": True, "current_price": price, "daily_candles": candles}
         return {"symbol": symbol, "known": price is not None, "current_price": price, "daily_candles": self.candles}

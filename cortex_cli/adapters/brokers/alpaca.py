@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
-from decimal import ROUND_DOWN, Decimal
 from typing import Any
 from urllib.parse import quote
 
 from cortex_cli.adapters.alpaca.api import AlpacaApi, AlpacaError, Params, unreadable
-from cortex_cli.adapters.alpaca.values import member, moment, number, positive, text
+from cortex_cli.adapters.brokers.figures import spendable, stop_text
+from cortex_cli.adapters.loose import member, moment, number, positive, text
 from cortex_cli.adapters.web import BadReply, NoReply, NotSent
 from cortex_cli.domain.book import Account, Holding
 from cortex_cli.domain.errors import BadInput, LoginLost, ServiceError, excerpt
 from cortex_cli.domain.market import Split
-from cortex_cli.domain.money import CENT, ONE, ZERO, plain, tidy
+from cortex_cli.domain.money import ZERO, plain, tidy
 from cortex_cli.domain.orders import Order, OrderReport, OrderStatus
 from cortex_cli.domain.symbols import normalize_symbol
 from cortex_cli.domain.times import rfc3339
@@ -24,7 +24,6 @@ REPLACEMENTS_MAX = 10
 CLOCK_SKEW_MAX = timedelta(hours=1)
 ACCOUNT_SHARED_FOR = timedelta(seconds=10)
 _ORDER_NOT_FOUND = "40410000"
-_SUB_DOLLAR_STEP = Decimal("0.0001")
 # Every other status can still fill, including any that Alpaca adds.
 _ENDINGS = {
     "filled": OrderStatus.FILLED,
@@ -57,10 +56,8 @@ class AlpacaBroker:
         self._id, cash = _account_id(row), number(row, "cash")
         if cash is None:
             raise unreadable("a cash balance")
-        # Buying power can only lower the figure: above cash it is margin.
-        limits = (cash, number(row, "non_marginable_buying_power"), number(row, "buying_power"))
-        spendable = max(ZERO, min(limit for limit in limits if limit is not None))
-        return Account(self._id, cash, spendable, _holdings(self.api.trading("/v2/positions")))
+        free_cash = spendable(cash, number(row, "non_marginable_buying_power"), number(row, "buying_power"))
+        return Account(self._id, cash, free_cash, _holdings(self.api.trading("/v2/positions")))
 
     def lookup(self, orders: Sequence[Order]) -> dict[str, OrderReport]:
         rows = self._listing(orders) if orders else []
@@ -204,9 +201,7 @@ def _order_body(order: Order) -> dict[str, str]:
     }
     if order.stop_price is None:
         return body | {"type": "market", "time_in_force": "day"}
-    # Alpaca refuses a finer price instead of rounding it.
-    stop = order.stop_price.quantize(CENT if order.stop_price >= ONE else _SUB_DOLLAR_STEP, ROUND_DOWN)
-    return body | {"type": "stop", "time_in_force": "gtc", "stop_price": plain(stop)}
+    return body | {"type": "stop", "time_in_force": "gtc", "stop_price": stop_text(order.stop_price)}
 
 
 def _report(row: object) -> OrderReport:

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
-from decimal import ROUND_DOWN, Decimal
 from typing import Any
 
+from cortex_cli.adapters.brokers.figures import spendable, stop_text
+from cortex_cli.adapters.loose import member, number, text
 from cortex_cli.adapters.robinhood import replies
 from cortex_cli.adapters.robinhood.api import CallFailed, RobinhoodApi
 from cortex_cli.domain.book import Account
 from cortex_cli.domain.errors import CortexError, ServiceError
 from cortex_cli.domain.market import Split
-from cortex_cli.domain.money import CENT, ONE, ZERO, plain, round_shares, to_decimal
+from cortex_cli.domain.money import plain, round_shares
 from cortex_cli.domain.orders import Action, Order, OrderReport, OrderStatus
 from cortex_cli.domain.times import rfc3339
 
@@ -22,7 +23,6 @@ APPROVAL_GRACE = timedelta(minutes=15)
 APPROVAL_LIFE_ASSUMED = timedelta(days=1)
 SALE_REVIEW_SECONDS = 3.0
 PLACE_SECONDS = 30.0
-_SUB_DOLLAR_TICK = Decimal("0.0001")
 
 
 class RobinhoodBroker:
@@ -38,18 +38,17 @@ class RobinhoodBroker:
         account = {"account_number": self.account_id()}
         portfolio = self._api.read("get_portfolio", account)
         rows = [row for page in self._api.pages("get_equity_positions", "positions", account) for row in page]
-        powers = replies.mapping(portfolio.get("buying_power"))
-        cash, power = to_decimal(portfolio.get("cash")), to_decimal(powers.get("buying_power"))
+        powers = portfolio.get("buying_power")
+        cash, power = number(portfolio, "cash"), number(powers, "buying_power")
         if cash is None or power is None:
             raise ServiceError("Robinhood's portfolio has no readable cash or buying power")
-        if not rows and to_decimal(portfolio.get("equity_value")):
+        if not rows and number(portfolio, "equity_value"):
             # The last holding may have been sold between the two reads.
             portfolio = self._api.read("get_portfolio", account)
-            if to_decimal(portfolio.get("equity_value")):
+            if number(portfolio, "equity_value"):
                 raise ServiceError("Robinhood lists no positions, yet its portfolio has stock")
-        limits = (cash, power, to_decimal(powers.get("unleveraged_buying_power")))
-        spendable = max(ZERO, min(limit for limit in limits if limit is not None))
-        return Account(self.account_id(), cash, spendable, replies.read_holdings(rows))
+        free_cash = spendable(cash, power, number(powers, "unleveraged_buying_power"))
+        return Account(self.account_id(), cash, free_cash, replies.read_holdings(rows))
 
     def lookup(self, orders: Sequence[Order]) -> dict[str, OrderReport]:
         """Robinhood cannot search by ref_id, so one listing, newest first, is read until every order is found."""
@@ -62,8 +61,8 @@ class RobinhoodBroker:
         reports: dict[str, OrderReport] = {}
         has_nameless_row = False
         for page in self._api.pages("get_equity_orders", "orders", filters):
-            for row in map(replies.mapping, page):
-                broker_id, ref_id = replies.text(row.get("id")), replies.text(row.get("ref_id"))
+            for row in page:
+                broker_id, ref_id = text(row, "id"), text(row, "ref_id")
                 if order := by_key.get(broker_id) or by_key.get(ref_id):
                     reports.setdefault(order.client_id, replies.read_order(row, order))
                 else:
@@ -90,6 +89,9 @@ class RobinhoodBroker:
 
     def _submit(self, order: Order) -> OrderReport:
         try:
+            if order.attempts > 1 and order.action is Action.BUY and self._asks_for_approval():
+                note = "it was not sent again, since the first attempt may await your approval in the Robinhood app"
+                return OrderReport(OrderStatus.UNKNOWN, duplicate=True, note=note)
             terms = self._terms(order)
             remark = self._review_buy(terms) if order.action is Action.BUY else self._review_sale(terms)
             data = self._place(terms, order)
@@ -99,6 +101,16 @@ class RobinhoodBroker:
             return data
         report = replies.read_placement(data, order)
         return replace(report, note=report.note or remark)
+
+    def _asks_for_approval(self) -> bool:
+        """An approved order takes a new ref_id, so two requests could buy twice. Some connections lack this tool."""
+        try:
+            data = self._api.read("get_trade_approval_setting", {"account_number": self.account_id()})
+        except CallFailed as error:
+            if error.status and error.may_pass:
+                raise
+            return False
+        return member(data.get("setting"), "human_must_approve_trades") is True
 
     def _place(self, terms: dict[str, str], order: Order) -> dict[str, Any] | OrderReport:
         """Raises only if the order was surely not placed."""
@@ -110,18 +122,19 @@ class RobinhoodBroker:
             return OrderReport(OrderStatus.UNKNOWN, duplicate=error.status == 409, note=error.message)
 
     def _terms(self, order: Order) -> dict[str, str]:
+        if not (shares := round_shares(order.shares)):
+            raise ServiceError(f"{plain(order.shares)} shares is less than Robinhood can trade")
         terms = {
             "account_number": self.account_id(),
             "symbol": order.symbol,
             "side": order.action.value,
             "type": "market",
-            "quantity": plain(round_shares(order.shares)),
+            "quantity": plain(shares),
             "time_in_force": "gfd",
             "market_hours": "regular_hours",
         }
         if order.stop_price is not None:
-            stop = order.stop_price.quantize(CENT if order.stop_price >= ONE else _SUB_DOLLAR_TICK, ROUND_DOWN)
-            terms |= {"type": "stop_market", "stop_price": plain(stop), "time_in_force": "gtc"}
+            terms |= {"type": "stop_market", "stop_price": stop_text(order.stop_price), "time_in_force": "gtc"}
         return terms
 
     def _review_buy(self, terms: dict[str, str]) -> str | None:

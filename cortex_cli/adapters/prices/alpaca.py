@@ -1,13 +1,15 @@
 """Quotes, splits and daily bars from Alpaca's market data."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from cortex_cli.adapters.alpaca.api import AlpacaApi, AlpacaError, Params, unreadable
-from cortex_cli.adapters.alpaca.values import member, moment, number, positive, text
-from cortex_cli.adapters.prices.choice import choose_price
+from cortex_cli.adapters.loose import member, moment, number, positive, text
+from cortex_cli.adapters.prices.choice import choose_price, read_quote
+from cortex_cli.adapters.prices.remote_bars import calendar_days, last_bars, read_bar
 from cortex_cli.domain.calendar import NEW_YORK, trading_date
+from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.market import Bar, NoQuote, Quote, Quotes, Split
 from cortex_cli.domain.times import rfc3339
 
@@ -26,29 +28,42 @@ class AlpacaPrices:
         self.api, self.age_max = api, age_max
 
     def quotes(self, symbols: Collection[str]) -> Quotes:
+        """An outage part of the way through keeps the prices read so far, so that their stops are still checked."""
         snapshots: dict[str, Any] = {}
-        refused = _in_batches(
-            symbols, lambda batch: snapshots.update(self.api.data("/v2/stocks/snapshots", {"symbols": batch}))
-        )
+        failed: Mapping[str, ServiceError]
+        try:
+            failed = _in_batches(
+                symbols, lambda batch: snapshots.update(self.api.data("/v2/stocks/snapshots", {"symbols": batch}))
+            )
+        except ServiceError as error:
+            if not snapshots:
+                raise
+            failed = {symbol: error for symbol in symbols if symbol not in snapshots}
         now = self.api.clock.now()
         return {
-            symbol: NoQuote(refused[symbol].message) if symbol in refused else self._price(snapshots.get(symbol), now)
+            symbol: NoQuote(failed[symbol].message) if symbol in failed else self._price(snapshots.get(symbol), now)
             for symbol in symbols
         }
 
     def splits(self, symbols: Collection[str], since: date, until: date) -> list[Split]:
+        """An unreadable split is an error only if that costs no other split, which would then pass for a crash."""
         params: Params = {
             "types": "forward_split,reverse_split",
             "start": (since - PROCESSING_GAP_MAX).isoformat(),
             "end": (until + PROCESSING_GAP_MAX).isoformat(),
             "limit": 1000,
         }
-        found = dict.fromkeys(
-            _split(row)
+        rows = [
+            row
             for kind, row in self._rows("/v1/corporate-actions", "corporate_actions", symbols, params)
             if kind in ("forward_splits", "reverse_splits")
-        )
-        due = (each for each in found if each.symbol in symbols and since <= each.day <= until and each.new != each.old)
+            and text(row, "symbol") in (None, *symbols)
+            and since <= (_day(row, "ex_date") or since) <= until
+        ]
+        due = [split for split in dict.fromkeys(map(_split, rows)) if split and split.new != split.old]
+        damaged = [text(row, "symbol") or "no symbol" for row in rows if _split(row) is None]
+        if damaged and not due:
+            raise unreadable(f"a split of {damaged[0]}")
         return sorted(due, key=lambda split: split.day)
 
     def bars(self, symbols: Collection[str], count: int, before: date) -> dict[str, list[Bar]]:
@@ -56,8 +71,7 @@ class AlpacaPrices:
             return {}
         midnight = datetime.combine(before, time(), NEW_YORK)
         end = min(midnight - timedelta(seconds=1), self.api.clock.now() - FREE_PLAN_DELAY).replace(microsecond=0)
-        # A year has about 1.45 days for each trading day. The rest covers a run of holidays.
-        start = end - timedelta(days=count * 3 // 2 + 10)
+        start = end - timedelta(days=calendar_days(count))
         params: Params = {
             "timeframe": "1Day",
             "adjustment": "split",
@@ -66,17 +80,18 @@ class AlpacaPrices:
             "end": rfc3339(end),
             "limit": 10_000,
         }
-        found: dict[str, dict[date, Bar]] = {}
+        found: dict[str, list[Bar | None]] = {}
         for symbol, row in self._rows("/v2/stocks/bars", "bars", symbols, params):
-            if symbol in symbols and (bar := _bar(symbol, row)).day < before:
-                found.setdefault(symbol, {})[bar.day] = bar
-        return {symbol: [days[day] for day in sorted(days)[-count:]] for symbol, days in found.items()}
+            if symbol in symbols:
+                found.setdefault(symbol, []).append(read_bar(_day(row, "t"), row, "ohlc", number(row, "v")))
+        return {symbol: last for symbol, bars in found.items() if (last := last_bars(bars, count, before))}
 
     def _price(self, snapshot: object, now: datetime) -> Quote | NoQuote:
         if not snapshot:
             return NoQuote("Alpaca has no price for this symbol")
         trade, book = member(snapshot, "latestTrade"), member(snapshot, "latestQuote")
-        return choose_price(_quote(trade, "p"), _quote(book, "bp"), _quote(book, "ap"), now, self.age_max)
+        bid, ask = read_quote(book, "bp", "t"), read_quote(book, "ap", "t")
+        return choose_price(read_quote(trade, "p", "t"), bid, ask, now, self.age_max)
 
     def _rows(self, path: str, key: str, symbols: Collection[str], params: Params) -> list[tuple[str, Any]]:
         """Every row of a paged reply that holds named lists under `key`, with the name of its list."""
@@ -88,9 +103,9 @@ class AlpacaPrices:
                 if key not in page or not isinstance(groups, dict):
                     raise unreadable(f"a page of {key}")
                 for name, group in groups.items():
-                    if not isinstance(group, list | None):
-                        raise unreadable(f"a page of {key}")
-                    rows.extend((name, row) for row in group or ())
+                    # What is not a list counts as one unreadable row, and so costs only its own name.
+                    listed = group if isinstance(group, list | None) else [None]
+                    rows.extend((name, row) for row in listed or ())
 
         for error in _in_batches(symbols, read).values():
             if "symbol" not in error.reason.lower():
@@ -119,22 +134,12 @@ def _in_batches(symbols: Collection[str], read: Callable[[str], None]) -> dict[s
     return refused
 
 
-def _quote(row: object, name: str) -> Quote | None:
-    price, as_of = positive(row, name), moment(row, "t")
-    return Quote(price, as_of) if price and as_of else None
-
-
-def _split(row: object) -> Split:
-    symbol, day = text(row, "symbol"), moment(row, "ex_date")
+def _split(row: object) -> Split | None:
+    symbol, day = text(row, "symbol"), _day(row, "ex_date")
     new, old = positive(row, "new_rate"), positive(row, "old_rate")
-    if not (symbol and day and new and old):
-        raise unreadable("a split")
-    return Split(symbol, trading_date(day), new, old)
+    return Split(symbol, day, new, old) if symbol and day and new and old else None
 
 
-def _bar(symbol: str, row: object) -> Bar:
-    start, volume = moment(row, "t"), number(row, "v")
-    opening, high, low, close = (positive(row, name) for name in "ohlc")
-    if not (start and opening and high and low and close):
-        raise unreadable(f"a bar for {symbol}")
-    return Bar(trading_date(start), opening, high, low, close, None if volume is None else int(volume))
+def _day(row: object, name: str) -> date | None:
+    at = moment(row, name)
+    return trading_date(at) if at else None

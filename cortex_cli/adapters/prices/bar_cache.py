@@ -8,6 +8,7 @@ from decimal import Decimal
 
 from pydantic import AwareDatetime
 
+from cortex_cli.adapters.prices.remote_bars import PartlyRead
 from cortex_cli.domain.errors import Busy
 from cortex_cli.domain.market import Bar
 from cortex_cli.engine.ports import Clock, Document, History, Store
@@ -54,17 +55,22 @@ class CachedHistory:
                 with suppress(ValueError, ArithmeticError):
                     found[symbol] = [_decode(row) for row in entry.rows.split()[-count:]]
         if missing := [symbol for symbol in symbols if symbol not in found]:
-            found |= self._inner.bars(missing, count, before)
-            now = self._clock.now()
-            rows = {symbol: " ".join(map(_encode, found.get(symbol, ()))) for symbol in missing}
-            self._keep(document, {symbol: CachedBars(now, before, count, rows[symbol]) for symbol in missing}, before)
+            try:
+                found |= self._inner.bars(missing, count, before)
+            except PartlyRead as error:
+                # Without this, more symbols than a service's budget allows at once would never all be read.
+                self._keep(document, error.answered, count, before)
+                raise
+            self._keep(document, {symbol: found.get(symbol, []) for symbol in missing}, count, before)
         return {symbol: bars for symbol, bars in found.items() if bars}
 
     def _is_fresh(self, entry: CachedBars, before: date) -> bool:
         return entry.before == before and timedelta() <= self._clock.now() - entry.fetched_at < self._life
 
-    def _keep(self, document: Document[BarCache], fetched: dict[str, CachedBars], before: date) -> None:
+    def _keep(self, document: Document[BarCache], bars: dict[str, list[Bar]], count: int, before: date) -> None:
         """The newest entries stay. A busy lock costs only the saving."""
+        now = self._clock.now()
+        fetched = {name: CachedBars(now, before, count, " ".join(map(_encode, days))) for name, days in bars.items()}
         with suppress(Busy), self._store.transaction() as transaction:
             cache, room = transaction.edit(document), CHARACTERS_MAX
             entries = sorted((cache.symbols | fetched).items(), key=lambda pair: pair[1].fetched_at, reverse=True)

@@ -3,17 +3,23 @@
 from datetime import datetime, timedelta
 from decimal import Decimal
 
+from cortex_cli.adapters.loose import moment, positive
 from cortex_cli.domain.market import NoQuote, Quote
 
 SPREAD_MAX = Decimal("0.05")
 """Beyond this share of the midpoint, the book is too thin for its midpoint to mean anything."""
 
 
+def read_quote(row: object, price_name: str, time_name: str) -> Quote | None:
+    """A feed writes zero for a price that it does not have."""
+    price, as_of = positive(row, price_name), moment(row, time_name)
+    return Quote(price, as_of) if price and as_of else None
+
+
 def choose_price(
     trade: Quote | None, bid: Quote | None, ask: Quote | None, now: datetime, age_max: timedelta
 ) -> Quote | NoQuote:
     """The last trade; or, for a thin stock whose last trade is old, the midpoint of a fresh two-sided quote."""
-    trade, bid, ask = (each if each and each.price > 0 else None for each in (trade, bid, ask))
     if trade and now - trade.as_of <= age_max:
         return trade
     if bid and ask and now - (as_of := min(bid.as_of, ask.as_of)) <= age_max:

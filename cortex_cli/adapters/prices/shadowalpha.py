@@ -3,13 +3,14 @@
 from collections.abc import Collection
 from datetime import date
 
+from cortex_cli.adapters.loose import member, number
 from cortex_cli.adapters.prices.quote_file import to_quote
+from cortex_cli.adapters.prices.remote_bars import PartlyRead, calendar_days, last_bars, read_bar
 from cortex_cli.adapters.shadowalpha.transport import BadReply, Transport
-from cortex_cli.adapters.shadowalpha.values import listed, moment, whole
+from cortex_cli.adapters.shadowalpha.values import listed, moment
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.market import Bar, NoQuote, Quote, Quotes, Split
-from cortex_cli.domain.money import to_decimal
 from cortex_cli.engine.ports import Clock
 
 _DAYS_MAX = 365
@@ -51,26 +52,34 @@ class ShadowAlphaPrices:
         return []
 
     def bars(self, symbols: Collection[str], count: int, before: date) -> dict[str, list[Bar]]:
+        """A symbol whose call goes wrong is left out, unless that is true of them all."""
         since_then = max(0, (trading_date(self._clock.now()) - before).days)
-        days, found = min(_DAYS_MAX, since_then + count * 3 // 2 + 10), {}
+        days = min(_DAYS_MAX, since_then + calendar_days(count))
+        answered: dict[str, list[Bar]] = {}
+        faults = []
         for symbol in symbols:
-            reply = self._transport.call("get_price", {"symbol": symbol, "days": days})
-            if reply.get("known") is not False:
-                candles = listed("get_price", reply, "daily_candles")
-                by_day = {bar.day: bar for bar in map(_bar, candles) if bar and bar.day < before}
-                if by_day and count:
-                    found[symbol] = sorted(by_day.values())[-count:]
-        return found
+            try:
+                answered[symbol] = last_bars(self._candles(symbol, days), count, before)
+            except BadReply as error:
+                faults.append(error)
+            except ServiceError as error:
+                if not answered:
+                    raise
+                raise PartlyRead(error, answered) from None
+        if faults and not answered:
+            raise faults[0]
+        return {symbol: bars for symbol, bars in answered.items() if bars}
+
+    def _candles(self, symbol: str, days: int) -> list[Bar]:
+        """A candle with a gap in it is left out."""
+        reply = self._transport.call("get_price", {"symbol": symbol, "days": days})
+        candles = [] if reply.get("known") is False else listed("get_price", reply, "daily_candles")
+        return list(filter(None, map(_bar, candles)))
 
 
 def _bar(candle: object) -> Bar | None:
-    """A candle with a gap in it is left out, since a zero would pass for a huge range."""
-    if not isinstance(candle, dict):
-        return None
-    prices = [to_decimal(candle.get(key)) for key in ("open", "high", "low", "close")]
     try:
-        day = date.fromisoformat(str(candle.get("date"))[:10])
-        opening, high, low, close = (price for price in prices if price and price > 0)
+        day = date.fromisoformat(str(member(candle, "date"))[:10])
     except ValueError:
         return None
-    return Bar(day, opening, high, low, close, whole(candle.get("volume"))) if high >= low else None
+    return read_bar(day, candle, ("open", "high", "low", "close"), number(candle, "volume"))

@@ -16,6 +16,19 @@ HISTORY_AGE_MAX = timedelta(days=7)
 """The longest that the exchange has been shut in modern times, from one session to the next."""
 
 
+def history_fault(history: History, symbol: str, bars: list[Bar], count: int, today: date) -> Unavailable | None:
+    """Why nothing should be computed from the last `count` of these bars."""
+    if isinstance(history, BarFiles):
+        since = bars[-count].day if len(bars) >= count else date.min
+        if fault := history.fault(symbol, since, today):
+            return Unavailable(fault, failed=True)
+    if not bars:
+        return Unavailable(f"there are no daily bars for {symbol}")
+    if today - bars[-1].day > HISTORY_AGE_MAX:
+        return Unavailable(f"the daily bars are stale: the last is from {bars[-1].day}")
+    return None
+
+
 class TechnicalFields:
     def __init__(self, history: History, prices: Prices, clock: Clock, age_max: timedelta) -> None:
         self._history, self._prices, self._clock, self._age_max = history, prices, clock, age_max
@@ -31,21 +44,11 @@ class TechnicalFields:
         for symbol in symbols:
             bars = history.get(symbol, [])
             found[symbol] = {
-                name: self._fault(symbol, bars, bars_needed(name), today) or indicator(name, bars, prices.get(symbol))
+                name: history_fault(self._history, symbol, bars, bars_needed(name), today)
+                or indicator(name, bars, prices.get(symbol))
                 for name in names
             }
         return found
-
-    def _fault(self, symbol: str, bars: list[Bar], count: int, today: date) -> Unavailable | None:
-        if isinstance(self._history, BarFiles):
-            since = bars[-count].day if len(bars) >= count else date.min
-            if fault := self._history.fault(symbol, since, today):
-                return Unavailable(fault, failed=True)
-        if not bars:
-            return Unavailable(f"there are no daily bars for {symbol}")
-        if today - bars[-1].day > HISTORY_AGE_MAX:
-            return Unavailable(f"the daily bars are stale: the last is from {bars[-1].day}")
-        return None
 
     def _current_prices(self, symbols: list[str]) -> dict[str, float | Unavailable]:
         """A failed quote costs only the fields that need one."""

@@ -1,5 +1,6 @@
 """One request budget for every command and process of a home."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from threading import Lock
@@ -54,5 +55,5 @@ class Budget:
     def pause(self, seconds: float | None) -> None:
         """Calling on while throttled is reported to prolong it, so exits wait too."""
         span = min(timedelta(seconds=min(seconds, 86_400)) if seconds else _MINUTE, _PAUSE_MAX)
-        with _threads, self._store.transaction() as transaction:
+        with suppress(Busy), _threads, self._store.transaction() as transaction:
             transaction.edit(SPENT).paused_until = self._clock.now() + span

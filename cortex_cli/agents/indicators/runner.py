@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from time import monotonic
 
-from cortex_cli.adapters.prices.bar_files import BarFiles
-from cortex_cli.adapters.prices.technical import HISTORY_AGE_MAX
+from cortex_cli.adapters.prices.technical import history_fault
 from cortex_cli.agents.indicators.library import Indicator
 from cortex_cli.agents.indicators.sandbox import Sandbox
 from cortex_cli.domain.market import Bar
@@ -63,12 +62,6 @@ class Runner:
         return Reading(value, last, result.printed)
 
     def _lack(self, symbol: str, bars: list[Bar], count: int, today: date) -> Unavailable | None:
-        if isinstance(self._history, BarFiles):
-            since = bars[0].day if len(bars) >= count else date.min
-            if fault := self._history.fault(symbol, since, today):
-                return Unavailable(fault, failed=True)
-        if not bars:
-            return Unavailable(f"there are no daily bars for {symbol}")
-        if today - bars[-1].day > HISTORY_AGE_MAX:
-            return Unavailable(f"the daily bars are stale: the last is from {bars[-1].day}")
+        if fault := history_fault(self._history, symbol, bars, count, today):
+            return fault
         return Unavailable(f"it needs {count} daily bars, and there are {len(bars)}") if len(bars) < count else None

@@ -11,7 +11,7 @@ from cortex_cli.profile.schema import Profile
 def connect(home: Home, profile: Profile, args: ConnectInput) -> str:
     """Both hosts are named first and then tried, since saving the keys makes both trusted."""
     from cortex_cli.adapters.alpaca.api import AlpacaApi, unreadable
-    from cortex_cli.adapters.alpaca.values import text
+    from cortex_cli.adapters.loose import text
     from cortex_cli.adapters.web import host_of
 
     url, data_url = profile.alpaca.url, profile.alpaca.data_url

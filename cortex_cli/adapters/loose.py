@@ -1,4 +1,4 @@
-"""Single values out of Alpaca's replies. Each is None if it cannot be read, and the caller decides what that costs."""
+"""Single values out of loose JSON. Each is None if it cannot be read, and the caller decides what that costs."""
 
 from datetime import datetime
 from decimal import Decimal

@@ -129,4 +129,5 @@ def _paper_account_from_log(home: Home) -> PaperAccount:
     holdings = {
         symbol: Holding(each.shares, each.shares, each.cost, each.opened_at) for symbol, each in book.positions.items()
     }
-    return PaperAccount(True, book.cash, holdings)
+    splits = {symbol: each.splits[-1] for symbol, each in book.positions.items() if each.splits}
+    return PaperAccount(True, book.cash, holdings, last_splits=splits)

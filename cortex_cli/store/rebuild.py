@@ -27,7 +27,10 @@ def _plan(data: dict[str, Any]) -> ExitPlan | None:
 
 @dataclass
 class Rebuilt:
-    """Positions, peaks, open proposals and orders, halts and paper cash. Prices and cooldowns are not in the log."""
+    """Positions, peaks, open proposals and orders, halts, paper cash, and the day's buys with their result.
+
+    Prices and cooldowns are not in the log, so older holdings count towards the day from their next price on.
+    """
 
     book: Book = field(default_factory=Book)
     _orders: dict[str, Order] = field(default_factory=dict)
@@ -35,6 +38,9 @@ class Rebuilt:
     def follow(self, events: Iterable[dict[str, Any]]) -> Book:
         for event in events:
             self.take(event)
+        for position in self.book.positions.values():
+            is_todays_buy = self.book.day and self.book.day.date == trading_date(position.opened_at)
+            position.day_base = position.cost if is_todays_buy and position.entry_rule else None
         return self.book
 
     def take(self, event: dict[str, Any]) -> None:
@@ -44,7 +50,9 @@ class Rebuilt:
         elif name == Event.PAPER_OPENED:
             self.book.cash = Decimal(data["cash"])
         elif name == Event.HALTED and data["scope"] == "day":
-            self.book.day = Day(trading_date(moment), halting_loss=Decimal(data["actual"]))
+            self._day(moment).halting_loss = Decimal(data["actual"])
+        elif name == Event.DAY_CLOSED:
+            self.book.day = None
         elif name in (Event.HALTED, Event.RESUMED):
             self.book.halt = Halt(data["reason"], moment, data["scope"] == "all") if name == Event.HALTED else None
         elif name.startswith("proposal_") or name == Event.ORDER_REFUSED:
@@ -56,6 +64,11 @@ class Rebuilt:
             self._order(name, data, moment)
         elif name in (Event.POSITION_ADOPTED, Event.SPLIT_APPLIED, Event.PEAK_RAISED, Event.TRADE_CLOSED):
             self._position(name, data, moment)
+
+    def _day(self, moment: datetime) -> Day:
+        if self.book.day is None or self.book.day.date != trading_date(moment):
+            self.book.day = Day(trading_date(moment))
+        return self.book.day
 
     def _proposal(self, name: str, data: dict[str, Any], moment: datetime) -> None:
         book, symbol = self.book, data["symbol"]
@@ -83,6 +96,8 @@ class Rebuilt:
                 waiting.expires_at = None if waiting.action is Action.SELL else waiting.expires_at
             elif name in _PROPOSAL_ENDINGS or data.get("status") == ProposalStatus.REFUSED:
                 del book.proposals[symbol]
+                if name == Event.PROPOSAL_REJECTED and waiting.is_partial:
+                    book.positions[symbol].partial_taken = True
 
     def _order(self, name: str, data: dict[str, Any], moment: datetime) -> None:
         book = self.book
@@ -91,7 +106,9 @@ class Rebuilt:
             proposal.status, proposal.stop_price = ProposalStatus.SUBMITTED, to_decimal(data["stopPrice"])
             figures = Decimal(data["shares"]), to_decimal(data["price"])
             self._orders[data["orderId"]] = Order(data["orderId"], data["clientId"], proposal, *figures, moment)
+            self._day(moment).buys += proposal.action is Action.BUY
         order = self._orders[data["orderId"]]
+        order.attempts += name == Event.ORDER_RESENT
         order.status, order.broker_id = OrderStatus(data["status"]), data.get("brokerId") or order.broker_id
         order.filled_shares, order.fill_price = Decimal(data["filledShares"]), to_decimal(data["fillPrice"])
         if order.is_open:
@@ -126,6 +143,8 @@ class Rebuilt:
         if name == Event.TRADE_CLOSED:
             position.shares -= Decimal(data["shares"])
             position.partial_taken |= data["rule"] == ExitRule.PARTIAL_TAKE_PROFIT
+            if data["pnl"] and position.entry_rule and trading_date(position.opened_at) == trading_date(moment):
+                self._day(moment).realized += Decimal(data["pnl"])
         elif name == Event.PEAK_RAISED:
             position.peak = Decimal(data["peak"])
         else:

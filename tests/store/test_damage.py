@@ -100,3 +100,44 @@ def test_an_older_format_is_migrated(tmp_path):
     with FileStore(Disk(tmp_path)).transaction() as transaction:
         assert transaction.edit(document) == Counter(7)
     assert json.loads((tmp_path / "counter.json").read_text()) == {"version": 2, "data": {"total": 7}}
+
+
+def recover_without(desk, name):
+    for path in (desk.home / "state").glob(f"{name}.json*"):
+        path.unlink()
+    desk.run("recover")
+
+
+def test_a_book_from_the_log_still_counts_todays_buys(desk):
+    desk.profile(caps={"maxBuysPerDay": 1})
+    desk.buy(AAPL=10)
+    recover_without(desk, "book-paper")
+    assert desk.buy(AAPL=10, MSFT=10)["orders"] == []
+    desk.wait(days=1)
+    assert len(desk.buy(AAPL=10, NVDA=10)["orders"]) == 1
+
+
+def test_a_book_from_the_log_still_counts_the_loss_on_todays_buys(desk):
+    desk.buy(AAPL=400, MSFT=400)
+    desk.manage(AAPL=310, MSFT=400)
+    recover_without(desk, "book-paper")
+    desk.manage(MSFT=389)
+    status = desk.run("status")
+    assert (status["dayPnl"], status["halted"] is None) == ("-101", False)
+
+
+def test_a_book_from_the_log_remembers_a_rejected_partial_profit(desk):
+    desk.profile(execution="confirm", exit={"partialTpPct": 5})
+    desk.seed(AAPL=(10, 100))
+    desk.run("reject", desk.manage(AAPL=106)["proposals"][0]["id"])
+    recover_without(desk, "book-paper")
+    assert desk.manage(AAPL=106)["proposals"] == []
+
+
+def test_a_paper_account_from_the_log_is_not_split_again(desk):
+    desk.seed(AAPL=(4, 400))
+    desk.manage(AAPL=400)
+    desk.run("split", "AAPL", "4:1")
+    recover_without(desk, "paper-account")
+    desk.manage(AAPL=100)
+    assert (desk.shares(), desk.positions()["AAPL"]["costBasis"]) == ({"AAPL": "16"}, "100")

@@ -7,7 +7,7 @@ from typing import Any
 
 from cortex_cli import __version__
 from cortex_cli.capabilities.home import Home
-from cortex_cli.domain.errors import BadInput
+from cortex_cli.domain.errors import BadInput, CortexError
 from cortex_cli.domain.events import Event, Record
 from cortex_cli.domain.text import decode_text
 from cortex_cli.engine.context import Posture, Refusal
@@ -23,6 +23,7 @@ _EDITED = Refusal(
     "the profile was edited after arming, so buys are stopped and exits run on the armed profile; "
     "run `cortex arm` to accept the edit, or `cortex disarm`",
 )
+_OVERTAKEN = Refusal("settings_changed", "the profile or the arming changed while this command ran; run it again")
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +64,7 @@ class InForce:
     armed: bool = False
     digest: str = ""
     switched_off: bool = False
+    armed_as: Armed | None = None
 
     @property
     def warnings(self) -> list[str]:
@@ -92,6 +94,31 @@ def posture_of(home: Home, chosen: InForce) -> Posture:
     if profile.decider == "claude" and not profile.exit.has_any_stop and (message := without_key(home, profile)):
         return replace(posture, on_buys=posture.on_buys or Refusal("no_model_key", message))
     return posture
+
+
+def posture_now(home: Home, chosen: InForce) -> Posture:
+    """A command keeps its profile, so any change since it began holds buys. Only switching off holds sales too."""
+    posture = posture_of(home, chosen)
+    if _is_unchanged(home, chosen):
+        return posture
+    try:
+        now = in_force(home)
+    except CortexError:
+        return replace(posture, on_buys=posture.on_buys or _OVERTAKEN)
+    left_its_book = chosen.armed and not (now.armed and now.book == chosen.book)
+    on_all = _OVERTAKEN if left_its_book or now.profile.exit_execution == "off" else None
+    on_buys = now.posture.on_buys or (_OVERTAKEN if now.profile != chosen.profile else None)
+    return Posture(posture.on_buys or on_buys or on_all, posture.on_all or on_all)
+
+
+def _is_unchanged(home: Home, chosen: InForce) -> bool:
+    """Spares the usual tick a second validation of its profile."""
+    try:
+        path = home.profile_file()
+        is_same_text = digest_of(path, read_profile_text(path)) == chosen.digest
+        return is_same_text and home.store.read(SETTINGS).armed == chosen.armed_as
+    except CortexError:
+        return False
 
 
 def read_profile_text(path: Path) -> str:
@@ -153,9 +180,8 @@ def _as_armed(chosen: InForce, armed: Armed) -> InForce:
     data = armed.profile | {key: chosen.profile.as_data()[key] for key in _NO_BEARING_ON_LIVE_TRADING}
     profile = Profile.model_validate(data | ({"execution": "off"} if chosen.switched_off else {}))
     edited = _EDITED if profile.as_data() != chosen.profile.as_data() else None
-    return replace(
-        chosen, profile=profile, book=armed.book, posture=Posture(chosen.posture.on_buys or edited), armed=True
-    )
+    posture = Posture(chosen.posture.on_buys or edited)
+    return replace(chosen, profile=profile, book=armed.book, posture=posture, armed=True, armed_as=armed)
 
 
 def record_settings(home: Home, store: Store, chosen: InForce) -> None:

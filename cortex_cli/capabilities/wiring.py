@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from cortex_cli.capabilities.home import Home
 from cortex_cli.capabilities.market import Market, Purpose
-from cortex_cli.capabilities.settings import SETTINGS, InForce, posture_of, record_settings
+from cortex_cli.capabilities.settings import SETTINGS, InForce, posture_now, posture_of, record_settings
 from cortex_cli.engine.context import Engine
 from cortex_cli.engine.ports import Broker, Source, Store
 from cortex_cli.profile.sources import (
@@ -125,6 +125,7 @@ def open_engine(
             book_name=_book_name(adapters, chosen, offline=offline),
             actor=home.actor,
             posture=posture_of(home, chosen),
+            posture_now=None if dry_run else lambda: posture_now(home, chosen),
             dry_run=dry_run,
         )
         yield engine, adapters

@@ -49,6 +49,8 @@ class Engine:
     book_name: str = PAPER
     actor: str = "cli"
     posture: Posture = field(default_factory=Posture)
+    posture_now: Callable[[], Posture] | None = None
+    """Asked before each pass of the gate, since you may disarm or edit the profile while a command waits."""
     dry_run: bool = False
     records: list[Record] = field(default_factory=list)
     """What this engine has committed to the log."""

@@ -1,5 +1,6 @@
 """A broker's reports into the book. Fills are running totals, so a repeated report changes nothing."""
 
+from collections.abc import Collection
 from datetime import timedelta
 from decimal import Decimal
 from typing import Any
@@ -48,7 +49,7 @@ def apply_report(ledger: Ledger, order: Order, report: OrderReport) -> None:
         _book_fill(ledger, order, report)
     elif moves:
         ledger.record(Event.ORDER_UPDATED, **mention(order), broker_id=order.broker_id, note=report.note)
-    if order.status not in IN_DOUBT:
+    if was_open and order.status not in IN_DOUBT and report.status not in IN_DOUBT:
         ledger.clear_alert("order_unknown", order.symbol)
     if order.stop_price and order.status is OrderStatus.WORKING:
         ledger.clear_alert("broker_stop", order.symbol)
@@ -96,14 +97,23 @@ def _finish(ledger: Ledger, order: Order) -> None:
         router.carry_on_selling(ledger, order)
 
 
-def review_orders(ledger: Ledger) -> None:
+def review_orders(ledger: Ledger, unlisted: Collection[str]) -> None:
     """Stop watching orders that are long over, and raise the alarm for those that stay unknown."""
     for order in list(ledger.book.orders.values()):
         if order.ended_at and ledger.now - order.ended_at > WATCH_AFTER_CANCEL[order.action]:
             del ledger.book.orders[order.client_id]
+        elif ledger.now - order.created_at < UNKNOWN_ALERT_AFTER:
+            continue
         elif order.status is OrderStatus.UNKNOWN:
-            age = ledger.now - order.created_at
-            message = f"order {order.id} for {order.symbol} is unknown after {duration(age)} ({order.note})"
-            if age >= UNKNOWN_ALERT_AFTER:
-                message += f"; look in the broker's app, then run `cortex orders resolve {order.id}`"
-                ledger.alert("order_unknown", order.symbol, message)
+            _alert_unknown(ledger, order, order.note)
+        elif order.status is OrderStatus.WORKING and order.client_id in unlisted:
+            ledger.engine.degrade(_alert_unknown(ledger, order, "the broker accepted it, but does not list it"))
+
+
+def _alert_unknown(ledger: Ledger, order: Order, cause: str | None) -> str:
+    message = (
+        f"order {order.id} for {order.symbol} is unknown after {duration(ledger.now - order.created_at)} ({cause}); "
+        f"look in the broker's app, then run `cortex orders resolve {order.id}`"
+    )
+    ledger.alert("order_unknown", order.symbol, message)
+    return message

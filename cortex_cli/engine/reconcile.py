@@ -11,7 +11,7 @@ from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.events import Event
 from cortex_cli.domain.market import NoQuote, Quotes, Split
 from cortex_cli.domain.money import ZERO
-from cortex_cli.domain.orders import IN_DOUBT, Order, OrderReport, OrderStatus, ProposalStatus
+from cortex_cli.domain.orders import IN_DOUBT, Action, Order, OrderReport, OrderStatus, ProposalStatus
 from cortex_cli.domain.secrets import mask
 from cortex_cli.engine import marks, orders, positions, router, splits
 from cortex_cli.engine.context import Engine, Ledger
@@ -28,12 +28,16 @@ class View:
     account: Account
     reports: dict[str, OrderReport] = field(default_factory=dict)
     unlisted: dict[str, int] = field(default_factory=dict)
-    """Orders in doubt that nobody is sending and the broker does not list, with their attempts at that time."""
+    """Orders that nobody is sending and the broker does not list, with their attempts at that time."""
     quotes: Quotes = field(default_factory=dict)
     splits: list[Split] = field(default_factory=list)
 
     def is_unlisted(self, order: Order) -> bool:
         return order.status in IN_DOUBT and self.unlisted.get(order.client_id) == order.attempts
+
+    def has_read(self, order: Order) -> bool:
+        report = self.reports.get(order.client_id)
+        return report.status is not OrderStatus.UNKNOWN if report else order.client_id in self.unlisted
 
 
 def observe(engine: Engine, also_quote: Collection[str] = (), *, quotes: Quotes | None = None) -> View:
@@ -87,17 +91,17 @@ def absorb(ledger: Ledger, view: View) -> None:
             orders.apply_report(ledger, order, report)
         elif view.is_unlisted(order) and order.status is OrderStatus.INTENDED:
             orders.apply_report(ledger, order, OrderReport(OrderStatus.UNKNOWN, note="its sender was stopped"))
-    orders.review_orders(ledger)
+    orders.review_orders(ledger, view.unlisted)
     splits.apply_reported(ledger, view.splits)
     if is_current:
-        _reconcile(ledger, view.account)
+        _reconcile(ledger, view)
     router.expire(ledger)
     marks.mark(ledger, view.quotes)
     marks.check_daily_loss(ledger)
 
 
-def _reconcile(ledger: Ledger, account: Account) -> None:
-    book, adopting = ledger.book, ledger.profile.exit.adopt_external
+def _reconcile(ledger: Ledger, view: View) -> None:
+    book, account, adopting = ledger.book, view.account, ledger.profile.exit.adopt_external
     book.account_id, book.cash, book.spendable, book.synced_at = account.id, account.cash, account.spendable, ledger.now
     ledger.clear_alert("broker_unreadable")
     ledger.clear_alert("login_lost")
@@ -107,7 +111,7 @@ def _reconcile(ledger: Ledger, account: Account) -> None:
     for symbol in dict.fromkeys([*book.positions, *account.holdings, *book.settling]):
         position, holding = book.positions.get(symbol), account.holdings.get(symbol)
         if not (position and holding and _agree(position, holding)) or symbol in book.settling:
-            if not _is_comparable(ledger, symbol, holding, known_orders.get(symbol, [])):
+            if not _is_comparable(ledger, view, symbol, known_orders.get(symbol, [])):
                 continue
             _align(ledger, symbol, holding)
             position = book.positions.get(symbol)
@@ -124,10 +128,10 @@ def _may_yet_fill(known_orders: list[Order]) -> bool:
     return any(order.stop_price is None for order in known_orders)
 
 
-def _is_comparable(ledger: Ledger, symbol: str, holding: Holding | None, known_orders: list[Order]) -> bool:
+def _is_comparable(ledger: Ledger, view: View, symbol: str, known_orders: list[Order]) -> bool:
     """Whether a difference from the broker is real, not a split, fill or order that one side has yet to see."""
-    book, held = ledger.book, holding.shares if holding else ZERO
-    position = book.positions.get(symbol)
+    book, holding = ledger.book, view.account.holdings.get(symbol)
+    position, held = book.positions.get(symbol), holding.shares if holding else ZERO
     if position:
         amid_fills = symbol in book.settling or _may_yet_fill(known_orders)
         split = splits.infer_split(ledger, position, holding, amid_fills=amid_fills) if holding else None
@@ -142,6 +146,9 @@ def _is_comparable(ledger: Ledger, symbol: str, holding: Holding | None, known_o
             return False
         del book.settling[symbol]
         book.revision += 1
+    # A cancelled sale that could not be read may have filled late, and would then be booked a second time.
+    if any(not order.is_open and order.action is Action.SELL and not view.has_read(order) for order in known_orders):
+        return False
     # Shares under a resting stop cannot be sold elsewhere, so if they are gone its fill has yet to be reported.
     return not any(order.is_open and (order.stop_price is None or held < order.unfilled) for order in known_orders)
 

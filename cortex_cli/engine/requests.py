@@ -8,7 +8,7 @@ from cortex_cli.domain.errors import Refused
 from cortex_cli.domain.events import Event
 from cortex_cli.domain.market import Split
 from cortex_cli.domain.money import ZERO, plain
-from cortex_cli.domain.orders import Action, ExitRule, Order, OrderReport, OrderStatus, Proposal, ProposalStatus
+from cortex_cli.domain.orders import Action, ExitRule, OrderReport, OrderStatus, Proposal, ProposalStatus
 from cortex_cli.domain.times import wall_clock
 from cortex_cli.engine import orders, positions, router, splits
 from cortex_cli.engine.context import Engine, Refusal
@@ -148,19 +148,28 @@ def adopt(engine: Engine, symbol: str | None) -> None:
 
 def resolve(engine: Engine, order_id: str, report: OrderReport) -> None:
     """Take a person's word for an order that the broker does not list. A listing would have the last word."""
-
-    def find(book: Book) -> Order | None:
-        named = (each for each in book.orders.values() if order_id in (each.id, each.proposal.id, each.client_id))
-        return next((order for order in named if order.is_open and order.status is not OrderStatus.WORKING), None)
+    orders_then = engine.peek().orders.values()
+    asked = next((each for each in orders_then if order_id in (each.id, each.proposal.id, each.client_id)), None)
+    not_unknown = Refused(
+        f"no unknown order is called {order_id}; `cortex orders --open` lists them", code="not_unknown"
+    )
+    if asked is None or not asked.is_open:
+        raise not_unknown
+    client_id, attempts, was_working = asked.client_id, asked.attempts, asked.status is OrderStatus.WORKING
 
     def plan(claims: Claims) -> None:
-        if order := find(claims.ledger.book):
-            if order.client_id not in claims.view.unlisted and order.client_id not in claims.view.reports:
-                raise Refused(f"order {order.id} is being sent or cannot be looked up now; try again", code="in_flight")
-            if report.filled_shares > order.shares:
-                raise Refused(f"order {order.id} was for only {plain(order.shares)} shares", code="overfilled")
-            orders.apply_report(claims.ledger, order, report)
+        order, is_unlisted = claims.ledger.book.orders.get(client_id), client_id in claims.view.unlisted
+        if was_working and not is_unlisted:
+            raise not_unknown
+        if order is None or not order.is_open or (order.status is OrderStatus.WORKING and not was_working):
+            return
+        if order.attempts != attempts or not (is_unlisted or client_id in claims.view.reports):
+            raise Refused(f"order {order.id} is being sent or cannot be looked up now; try again", code="in_flight")
+        if report.filled_shares > order.shares:
+            raise Refused(f"order {order.id} was for only {plain(order.shares)} shares", code="overfilled")
+        if report.filled_shares < order.filled_shares:
+            filled = plain(order.filled_shares)
+            raise Refused(f"order {order.id} has filled {filled} shares; give --filled and --price", code="underfilled")
+        orders.apply_report(claims.ledger, order, report)
 
-    if find(engine.peek()) is None:
-        raise Refused(f"no unknown order is called {order_id}; `cortex orders --open` lists them", code="not_unknown")
     request(engine, plan)

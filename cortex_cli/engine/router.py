@@ -86,6 +86,7 @@ def end(ledger: Ledger, proposal: Proposal, status: ProposalStatus, reason: str)
 
 def reject(ledger: Ledger, proposal: Proposal) -> None:
     end(ledger, proposal, ProposalStatus.REJECTED, f"rejected by {ledger.engine.actor}")
+    ledger.clear_alert("sale_failed", proposal.symbol)
     if proposal.action is Action.BUY:
         ledger.start_cooldown("rejection", proposal.symbol, ledger.profile.entry.rejection_cooldown_minutes)
     elif proposal.is_partial:

@@ -19,6 +19,8 @@ _COST_TOLERANCE = Decimal("0.005")
 _SMALLEST_SPLIT = Decimal("0.04")
 _SMALLEST_SPLIT_AMID_FILLS = Decimal("0.25")
 """Fills that one side has yet to see also move the count and the cost, and can pass for a small split."""
+_SMALLEST_REVERSE_SPLIT = Decimal("1.49")
+"""Of those with a fraction paid in cash. Selling your cheapest lot also lowers the count and raises the cost."""
 
 
 def is_applied(position: Position, split: Split) -> bool:
@@ -33,22 +35,27 @@ def _nearer(value: Decimal, this: Decimal, that: Decimal) -> bool:
     return (value * value > this * that) == (this > that)
 
 
+def _already_rescaled(position: Position, split: Split) -> set[str]:
+    """The evidence can come after ticks have seen the new price, and what they took from it is right as it is."""
+    last, base, cost, ratio = position.price, position.day_base, position.cost, split.old / split.new
+    if not (last and position.priced_at and trading_date(position.priced_at) >= split.day):
+        return set()
+    if base and base != last and _nearer(last, base * ratio, base):
+        names = {"price"}
+    elif cost and _nearer(last, cost * ratio, cost):
+        names = {"price", "day_base"}
+    else:
+        return set()
+    is_new_peak = position.peak == last or (ratio > 1 and position.peak and _nearer(position.peak, last, last / ratio))
+    return names | {"peak"} if is_new_peak else names
+
+
 def apply_split(ledger: Ledger, position: Position, split: Split, evidence: str) -> None:
     def per_share(amount: Decimal | None) -> Decimal | None:
         return None if amount is None else tidy(amount * split.old / split.new)
 
-    last, anchor = position.price, position.day_base if position.day_base != position.price else position.cost
-    # The evidence can come after a tick has already seen the new price, which must not be rescaled again.
-    is_new_price = bool(
-        last
-        and anchor
-        and position.priced_at
-        and trading_date(position.priced_at) >= split.day
-        and _nearer(last, anchor * split.old / split.new, anchor)
-    )
-    for name in ("price", "peak", "day_base"):
-        if not (is_new_price and getattr(position, name) == last):
-            setattr(position, name, per_share(getattr(position, name)))
+    for name in {"price", "peak", "day_base"} - _already_rescaled(position, split):
+        setattr(position, name, per_share(getattr(position, name)))
     position.cost, position.broker_cost, position.atr = per_share(position.cost), per_share(position.broker_cost), None
     position.shares = tidy(position.shares * split.new / split.old)
     position.external_shares = tidy(position.external_shares * split.new / split.old)
@@ -94,14 +101,17 @@ def infer_split(ledger: Ledger, position: Position, holding: Holding, *, amid_fi
     day, due = trading_date(ledger.now), shares * cost / holding.cost
     if abs(holding.shares / due - ONE) <= _COST_TOLERANCE:
         return Split(position.symbol, day, holding.shares, shares)
-    if holding.shares == int(due):
+    if holding.shares == int(due) and (holding.shares > shares or holding.cost / cost >= _SMALLEST_REVERSE_SPLIT):
         return Split(position.symbol, day, cost, holding.cost)
     return None
 
 
 def has_caught_up(ledger: Ledger, position: Position, holding: Holding | None) -> bool:
     lag = position.split_lag
-    if lag is None or trading_date(ledger.now) - lag.split.day > SAME_SPLIT_WITHIN:
+    if lag is None:
+        return True
+    # A simulated broker hears of a split only from us, however long ago it was.
+    if trading_date(ledger.now) - lag.split.day > SAME_SPLIT_WITHIN and not ledger.engine.broker.simulated:
         return True
     sold_since = position.shares != lag.shares
     if holding is None:

@@ -247,3 +247,39 @@ def test_a_quiet_tick_makes_no_more_calls_for_more_positions(live):
         live.run("manage")
         counts.append(live.exchange.calls.total())
     assert counts[0] == counts[1]
+
+
+def test_an_unknown_sale_alerts_once_beside_a_cancelled_stop(holding):
+    holding.arm(exit={"brokerStop": True})
+    holding.run("manage")
+    holding.exchange.fail("place", *["error"] * 9)
+    for _ in range(4):
+        holding.manage(code=4, AAPL=120)
+        holding.wait(minutes=6)
+    assert [each["kind"] for each in holding.events("alert_raised")].count("order_unknown") == 1
+
+
+def test_a_working_order_that_the_broker_has_lost_alerts_and_can_be_resolved(holding):
+    holding.exchange.on_place = "rest"
+    order = holding.manage(AAPL=90)["orders"][0]
+    holding.run("orders", "resolve", order["id"], code=3)
+    holding.exchange.orders.pop()
+    holding.exchange.on_place = "fill"
+    holding.wait(minutes=6)
+    holding.run("manage", code=4)
+    assert holding.alerts() == ["order_unknown"]
+    holding.run("orders", "resolve", order["id"])
+    assert (holding.shares(), holding.alerts()) == ({}, [])
+
+
+def test_a_cancelled_sale_whose_late_fill_shows_in_the_positions_first_is_booked_once(holding):
+    holding.arm(exit={"brokerStop": True})
+    holding.run("manage")
+    holding.arm(exit={"brokerStop": False})
+    holding.run("manage")
+    holding.exchange.fill(holding.exchange.orders[-1], 4)
+    holding.exchange.fail("orders", *["error"] * 20)
+    holding.run("manage", code=None)
+    holding.exchange.heal()
+    holding.run("manage")
+    assert (holding.positions()["AAPL"]["managedShares"], len(holding.trades())) == ("6", 1)

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from cortex_cli.domain.book import Position
 from cortex_cli.domain.events import Event
-from cortex_cli.domain.market import NoQuote, Quote
+from cortex_cli.domain.market import NoQuote, Quote, Split
 from cortex_cli.domain.money import ZERO, plain
 from cortex_cli.domain.orders import AUTO, IN_DOUBT, Action, Order, OrderReport, OrderStatus, Proposal, ProposalStatus
 from cortex_cli.engine import orders, router
@@ -25,6 +25,8 @@ class Work:
 
     send: list[Order] = field(default_factory=list)
     cancel: list[Order] = field(default_factory=list)
+    splits: list[Split] = field(default_factory=list)
+    """Those that a simulated broker must follow before it takes the orders."""
 
 
 class Claims:
@@ -89,6 +91,8 @@ class Claims:
 
     def sellable(self, position: Position, open_orders: list[Order]) -> Decimal:
         unsettled = sum((order.unfilled for order in open_orders if order.action is Action.SELL), ZERO)
+        if position.split_lag and self.ledger.engine.broker.simulated:
+            return position.shares - unsettled
         return min(free_shares(position, self.view.account.holdings.get(position.symbol)), position.shares - unsettled)
 
     def may_sell(self) -> bool:
@@ -143,6 +147,8 @@ class Claims:
         order.sender = self.ledger.engine.store.hold_sender()
         self.tried.add(("send", order.client_id))
         self.work.send.append(order)
+        if (position := self.ledger.book.positions.get(order.symbol)) and position.split_lag:
+            self.work.splits.append(position.split_lag.split)
         self.ledger.record(event, **orders.mention(order), price=order.price)
 
     def _settle_unlisted(self, order: Order) -> None:

@@ -22,6 +22,8 @@ def trade(engine: Engine, view: View, plan: Plan | None = None) -> None:
     """Absorb the view, let `plan` propose, and claim what is approved, all in one commit. Then carry it out."""
     tried: set[tuple[str, str]] = set()
     for round_number in range(ROUNDS_MAX + 1):
+        if engine.posture_now:
+            engine.posture = engine.posture_now()
         try:
             with engine.ledger() as ledger:
                 absorb(ledger, view)
@@ -53,6 +55,8 @@ def _carry_out(engine: Engine, work: Work) -> list[Order]:
             engine.degrade(f"order {unwanted.id} could not be cancelled: {error.message}")
     if not work.send:
         return work.cancel
+    if work.splits:
+        engine.broker.follow_splits(work.splits)
     reports = engine.broker.submit(work.send)
     awaited = list(work.cancel)
     with engine.ledger() as ledger:

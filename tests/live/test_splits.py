@@ -1,0 +1,63 @@
+import pytest
+
+from cortex_cli.domain.calendar import trading_date
+
+on_alpaca = pytest.mark.parametrize("live", ["alpaca"], indirect=True)
+
+
+@pytest.fixture
+def paper(live):
+    """10 AAPL at 100 on the paper broker, with Alpaca's prices and corporate actions. It splits 2:1 the next day."""
+    live.profile(mode="paper", quoteSource="alpaca", exit={"maxHoldDays": None})
+    live.buy(AAPL=100)
+    live.wait(days=1)
+    live.exchange.splits.append(("AAPL", trading_date(live.moment), 2, 1))
+    return live
+
+
+@on_alpaca
+def test_a_paper_stop_in_the_tick_that_learns_of_a_split_sells_every_share(paper):
+    paper.manage(AAPL=45)
+    status = paper.run("status")
+    assert ([each["shares"] for each in paper.trades()], status["cash"], status["positions"]) == (["20"], "9900", [])
+
+
+@on_alpaca
+def test_a_paper_split_that_is_learned_of_weeks_late_is_no_crash(paper):
+    paper.wait(days=14)
+    for _ in range(2):
+        paper.manage(AAPL=50)
+    assert (paper.shares(), paper.trades()) == ({"AAPL": "20"}, [])
+
+
+def test_selling_your_cheapest_lot_is_not_a_reverse_split(live):
+    live.exchange.hold("MSFT", 3, 100)
+    live.arm(exit={"adoptExternal": True})
+    live.manage(MSFT=110)
+    live.exchange.hold("MSFT", 2, 110)
+    live.manage(MSFT=110)
+    assert (live.events("split_applied"), live.sent(), live.shares()) == ([], [], {"MSFT": "2"})
+
+
+def test_a_reverse_split_reported_after_several_ticks_keeps_the_peak(desk):
+    desk.profile(execution="confirm")
+    desk.seed(AAPL=(20, 10))
+    desk.manage(AAPL=10)
+    desk.wait(days=1)
+    for price in (102, 101):
+        desk.manage(AAPL=price)
+    desk.run("split", "AAPL", "1:10")
+    desk.manage(AAPL=101)
+    assert (desk.positions()["AAPL"]["highWaterMark"], desk.proposals()) == ("102", [])
+
+
+@pytest.mark.parametrize(("ratio", "price", "gain"), [("4:1", 25, "40"), ("1:10", 1000, "1")])
+def test_a_split_reported_a_day_late_leaves_the_days_result_alone(desk, ratio, price, gain):
+    desk.profile(execution="confirm")
+    desk.seed(AAPL=(10, 100))
+    for each in (100, price, price + 1):
+        desk.wait(days=1)
+        desk.manage(AAPL=each)
+    desk.run("split", "AAPL", ratio)
+    desk.manage(AAPL=price + 1)
+    assert desk.run("status")["dayPnl"] == gain

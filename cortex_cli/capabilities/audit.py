@@ -1,5 +1,6 @@
 """Reading the audit log: as a list, as a check, and as the story of one symbol."""
 
+import sys
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from itertools import islice
@@ -75,7 +76,7 @@ def newest_first(home: Home, text: str = "") -> Iterator[Logged]:
 
 def _newest(events: Iterator[Logged], limit: int, keep: Callable[[Logged], bool]) -> tuple[list[EventView], bool]:
     """The newest events, oldest first, and whether there are more."""
-    found = list(islice(filter(keep, events), limit + 1 if limit else None))
+    found = list(islice(filter(keep, events), min(limit + 1, sys.maxsize) if limit else None))
     return [event_view(event) for event in reversed(found[: limit or None])], bool(limit) and len(found) > limit
 
 

@@ -52,7 +52,9 @@ def full_app() -> typer.Typer:
 
     @app.callback(help=_ABOUT)
     def root(
-        version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+        version: Annotated[
+            bool, typer.Option("--version", callback=_show_version, metavar=" ", help="Show the version.")
+        ] = False,
     ) -> None:
         """Options of the program itself."""
 
@@ -85,6 +87,8 @@ def _require_subcommand(words: Sequence[str]) -> None:
 
 
 def _dispatch(common: Sequence[str], words: Sequence[str]) -> int:
+    if common and not words:
+        raise BadInput(f"{common[0]} needs a command; `cortex --help` lists them", code="usage")
     if not words or words[0] == "help":
         words = [*words[1:], "--help"]
     if "--json" in (*common, *words) and words[0] in ("--help", "--version"):

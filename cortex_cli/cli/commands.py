@@ -25,6 +25,7 @@ _COMMON: list[tuple[str, Any, str | None, str | None, str]] = [
     ("quiet", bool, None, None, "Print only what needs attention."),
     ("now", str | None, "TIME", "CORTEX_NOW", "Run at a simulated time (New York, if no offset). Not in live mode."),
 ]
+_SWITCH = " "  # Help would show `<bool>`, as if the flag took a value.
 _METAVARS = {"int": "N", "float": "NUMBER", "Decimal": "NUMBER", "Path": "PATH", "date": "DATE", "datetime": "TIME"}
 _WANTED = {
     "int": "a whole number",
@@ -78,7 +79,7 @@ def _parameter(name: str, field: FieldInfo) -> Parameter:
     if positional := _positional(field):
         return _keyword(name, kind, typer.Argument(default, metavar=positional.metavar, help=help_text))
     if field.annotation is bool:
-        return _keyword(name, bool, typer.Option(False, _flag(name), help=help_text))
+        return _keyword(name, bool, typer.Option(False, _flag(name), metavar=_SWITCH, help=help_text))
     return _keyword(
         name, kind, typer.Option(default, _own_flag(name), metavar=_metavar(field.annotation), help=help_text)
     )
@@ -89,7 +90,9 @@ def _common_parameters() -> list[Parameter]:
         _keyword(
             f"common_{name}",
             kind,
-            typer.Option(None, _flag(name), metavar=metavar, envvar=variable, help=text, rich_help_panel="Common"),
+            typer.Option(
+                None, _flag(name), metavar=metavar or _SWITCH, envvar=variable, help=text, rich_help_panel="Common"
+            ),
         )
         for name, kind, metavar, variable, text in _COMMON
     ]

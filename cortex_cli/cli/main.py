@@ -9,6 +9,9 @@ from contextlib import suppress
 def main() -> None:
     gc.set_threshold(200_000, 50, 100)
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # Finding them means reading every installed package.
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # Closed by the caller, as with `>&-`.
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     try:
         from cortex_cli.cli.app import run
 

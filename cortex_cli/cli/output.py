@@ -48,10 +48,17 @@ def _write(text: str, *, problem: bool = False) -> None:
     stream.write(scrub(text).encode(encoding, "backslashreplace").decode(encoding))
 
 
+def _json(result: Output) -> str:
+    try:
+        return result.model_dump_json(ensure_ascii=True)
+    except ValueError:  # A file name that is not UTF-8, which only the slower writer can escape.
+        return json.dumps(result.model_dump(mode="json"))
+
+
 def print_result(capability: Capability, result: Output, *, as_json: bool, quiet: bool) -> None:
     """`module:function` in the catalog is rendered by the function of the same name in `cli/render/module.py`."""
     if as_json:
-        _write(result.model_dump_json(ensure_ascii=True) + "\n")
+        _write(_json(result) + "\n")
         return
     module, _, name = capability.target.partition(":")
     print_blocks(getattr(import_module(f"cortex_cli.cli.render.{module}"), name)(result), quiet=quiet)

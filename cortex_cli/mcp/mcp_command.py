@@ -2,6 +2,8 @@
 
 import json
 import shlex
+import signal
+import sys
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -57,6 +59,10 @@ def mcp(home: Home, args: McpInput) -> ClientSetup:
         async def serve() -> None:
             await CortexServer(home, read_only=args.read_only).serve()
 
+        if sys.stdin.isatty():
+            home.console.tell("Waiting for an MCP client; Ctrl-C stops. `cortex mcp --print-config` sets one up.")
+        # The thread that reads stdin cannot be cancelled, and there is nothing to save.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
         anyio.run(serve)
     return result
 

@@ -121,7 +121,7 @@ class CortexServer:
         answer = await self._caller.call("research.report", {"runId": found[1]}, _actor(context))
         if answer.error:
             raise MCPError(types.INVALID_PARAMS, answer.error["message"])
-        report = types.TextResourceContents(uri=params.uri, mime_type="text/markdown", text=answer.body["report"])
+        report = types.TextResourceContents(uri=params.uri, mime_type="text/markdown", text=answer.body["markdown"])
         return types.ReadResourceResult(contents=[report])
 
 

@@ -67,3 +67,14 @@ def test_a_closed_pipe_shows_no_traceback(words):
     assert done.returncode in (1, 2)
     assert "Traceback" not in done.stderr
     assert "Broken" not in done.stderr
+
+
+def test_a_closed_stdout_is_no_failure(desk):
+    command = ["sh", "-c", '"$@" >&-', "sh", sys.executable, "-m", "cortex_cli", *desk.argv("manage")]
+    done = subprocess.run(command, capture_output=True, timeout=60)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_odd_values_are_no_internal_error(desk):
+    assert desk.run("audit", "--limit", "9" * 30)["events"] == []
+    assert not desk.run("validate", "\udcff", code=2)["ok"]

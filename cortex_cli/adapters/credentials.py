@@ -91,7 +91,10 @@ class Credentials:
     def _saved(self, service: str) -> Credential | None:
         try:
             stored = json.loads(self.path(service).read_bytes())
-            return Credential(tuple(map(str, stored["values"])), "saved", tuple(stored["hosts"]))
+            values = tuple(map(str, stored["values"]))
+            if len(values) != len(SERVICES[service].variables):
+                raise ValueError("a value is missing or extra")
+            return Credential(values, "saved", tuple(stored["hosts"]))
         except FileNotFoundError:
             return None
         except (OSError, ValueError, KeyError, TypeError):
@@ -132,7 +135,7 @@ def secret_headers(source: RemoteSource, env: Mapping[str, str]) -> dict[str, st
     if source.secret is None:
         return {}
     value = env.get(source.secret.env, "").strip()
-    remember_secret(value)
+    remember_secret(value, value.rpartition(" ")[2])  # A service may echo the token without its `Bearer`.
     if problem := secret_problem(source) or (None if value else f"{source.secret.env} is not set"):
         raise LoginLost(problem)
     prefix = source.secret.prefix

@@ -269,6 +269,13 @@ def test_wrong_keys_are_not_saved(desk, fake):
     assert not (desk.home / "state/credentials").exists()
 
 
+def test_a_saved_credential_with_a_key_missing_is_named(api, tmp_path):
+    credentials = Credentials(tmp_path, {})
+    credentials.save("alpaca", (KEY_ID,))
+    with pytest.raises(LoginLost, match=r"alpaca\.json cannot be read"):
+        AlpacaApi(api.settings, credentials, api.clock).trading("/v2/account")
+
+
 def test_the_environment_wins(desk, fake):
     desk.run("connect", "alpaca", stdin=TYPED)
     desk.env = fake.env | {"APCA_API_KEY_ID": "from-the-environment"}

@@ -77,6 +77,15 @@ def test_mcp_source(desk, screen, code, orders):
         assert len(desk.run("intake", code=code)["orders"]) == orders
 
 
+def test_a_token_given_with_its_scheme_is_hidden_when_echoed_alone(desk):
+    token = "a-token-that-comes-with-its-scheme"
+    desk.env["RELAY"] = f"Bearer {token}"
+    with FakeMcp() as server:
+        server.call_tool = lambda name, arguments: tool_error(f"{token} has expired")
+        desk.profile(sources=[{"type": "mcp", "url": server.url, "tool": "screen", "secret": {"env": "RELAY"}}])
+        assert "[secret] has expired" in desk.run("intake", code=4).out
+
+
 def test_a_watchlist_gives_one_signal_a_symbol_each_day(desk):
     desk.profile(sources=[{"type": "watchlist", "symbols": ["aapl", "MSFT"]}], entry={"rules": []})
     counts = []

@@ -61,10 +61,13 @@ class InForce:
     book: str = PAPER
     """Empty for a live account that has not been reached yet."""
     posture: Posture = field(default_factory=Posture)
-    armed: bool = False
     digest: str = ""
     switched_off: bool = False
     armed_as: Armed | None = None
+
+    @property
+    def armed(self) -> bool:
+        return self.armed_as is not None
 
     @property
     def warnings(self) -> list[str]:
@@ -181,7 +184,7 @@ def _as_armed(chosen: InForce, armed: Armed) -> InForce:
     profile = Profile.model_validate(data | ({"execution": "off"} if chosen.switched_off else {}))
     edited = _EDITED if profile.as_data() != chosen.profile.as_data() else None
     posture = Posture(chosen.posture.on_buys or edited)
-    return replace(chosen, profile=profile, book=armed.book, posture=posture, armed=True, armed_as=armed)
+    return replace(chosen, profile=profile, book=armed.book, posture=posture, armed_as=armed)
 
 
 def record_settings(home: Home, store: Store, chosen: InForce) -> None:

@@ -33,6 +33,7 @@ def admit(ledger: Ledger, intake: Intake, polls: dict[str, Poll]) -> None:
                 ledger.engine.degrade(row.message)
             elif row.timestamp < cutoff:
                 ledger.record(Event.SIGNAL_EXPIRED, **_describe(row), on_arrival=True)
+                _follow_source(ledger, row, is_fresh=False)
             else:
                 _receive(ledger, intake, row)
         for failure in poll.failures:
@@ -107,6 +108,13 @@ def _receive(ledger: Ledger, intake: Intake, signal: Signal) -> None:
     ledger.record(Event.SIGNAL_RECEIVED, **_describe(signal))
     intake.window.setdefault(signal.symbol, []).append(signal)
     intake.skips.pop(signal.symbol, None)
+    _follow_source(ledger, signal, is_fresh=True)
+
+
+def _follow_source(ledger: Ledger, signal: Signal, *, is_fresh: bool) -> None:
+    """A turn since the entry counts however old it is, or one made overnight would never be followed."""
     position = ledger.book.positions.get(signal.symbol)
     if position and signal.direction is Direction.BEARISH and signal.source in position.sources:
-        position.source_turned |= ledger.profile.exit.follow_source_exits
+        position.source_turned |= ledger.profile.exit.follow_source_exits and (
+            is_fresh or signal.timestamp >= position.booked_at
+        )

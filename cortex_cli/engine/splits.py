@@ -9,7 +9,7 @@ from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.events import Event
 from cortex_cli.domain.market import Split
 from cortex_cli.domain.money import ONE, ZERO, tidy
-from cortex_cli.domain.orders import Action, ExitRule, ProposalStatus
+from cortex_cli.domain.orders import AUTO, Action, ExitRule, Proposal, ProposalStatus
 from cortex_cli.engine import router
 from cortex_cli.engine.context import Ledger
 
@@ -54,7 +54,8 @@ def apply_split(ledger: Ledger, position: Position, split: Split, evidence: str)
     def per_share(amount: Decimal | None) -> Decimal | None:
         return None if amount is None else tidy(amount * split.old / split.new)
 
-    for name in {"price", "peak", "day_base"} - _already_rescaled(position, split):
+    rescaled = _already_rescaled(position, split)
+    for name in {"price", "peak", "day_base"} - rescaled:
         setattr(position, name, per_share(getattr(position, name)))
     position.cost, position.broker_cost, position.atr = per_share(position.cost), per_share(position.broker_cost), None
     position.shares = tidy(position.shares * split.new / split.old)
@@ -77,8 +78,18 @@ def apply_split(ledger: Ledger, position: Position, split: Split, evidence: str)
         plan=position.plan and position.plan.as_data(),
     )
     waiting = ledger.book.proposals.get(position.symbol)
-    if waiting and waiting.action is Action.SELL and waiting.rule != ExitRule.MANUAL:
-        router.end(ledger, waiting, ProposalStatus.WITHDRAWN, "a split changed the figures behind it")
+    if waiting and waiting.action is Action.SELL:
+        if _outlives_split(waiting, saw_new_price=bool(rescaled)):
+            waiting.shares, waiting.reference_price = position.shares, position.price or waiting.reference_price
+        else:
+            router.end(ledger, waiting, ProposalStatus.WITHDRAWN, "a split changed the figures behind it")
+
+
+def _outlives_split(sale: Proposal, *, saw_new_price: bool) -> bool:
+    """What you confirmed stands, unless the split itself may have fired it. The rest is proposed again if it holds."""
+    if sale.approved_by in (None, AUTO) or sale.is_partial:
+        return False
+    return not saw_new_price or sale.rule in (ExitRule.MANUAL, ExitRule.MAX_HOLD, ExitRule.SOURCE_EXIT)
 
 
 def apply_reported(ledger: Ledger, splits: list[Split]) -> None:

@@ -6,7 +6,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
-from cortex_cli.domain.book import Book, Day, Halt, Position
+from cortex_cli.domain.book import Book, Day, Halt, Position, SplitLag
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.events import Event
 from cortex_cli.domain.market import Split
@@ -156,6 +156,7 @@ class Rebuilt:
             position.plan = _plan(data)
             day = datetime.fromisoformat(data["date"]).date()
             position.splits.append(Split(symbol, day, Decimal(data["new"]), Decimal(data["old"])))
+            position.split_lag = SplitLag(position.splits[-1], position.shares)  # Until the broker is seen to agree.
         if not position.shares:
             del self.book.positions[symbol]
 

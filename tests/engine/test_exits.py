@@ -205,3 +205,14 @@ def test_a_split_recorded_after_the_new_price_was_seen_withdraws_the_false_stop(
     desk.manage(AAPL=101)
     desk.run("split", "AAPL", "4:1")
     assert (desk.proposals(), desk.run("status")["dayPnl"]) == ([], "0")
+
+
+@pytest.mark.parametrize(("dated", "rules"), [("2026-03-02T17:00", ["source-exit"]), ("2026-03-01T17:00", [])])
+def test_a_source_that_turned_overnight_exits_though_its_signal_is_stale(desk, dated, rules):
+    desk.profile(exit={"followSourceExits": True})
+    desk.buy(AAPL=100)
+    desk.signal("AAPL", "bearish", timestamp=dated)
+    desk.at("2026-03-03T09:31")
+    desk.run("intake")
+    desk.manage(AAPL=100)
+    assert [each["rule"] for each in desk.trades()] == rules

@@ -61,3 +61,37 @@ def test_a_split_reported_a_day_late_leaves_the_days_result_alone(desk, ratio, p
     desk.run("split", "AAPL", ratio)
     desk.manage(AAPL=price + 1)
     assert desk.run("status")["dayPnl"] == gain
+
+
+def test_a_sale_confirmed_before_a_split_survives_it(desk):
+    desk.profile(execution="confirm")
+    desk.seed(AAPL=(4, 400))
+    desk.at("15:59")
+    stop = desk.manage(AAPL=379)["proposals"][0]
+    desk.at("16:05")
+    desk.run("confirm", stop["id"])
+    desk.at("2026-03-03T09:00")
+    assert [each["shares"] for each in desk.run("split", "AAPL", "4:1")["waiting"]] == ["16"]
+    desk.at("09:31")
+    desk.manage(AAPL=96)
+    assert [(each["shares"], each["rule"]) for each in desk.trades()] == [("16", "stop-loss")]
+
+
+def test_a_split_withdraws_a_confirmed_stop_that_it_caused(desk):
+    desk.profile(execution="confirm")
+    desk.seed(AAPL=(4, 400))
+    desk.at("15:59")
+    stop = desk.manage(AAPL=100)["proposals"][0]
+    desk.at("16:05")
+    desk.run("confirm", stop["id"])
+    assert desk.run("split", "AAPL", "4:1")["waiting"] == []
+
+
+def test_a_book_from_the_log_still_waits_for_a_broker_that_lags_a_split(holding):
+    holding.wait(days=1)
+    holding.run("split", "AAPL", "2:1")
+    for path in (holding.home / "state").glob("book-*"):
+        path.unlink()
+    holding.run("recover")
+    holding.manage(AAPL=50)
+    assert (holding.shares(), holding.sent("sell")) == ({"AAPL": "20"}, [])

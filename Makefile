@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: demo test simulate bench lint install clean
+.PHONY: demo test simulate soak bench lint install clean
 
 demo: install
 	@$(BIN)/cortex demo
@@ -13,6 +13,9 @@ test: install
 
 simulate: install
 	$(BIN)/python -m tests.sim 10000
+
+soak: install
+	$(BIN)/python -m tests.sim.soak
 
 bench: install
 	$(UV) sync --quiet --frozen --inexact --group bench

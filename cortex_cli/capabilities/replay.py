@@ -134,7 +134,10 @@ def replay(home: Home, args: ReplayInput) -> Replayed:
     # The days run are only those with prices, but a signal outside them must still be counted.
     summary.unpriced = tapes[0].unpriced(args.from_ or date.min, ranked_to if args.holdout else args.to or date.max)
     if args.csv:
-        args.csv.write_text(trades_csv(trades), encoding="utf-8")
+        try:
+            args.csv.write_text(trades_csv(trades), encoding="utf-8")
+        except OSError as error:
+            raise BadInput(f"--csv: {args.csv} cannot be written: {error.strerror}") from None
     result = Replayed(
         summary=summary,
         trades=trades,

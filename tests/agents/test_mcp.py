@@ -15,6 +15,8 @@ from mcp_types import Implementation
 
 from cortex_cli.mcp.tools import BINDINGS
 from tests.agents.test_desk import example
+from tests.support.analysts import scripted_model, supply_notes
+from tests.support.fake_anthropic import FakeAnthropic
 
 
 @asynccontextmanager
@@ -123,6 +125,24 @@ def test_a_thesis_goes_in_over_mcp_and_is_replayed_with_its_own_exits(desk):
             return (await ok(client, "replay"))["trades"]
 
     assert [(each["entryPrice"], each["exitPrice"]) for each in anyio.run(session)] == [("101", "110")]
+
+
+def test_research_from_start_to_report_to_deletion(desk):
+    supply_notes(desk, "ACME")
+
+    async def session():
+        async with connect(desk) as client:
+            run = (await ok(client, "start_analysis", symbol="ACME", asset_type="stock"))["runId"]
+            with FakeAnthropic(scripted_model()) as model:
+                desk.env |= model.env
+                desk.run("research", "work")
+            assert (await ok(client, "get_analysis_status", run_id=run))["status"] == "succeeded"
+            assert (await ok(client, "get_analysis_result", runId=run))["rating"] == "Buy"
+            assert "ACME" in (await client.read_resource(f"cortex://analyses/{run}/report")).contents[0].text
+            await ok(client, "delete_analysis", run_id=run, confirm_run_id=run)
+            assert (await ok(client, "list_analyses"))["runs"] == []
+
+    anyio.run(session)
 
 
 def test_the_printed_config_and_the_bundle_start_this_home(desk, tmp_path):

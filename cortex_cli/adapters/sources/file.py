@@ -1,6 +1,7 @@
 """Signals from a file, a folder or a glob. The files are only ever read."""
 
 import glob
+import os
 import time
 from collections.abc import Mapping
 from datetime import datetime
@@ -22,7 +23,7 @@ _SETTLE_SECONDS = 0.25
 class FileSignals:
     def __init__(self, settings: FileSource, home: Path) -> None:
         self.name, self._settings, self._home = settings.label, settings, home
-        self.path = home / Path(settings.path).expanduser()
+        self.path = home / os.path.expanduser(settings.path)
 
     def files(self) -> list[Path]:
         if self.path.is_file():
@@ -30,7 +31,7 @@ class FileSignals:
         if self.path.is_dir():
             found = [path for path in self.path.iterdir() if path.suffix.lower() in _SUFFIXES]
         elif glob.has_magic(self._settings.path):
-            pattern = str(Path(self._settings.path).expanduser())
+            pattern = os.path.expanduser(self._settings.path)
             found = [self._home / name for name in glob.glob(pattern, root_dir=self._home, recursive=True)]
         else:
             raise ServiceError(f"{self.path}: no such file or folder")

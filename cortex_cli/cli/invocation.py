@@ -1,0 +1,124 @@
+"""From the text of options to one call of a capability, and its result printed."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic.fields import FieldInfo
+
+from cortex_cli.capabilities.base import Input, Positional
+from cortex_cli.capabilities.catalog import CATALOG, Capability, Effect
+from cortex_cli.capabilities.home import Home
+from cortex_cli.cli.console import Terminal
+from cortex_cli.cli.output import print_result
+from cortex_cli.domain.errors import BadInput, excerpt
+from cortex_cli.domain.times import parse_time
+
+# The server is a command but no capability: it is the other front end.
+COMMANDS = CATALOG | {
+    "mcp": Capability("mcp", "mcp_command:mcp", Effect.WRITE, "Serve an MCP client", "AI", package="cortex_cli.mcp")
+}
+COMMON: list[tuple[str, Any, str | None, str | None, str]] = [
+    ("home", str | None, "DIR", "CORTEX_HOME", "The folder with the profile and state/. Default: the current one."),
+    ("profile", str | None, "FILE", "CORTEX_PROFILE", "Default: cortex.yaml, cortex.yml or cortex.json in the home."),
+    ("json", bool, None, None, "Print exactly one JSON object."),
+    ("quiet", bool, None, None, "Print only what needs attention."),
+    ("now", str | None, "TIME", "CORTEX_NOW", "Run at a simulated time (New York, if no offset). Not in live mode."),
+]
+_WANTED = {
+    "int": "a whole number",
+    "float": "a number",
+    "decimal": "a number",
+    "date": "a date; write it like 2026-03-02",
+}
+
+
+def find_command(words: Sequence[str]) -> tuple[Capability | None, Sequence[str]]:
+    """The command that the words start with, and the words after its name."""
+    for length in (2, 1):
+        if len(words) >= length and "." not in words[0] and (found := COMMANDS.get(".".join(words[:length]))):
+            return found, words[length:]
+    return None, words
+
+
+def split_common(argv: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:
+    """The common options that stand before the command's name, and the rest."""
+    takes_value = {f"--{name}": kind is not bool for name, kind, *_ in COMMON}
+    count = 0
+    while count < len(argv) and argv[count].partition("=")[0] in takes_value:
+        count += 2 if takes_value.get(argv[count]) else 1
+    return argv[:count], argv[count:]
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.strip("_").replace("_", "-")
+
+
+def own_flag(name: str) -> str:
+    """`--profile` is a common option, so an input of that name needs another spelling."""
+    return "--profile-json" if name == "profile" else flag_of(name)
+
+
+def positional_of(field: FieldInfo) -> Positional | None:
+    return next((mark for mark in field.metadata if isinstance(mark, Positional)), None)
+
+
+def only_common(words: Sequence[str]) -> dict[str, Any] | None:
+    """The common options by name, if the words are nothing else and are plainly written, as a timer's are."""
+    given: dict[str, Any] = {name: variable and os.environ.get(variable) for name, _, _, variable, _ in COMMON}
+    switches, rest = {f"--{name}": kind is bool for name, kind, *_ in COMMON}, iter(words)
+    for word in rest:
+        value = switches.get(word) or next(rest, "")
+        if word not in switches or not value or str(value).startswith("-"):
+            return None
+        given[word.removeprefix("--")] = value
+    return given
+
+
+def _absolute(text: str) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(text)))
+
+
+def _home(folder: str | None, profile: str | None, now: str | None) -> Home:
+    try:
+        moment = parse_time(now) if now else None
+    except ValueError as error:
+        raise BadInput(f"--now: {error}", code="usage") from None
+    actor = os.environ.get("CORTEX_ACTOR", "")[:80] or "cli"
+    path = _absolute(folder or ".")
+    if path.is_file():
+        raise BadInput(f"{path} is a file; --home takes a folder, and --profile a file", code="usage")
+    return Home(path, _absolute(profile) if profile else None, moment, actor, console=Terminal())
+
+
+def _fault(kind: str, message: str, given: object) -> str:
+    wanted = _WANTED.get(kind.partition("_")[0])
+    if wanted and kind.endswith("_parsing"):
+        return f"{excerpt(given)} is not {wanted}"
+    return message.removeprefix("Value error, ").replace("Input should", f"{excerpt(given)} should", 1)
+
+
+def _parse(model: type[Input], given: dict[str, Any]) -> Input:
+    try:
+        return model.model_validate({name: value for name, value in given.items() if value not in (None, [], ())})
+    except ValidationError as failure:
+        labels: dict[object, str] = {}
+        for name, field in model.model_fields.items():
+            mark = positional_of(field)
+            labels[name] = labels[field.alias] = mark.metavar if mark else own_flag(name)
+        faults = [
+            ": ".join(
+                [*(labels[step] for step in error["loc"][:1]), _fault(error["type"], error["msg"], error["input"])]
+            )
+            for error in failure.errors()
+        ]
+        raise BadInput("; ".join(faults), code="usage") from None
+
+
+def invoke(capability: Capability, common: dict[str, Any], given: dict[str, Any]) -> int:
+    home = _home(common["home"], common["profile"], common["now"])
+    result = capability.function(home, _parse(capability.input_model, given))
+    print_result(capability, result, as_json=bool(common["json"]), quiet=bool(common["quiet"]))
+    return result.exit_code

@@ -29,6 +29,8 @@ class Account:
     cash: Decimal
     spendable: Decimal
     holdings: dict[str, Holding]
+    unreadable: frozenset[str] = frozenset()
+    """Symbols that are held in a quantity that could not be read. They must not cost the others their stops."""
 
 
 @dataclass(slots=True)

@@ -44,7 +44,9 @@ def check_exits(claims: Claims, bars: dict[str, list[Bar]] | None = None) -> Non
             continue
         quote = usable_quote(ledger, quotes, symbol)
         fault = quote.reason if isinstance(quote, NoQuote) else None
-        if position.cost is None and fault is None:
+        if symbol in claims.view.account.unreadable:
+            fault = "the broker's count of its shares cannot be read"
+        elif position.cost is None and fault is None:
             fault = "the broker gives no cost for it, so only exits that need none apply"
         if fault:
             ledger.alert("unprotected", symbol, f"{symbol} is unprotected: {fault}")

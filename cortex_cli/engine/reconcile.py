@@ -109,6 +109,8 @@ def _reconcile(ledger: Ledger, view: View) -> None:
     for order in book.orders.values():
         known_orders.setdefault(order.symbol, []).append(order)
     for symbol in dict.fromkeys([*book.positions, *account.holdings, *book.settling]):
+        if symbol in account.unreadable:
+            continue
         position, holding = book.positions.get(symbol), account.holdings.get(symbol)
         if not (position and holding and _agree(position, holding)) or symbol in book.settling:
             if not _is_comparable(ledger, view, symbol, known_orders.get(symbol, [])):

@@ -163,8 +163,7 @@ def test_the_account_has_long_stock_and_no_margin(broker, fake, exchange):
     assert (account.id, account.spendable, account.holdings) == (account_id, 10_000, {"AAPL": Holding(10, 10)})
     assert exchange.calls["account"] == 1
     fake.position_extras["AAPL"] = {"qty": "NaN"}
-    with pytest.raises(ServiceError, match="quantity for AAPL"):
-        broker.account()
+    assert broker.account().unreadable == {"AAPL"}
 
 
 def test_reads_are_tried_three_times(broker, exchange):

@@ -179,6 +179,17 @@ def test_a_null_price_or_cost_costs_only_that_row(holding):
     assert (holding.shares(), holding.trades()[0]["entryPrice"]) == ({"AAPL": "10"}, "100")
 
 
+def test_an_unreadable_quantity_costs_only_that_holding(holding):
+    holding.buy(MSFT=100)
+    if holding.settings["liveBroker"] == "alpaca":
+        holding.server.position_extras["AAPL"] = {"qty": "NaN"}
+    else:
+        holding.server.edits["get_equity_positions"] = lambda data: data["positions"][0].update(quantity=None)
+    holding.manage(code=4, AAPL=90, MSFT=90)
+    assert (holding.shares(), holding.positions()["AAPL"]["unprotected"]) == ({"AAPL": "10"}, True)
+    assert [trade["symbol"] for trade in holding.trades()] == ["MSFT"]
+
+
 def test_a_holding_sold_in_the_app_closes_as_external(holding):
     holding.exchange.hold("AAPL", 0, None)
     holding.manage(AAPL=90)

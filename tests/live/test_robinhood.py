@@ -192,7 +192,7 @@ def test_lists_are_paged_and_one_listing_serves_every_order(fake, broker, exchan
         lambda data: data.update(positions=None),
         lambda data: data.pop("positions"),
         lambda data: data["positions"].append(None),
-        lambda data: data["positions"][0].update(quantity=None),
+        lambda data: data["positions"][0].update(symbol=None),
     ],
 )
 def test_unreadable_positions_are_never_an_empty_account(fake, broker, exchange, damage):

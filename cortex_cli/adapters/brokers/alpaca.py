@@ -57,7 +57,7 @@ class AlpacaBroker:
         if cash is None:
             raise unreadable("a cash balance")
         free_cash = spendable(cash, number(row, "non_marginable_buying_power"), number(row, "buying_power"))
-        return Account(self._id, cash, free_cash, _holdings(self.api.trading("/v2/positions")))
+        return Account(self._id, cash, free_cash, *_holdings(self.api.trading("/v2/positions")))
 
     def lookup(self, orders: Sequence[Order]) -> dict[str, OrderReport]:
         rows = self._listing(orders) if orders else []
@@ -164,10 +164,11 @@ def _account_id(row: object) -> str:
     raise unreadable("an account")
 
 
-def _holdings(rows: object) -> dict[str, Holding]:
+def _holdings(rows: object) -> tuple[dict[str, Holding], frozenset[str]]:
+    """The holdings, and the symbols whose quantity cannot be read."""
     if not isinstance(rows, list):
         raise unreadable("a list of positions")
-    holdings = {}
+    holdings, uncounted = {}, set()
     for row in rows:
         if member(row, "asset_class") not in (None, "us_equity") or member(row, "side") == "short":
             continue
@@ -180,10 +181,10 @@ def _holdings(rows: object) -> dict[str, Holding]:
             continue  # Rights and escrow shares have no ticker, and cannot be traded.
         free = shares if member(row, "qty_available") is None else number(row, "qty_available")
         if shares is None or free is None:
-            raise unreadable(f"a quantity for {symbol}")
-        if shares > 0:
+            uncounted.add(symbol)
+        elif shares > 0:
             holdings[symbol] = Holding(shares, max(ZERO, min(free, shares)), positive(row, "avg_entry_price"))
-    return holdings
+    return holdings, frozenset(uncounted)
 
 
 def _order_path(broker_id: str | None) -> str:

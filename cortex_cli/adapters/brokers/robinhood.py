@@ -48,7 +48,7 @@ class RobinhoodBroker:
             if number(portfolio, "equity_value"):
                 raise ServiceError("Robinhood lists no positions, yet its portfolio has stock")
         free_cash = spendable(cash, power, number(powers, "unleveraged_buying_power"))
-        return Account(self.account_id(), cash, free_cash, replies.read_holdings(rows))
+        return Account(self.account_id(), cash, free_cash, *replies.read_holdings(rows))
 
     def lookup(self, orders: Sequence[Order]) -> dict[str, OrderReport]:
         """Robinhood cannot search by ref_id, so one listing, newest first, is read until every order is found."""

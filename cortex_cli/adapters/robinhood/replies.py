@@ -24,25 +24,28 @@ def symbol_of(row: object) -> str | None:
         return None
 
 
-def read_holdings(rows: list[Any]) -> dict[str, Holding]:
-    """A row with no symbol or quantity fails the whole read: leaving it out would say that it had been sold.
+def read_holdings(rows: list[Any]) -> tuple[dict[str, Holding], frozenset[str]]:
+    """The holdings, and the symbols whose quantity cannot be read.
 
+    A row with no symbol fails the whole read: leaving it out would say that it had been sold.
     An order takes six decimals. Anything finer is not counted, or its position could never be closed.
     """
-    holdings = {}
+    holdings, uncounted = {}, set()
     for row in rows:
         if member(row, "type") in ("short", "empty"):
             continue
         shares, symbol = number(row, "quantity"), symbol_of(row)
-        if shares is None or (shares and not text(row, "symbol")):
-            raise ServiceError(f"Robinhood's position in {excerpt(member(row, 'symbol'))} has no symbol or no quantity")
-        if symbol and (shares := round_shares(shares)) > 0:
+        if shares != ZERO and not text(row, "symbol"):
+            raise ServiceError("Robinhood lists a position with no symbol")
+        if symbol and shares is None:
+            uncounted.add(symbol)
+        elif symbol and shares and (shares := round_shares(shares)) > 0:
             free = number(row, "shares_available_for_sells")
             if free is None:  # Robinhood refuses to sell more than is free, so too high a figure cannot open a short.
                 free = shares - (number(row, "shares_held_for_sells") or ZERO)
             free = max(ZERO, min(round_shares(free), shares))
             holdings[symbol] = Holding(shares, free, positive(row, "average_buy_price"))
-    return holdings
+    return holdings, frozenset(uncounted)
 
 
 def read_order(row: object, order: Order) -> OrderReport:

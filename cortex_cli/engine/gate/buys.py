@@ -53,7 +53,7 @@ def check_buy(
         )
     if symbol in profile.entry.symbol_blocklist:
         return Refusal("blocklisted", f"{symbol} is on entry.symbolBlocklist")
-    if symbol in commitments.symbols or symbol in view.account.holdings:
+    if symbol in commitments.symbols or symbol in view.account.holdings or symbol in view.account.unreadable:
         return Refusal("already_held", f"{symbol} is already held or on order")
     quote = usable_quote(ledger, view.quotes, symbol)
     if isinstance(quote, NoQuote):

@@ -91,11 +91,11 @@ def crash(home, positions):
     return home
 
 
-def afresh(home, tick):
+def afresh(home, *words):
     def job():
         copy = home.with_name("copy")
         shutil.rmtree(copy, ignore_errors=True)
-        return cortex(shutil.copytree(home, copy), tick)
+        return cortex(shutil.copytree(home, copy), *words)
 
     return job
 
@@ -114,6 +114,7 @@ def measure(scratch, options):
         "`intake`, nothing new": lambda: cortex(new, "intake"),
         "`status --json`": lambda: cortex(new, "status", "--json"),
         "`validate`": lambda: cortex(new, "validate"),
+        "`research start`": afresh(new, "research", "start", "AAPL"),
     }
     costs = medians({"floor": lambda: FLOOR, **small, "old": lambda: cortex(old, "manage")}, options.rounds * 3)
     floor = costs["floor"]

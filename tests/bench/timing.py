@@ -24,9 +24,10 @@ class Cost:
 def once(command):
     """The launcher is a small process of its own, because a child's peak memory starts from its parent's."""
     launcher = [sys.executable, "-S", __file__, *map(str, command)]
-    seconds, kibibytes, code = subprocess.run(launcher, stdout=subprocess.PIPE, check=True).stdout.split()
+    done = subprocess.run(launcher, capture_output=True, text=True, check=True)
+    seconds, kibibytes, code = done.stdout.split()
     if int(code):
-        raise SystemExit(f"{' '.join(map(str, command))} exited {int(code)}")
+        raise SystemExit(f"{' '.join(map(str, command))} exited {code}: {done.stderr}")
     return Cost(float(seconds), int(kibibytes) / 1024)
 
 

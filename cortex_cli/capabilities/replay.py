@@ -26,9 +26,9 @@ from cortex_cli.domain.symbols import Symbol
 from cortex_cli.profile.schema import Profile
 from cortex_cli.replay.fields import refuse_unrecorded
 from cortex_cli.replay.figures import drawdowns
-from cortex_cli.replay.run import Outcome, Replay, as_replayed, sessions_between
+from cortex_cli.replay.run import Days, Outcome, Replay, as_replayed, sessions_between
 from cortex_cli.replay.sweep import on_all_cores, variants
-from cortex_cli.replay.tape import Tape
+from cortex_cli.replay.tape import LONG_WEEKEND, Tape
 from cortex_cli.report.chart import chart
 from cortex_cli.report.page import Page, check_target, save
 
@@ -121,15 +121,16 @@ def replay(home: Home, args: ReplayInput) -> Replayed:
         if obstacles := profile.replay_obstacles:
             raise BadInput(f"this profile cannot be replayed: {'; '.join(obstacles)}", code="not_replayable")
     bars = open_bars(home, written, args)
-    tapes = [open_tape(home, each, args, bars) for each in (written, old) if each]
+    tapes = [open_tape(home, written, args, bars), *([_older_tape(home, old, args, bars)] if old else [])]
     first, last = span(tapes, args)
     if args.holdout and not first < args.holdout <= last:
         raise BadInput(f"--holdout must be after {first} and no later than {last}", code="empty_range")
     ranked_to = args.holdout - DAY if args.holdout else last
     benchmark = _benchmark(bars, args.benchmark, first, ranked_to) if args.benchmark else None
-    sweep, profile = _sweep(home, choices, tapes[0], first, last, args)
+    days = Days(first, last)
+    sweep, profile = _sweep(home, choices, tapes[0], days, args)
     with home.console.progress(len(sessions_between(profile, first, ranked_to))) as advance:
-        summary, trades, outcome = _run(profile, tapes[0], first, ranked_to, advance)
+        summary, trades, outcome = _run(profile, tapes[0], Days(first, ranked_to), args, advance)
     summary.benchmark = benchmark
     # The days run are only those with prices, but a signal outside them must still be counted.
     summary.unpriced = tapes[0].unpriced(args.from_ or date.min, ranked_to if args.holdout else args.to or date.max)
@@ -142,12 +143,10 @@ def replay(home: Home, args: ReplayInput) -> Replayed:
         summary=summary,
         trades=trades,
         equity=[EquityPoint.model_validate({"day": point.day, "equity": point.equity}) for point in outcome.curve],
-        against=_run(old, tapes[1], first, ranked_to)[0] if old else None,
+        against=_run(old, tapes[1], Days(first, ranked_to), args)[0] if old else None,
         sweep=sweep,
         assumptions=_assumptions(profile),
-        warnings=capped(
-            [*_expiry_warning(outcome), *tapes[0].warnings, *outcome.problems, *tapes[0].price_warnings(first, last)]
-        ),
+        warnings=_warnings(tapes, outcome, days),
         failed_thresholds=_failed_thresholds(summary, args),
     )
     if args.report:
@@ -161,6 +160,19 @@ def replay(home: Home, args: ReplayInput) -> Replayed:
     return result
 
 
+def _older_tape(home: Home, old: Profile, args: ReplayInput, bars: BarFiles) -> Tape:
+    try:
+        return open_tape(home, old, args, bars)
+    except BadInput as error:
+        raise BadInput(f"--against: {error.message}", code=error.code) from None
+
+
+def _warnings(tapes: list[Tape], outcome: Outcome, days: Days) -> list[str]:
+    ours = [*_expiry_warning(outcome), *tapes[0].warnings, *outcome.problems, *tapes[0].price_warnings(*days)]
+    older = [each for tape in tapes[1:] for each in (*tape.warnings, *tape.price_warnings(*days))]
+    return capped([*ours, *(f"--against: {each}" for each in older if each not in ours)])
+
+
 def _write_report(home: Home, result: Replayed, profile: Profile, path: Path) -> None:
     from cortex_cli.capabilities.report import learn_secrets
     from cortex_cli.profile.english import describe
@@ -171,11 +183,13 @@ def _write_report(home: Home, result: Replayed, profile: Profile, path: Path) ->
 
 
 def _run(
-    profile: Profile, tape: Tape, first: date, last: date, on_day: Callable[[], None] | None = None
+    profile: Profile, tape: Tape, days: Days, args: ReplayInput, on_day: Callable[[], None] | None = None
 ) -> tuple[Summary, list[TradeView], Outcome]:
+    first, last = days
     if not (sessions := sessions_between(profile, first, last)):
         raise BadInput(f"the range {first} to {last} has no trading day", code="empty_range")
-    outcome, cash = Replay(profile, tape, sessions).run(on_day), profile.paper.starting_cash
+    counted = days if first == args.holdout else Days(max(args.from_ or date.min, first - LONG_WEEKEND), last)
+    outcome, cash = Replay(profile, tape, sessions, counted).run(on_day), profile.paper.starting_cash
     trades = [TradeView.model_validate(each.data) for each in outcome.records if each.event == Event.TRADE_CLOSED]
     summary = Summary(
         **dict(performance(float(cash), outcome.curve, trades)),
@@ -191,7 +205,7 @@ def _run(
 
 
 def _sweep(
-    home: Home, choices: list[tuple[dict[str, Any], Profile]], tape: Tape, first: date, last: date, args: ReplayInput
+    home: Home, choices: list[tuple[dict[str, Any], Profile]], tape: Tape, days: Days, args: ReplayInput
 ) -> tuple[list[Choice], Profile]:
     """The choices, best first, and the best one's profile. The holdout is a run of its own, from fresh cash."""
     if len(choices) == 1 and not args.holdout:
@@ -199,10 +213,9 @@ def _sweep(
 
     def job(index: int) -> Choice:
         (settings, profile), holdout = choices[index], args.holdout
-        summary = _run(profile, tape, first, holdout - DAY if holdout else last)[0]
-        return Choice(
-            settings=settings, summary=summary, holdout=_run(profile, tape, holdout, last)[0] if holdout else None
-        )
+        summary = _run(profile, tape, Days(days.first, holdout - DAY) if holdout else days, args)[0]
+        later = _run(profile, tape, Days(holdout, days.last), args)[0] if holdout else None
+        return Choice(settings=settings, summary=summary, holdout=later)
 
     def merit(index: int) -> Decimal:
         summary = results[index].summary

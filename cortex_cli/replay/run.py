@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 from cortex_cli.adapters.brokers.paper import PaperBroker
 from cortex_cli.adapters.clock import SetClock
@@ -30,6 +30,11 @@ from cortex_cli.strategy.exits import Calm
 
 _LEVELS_ON_ONE_LEG_MAX = 4
 _FLOAT_MARGIN = 1e-9
+
+
+class Days(NamedTuple):
+    first: date
+    last: date
 
 
 @dataclass
@@ -63,10 +68,13 @@ def time_of(session: Session, point: int) -> datetime:
 
 
 class Replay:
-    """A tick is left out when it can change nothing: no signal is waiting and every price is in its calm range."""
+    """A tick is left out when it can change nothing: no signal is waiting and every price is in its calm range.
+
+    Every signal of the days `counted` is accounted for, even one that no open of `sessions` finds fresh.
+    """
 
     def __init__(
-        self, profile: Profile, tape: Tape, sessions: dict[date, Session], *, every_tick: bool = False
+        self, profile: Profile, tape: Tape, sessions: dict[date, Session], counted: Days, *, every_tick: bool = False
     ) -> None:
         self.profile, self.sessions, self.every_tick = as_replayed(profile), sessions, every_tick
         self.clock, self.store = SetClock(next(iter(sessions.values())).opens), MemoryStore()
@@ -76,13 +84,18 @@ class Replay:
         since = fresh_since(self.profile, self.clock.moment)
         eve = self.profile.calendar.previous_trading_day(next(iter(sessions)))
         arrivals = [
-            each for each in tape.arrivals if each.at >= since or (each.thesis and trading_date(each.at) >= eve)
+            each
+            for each in tape.arrivals
+            if each.at >= since or trading_date(each.at) >= (eve if each.thesis else counted.first)
         ]
         self.theses = [(each.at, each.thesis) for each in reversed(arrivals) if each.thesis]
         signals = [each for each in arrivals if each.thesis is None]
         self.sources = TapeSources(self.profile, signals, watching=bool(tape.watched))
         self.decider = RulesDecider(self.profile, ReplayFields(self.profile, tape, self.prices, self.clock))
         self.outcome = Outcome()
+        last_open = sessions[max(sessions)].opens
+        late = (each for each in arrivals if each.at > last_open and trading_date(each.at) <= counted.last)
+        self.outcome.skips.update("after_the_last_open" for each in late if tape.can_buy(each))
         self._calm: dict[str, tuple[float, float, Calm]] = {}
         self._held: dict[str, float] = {}
         self._last_close: dict[str, float] = {}
@@ -96,6 +109,10 @@ class Replay:
             if on_day:
                 on_day()
         self.outcome.open_positions = len(self._held)
+        for symbol in self._held:
+            if (end := max(self.prices.paths(symbol))) < max(self.sessions):
+                message = f"{symbol} has no bar after {end}, so it stays open at that close and keeps its slot"
+                self.outcome.problems[message] = None
         return self.outcome
 
     def _has_entries(self, now: datetime) -> bool:

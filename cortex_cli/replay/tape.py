@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.sources import FileSource, WatchlistSource
 
 _UNDATED = datetime.min.replace(tzinfo=UTC)
+LONG_WEEKEND = timedelta(days=4)
 _JUMP_DOWN, _JUMP_UP = 0.68, 1.9
 """An open this far from the last close is as large as a 3:2 split or a 1:2 reverse split."""
 
@@ -48,14 +49,20 @@ class Tape:
             symbol: series for symbol in dict.fromkeys(wanted + self.watched) if (series := self.bars.series(symbol))
         }
 
+    def can_buy(self, arrival: Arrival) -> bool:
+        """Whether it is bullish, and came while its symbol has bars."""
+        if arrival.signal.direction is not Direction.BULLISH:
+            return False
+        series = self.bars.series(arrival.signal.symbol)
+        return series is not None and series.days[0] - LONG_WEEKEND <= trading_date(arrival.at) <= series.days[-1]
+
     def unpriced(self, first: date, last: date) -> dict[str, int]:
         """How many bullish signals of the range have no bar to be bought at, by symbol."""
         counts = Counter(symbol for symbol in self.watched if self.bars.series(symbol) is None)
         for each in self.arrivals:
-            if each.signal.direction is Direction.BULLISH and first <= (day := trading_date(each.at)) <= last:
-                series = self.bars.series(each.signal.symbol)
-                if series is None or (series.days[0] - day).days > 4 or day > series.days[-1]:
-                    counts[each.signal.symbol] += 1
+            is_wanted = each.signal.direction is Direction.BULLISH and first <= trading_date(each.at) <= last
+            if is_wanted and not self.can_buy(each):
+                counts[each.signal.symbol] += 1
         return dict(sorted(counts.items()))
 
     def price_warnings(self, first: date, last: date) -> Iterator[str]:
@@ -98,8 +105,10 @@ def load_tape(
         tape.warnings.append(
             f"{len(undated)} undated row(s) are left out: no `intake` has seen them, so they have no time"
         )
-    watchlists = {source.label for source in profile.sources if isinstance(source, WatchlistSource)}
-    merged = archived | dict(reversed(dated.items()))
+    if repeats := sum(dated.get((each.source, each.id), Arrival(_UNDATED, each)).signal != each for each in signals):
+        tape.warnings.append(f"{repeats} row(s) repeat the id of an earlier, different row and are left out")
+    watchlists = {each.label for each in profile.sources if isinstance(each, WatchlistSource) and not signals_file}
+    merged = archived | {key: each for key, each in reversed(dated.items()) if _returning(each.signal) not in archived}
     tape.arrivals = sorted(
         (each for (name, _), each in merged.items() if name not in watchlists), key=lambda each: each.at
     )
@@ -124,6 +133,11 @@ def _read(settings: FileSource, home: Path, tape: Tape, *, required: bool) -> li
     return signals
 
 
+def _returning(signal: Signal) -> tuple[str, str]:
+    """The identity of a signal whose id had been used before."""
+    return signal.source, f"{signal.id} {signal.timestamp.timestamp()}"
+
+
 def _archived(events: Iterable[Mapping[str, Any]], names: list[str]) -> dict[tuple[str, str], Arrival]:
     """A feed's signal could not be acted on before it was received, whatever its own date."""
     arrivals: dict[tuple[str, str], Arrival] = {}
@@ -139,5 +153,8 @@ def _archived(events: Iterable[Mapping[str, Any]], names: list[str]) -> dict[tup
                 *(datetime.fromisoformat(data["timestamp"]), data["type"], data["strength"], data["confidence"]),
                 data["fields"],
             )
+            first = arrivals.get((signal.source, signal.id))
+            if first and first.signal.timestamp != signal.timestamp:  # A row that left its source and came back.
+                signal = replace(signal, id=_returning(signal)[1])
             arrivals.setdefault((signal.source, signal.id), Arrival(datetime.fromisoformat(event["ts"]), signal))
     return arrivals

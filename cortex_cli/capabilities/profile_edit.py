@@ -11,11 +11,19 @@ from pydantic import BeforeValidator, Field, JsonValue
 from cortex_cli.capabilities.base import Input, Output
 from cortex_cli.capabilities.home import Home
 from cortex_cli.capabilities.reference import FieldView, field_views
-from cortex_cli.capabilities.settings import SETTINGS, digest_of, in_force, read_profile_text, record_settings
+from cortex_cli.capabilities.settings import (
+    _NO_BEARING_ON_LIVE_TRADING,
+    SETTINGS,
+    digest_of,
+    in_force,
+    read_profile_text,
+    record_settings,
+)
 from cortex_cli.capabilities.validate import Validation, judge, summarize
 from cortex_cli.capabilities.vetting import accept, standard_checks
 from cortex_cli.domain.errors import BadInput, CortexError, Refused
 from cortex_cli.profile.edit import rewritten, with_changes
+from cortex_cli.profile.embedded import unscrubbed
 from cortex_cli.profile.english import describe
 from cortex_cli.profile.reach import extensions_of_reach
 from cortex_cli.profile.schema import Profile
@@ -87,6 +95,7 @@ class Draft(Input):
 def _vet(home: Home, written: Written, draft: Draft) -> tuple[str, Verdict]:
     """The new text and the one validator's verdict. Reach is checked first, since full validation reads the sources."""
     data = with_changes(written.data if draft.profile is None else draft.profile, draft.changes)
+    data = unscrubbed(data, written.data)
 
     def checks(profile: Profile) -> list[Any]:
         return [*standard_checks(profile), *extensions_of_reach(written.profile, profile)]
@@ -140,10 +149,22 @@ def save(home: Home, args: SaveInput) -> Saved:
             raise Refused(
                 "this edit lets orders go without asking; pass confirmAuto if the user wants that", code="confirm_auto"
             )
+        _refuse_resuming_buys(home, old, new)
         result = summarize(verdict, old)
         record_settings(home, home.store, in_force(home))
         _commit(home, written, text, args)
     return Saved(**dict(result), revision=_revision(text), notes=in_force(home).warnings)
+
+
+def _refuse_resuming_buys(home: Home, old: Profile, new: Profile) -> None:
+    """An edit, `execution: off` above all, stops an armed book's buys. Undoing it would start them with no `arm`."""
+    if (armed := in_force(home).armed_as) is None:
+        return
+    ignored = dict.fromkeys(_NO_BEARING_ON_LIVE_TRADING)
+    accepted, before, after = (each.as_data() | ignored for each in (Profile.model_validate(armed.profile), old, new))
+    if before != accepted == after:
+        message = "this edit restores the armed profile, so live buys would start again; a person must edit the file"
+        raise Refused(message, code="would_resume_buys")
 
 
 def _require_revision(args: SaveInput, revision: str) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 _PAGE = {"limit": 50}
-_PATH = {"type": "string", "format": "path"}
+_PATH_FORMATS = ("path", "file-path", "directory-path")
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,13 +79,24 @@ def tools_from(capabilities: Iterable[Mapping[str, Any]], *, read_only: bool) ->
     return {tool.name: tool for tool in tools if tool.read_only or not read_only}
 
 
+def _holds_path(schema: object, models: Mapping[str, Any]) -> bool:
+    """A model is left out of `models` once entered, since it may refer to itself."""
+    if isinstance(schema, list):
+        return any(_holds_path(each, models) for each in schema)
+    if not isinstance(schema, dict):
+        return False
+    if (name := str(schema.get("$ref")).rpartition("/")[2]) in models:
+        return _holds_path(models[name], {key: each for key, each in models.items() if key != name})
+    return schema.get("format") in _PATH_FORMATS or _holds_path(list(schema.values()), models)
+
+
 def _tool(name: str, binding: Binding, capability: Mapping[str, Any]) -> Tool:
     """A client may name no file on this machine, to read or to write."""
     schema = dict(capability["inputSchema"])
     schema["properties"] = {
         key: each | ({"default": binding.defaults[key]} if key in binding.defaults else {})
         for key, each in schema.get("properties", {}).items()
-        if key not in binding.hidden and not any(_PATH.items() <= kind.items() for kind in each.get("anyOf", [each]))
+        if key not in binding.hidden and not _holds_path(each, schema.get("$defs", {}))
     }
     title, description, is_read = capability["title"], capability["description"], capability["effect"] == "read"
     return Tool(name, binding, title, description, is_read, schema, capability["outputSchema"])

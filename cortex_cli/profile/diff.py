@@ -4,22 +4,28 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from cortex_cli.profile.embedded import remember_embedded
+
 _NO_LIMIT = float("inf")
 _LOOSER_WHEN_HIGHER = {
     *("signalTtlMinutes", "sizing.value", "claude.maxCallsPerDay", "claude.reviewMinutes"),
     *("exit.stopLossPct", "exit.trailingStopPct", "exit.atrStopMultiplier", "exit.takeProfitPct"),
     *("exit.maxHoldDays", "exit.breakevenDays", "exit.partialTpPct", "cadence.managementPollMs"),
+    *("agent.maxDataAgeSeconds", "notify.remindMinutes", "notify.repeatMinutes", "enrichment.ta.cacheMinutes"),
+    "enrichment.shadowalpha.cacheMinutes",
 }
 _LOOSER_WHEN_HIGHER_FROM_ZERO = {"exit.trailActivationPct", "exit.rejectionCooldownMinutes"}
 _LOOSER_WHEN_LOWER = {
     *("entry.rejectionCooldownMinutes", "entry.reentryCooldownMinutes", "entry.minRewardRiskRatio"),
     *("exit.breakevenMinMovePct", "exit.partialCloseFraction", "dedupeWindowMinutes", "claude.minSecondsBetweenCalls"),
+    "agent.minConfidence",
 }
 _SAFEST_FIRST: dict[str, tuple[object, ...]] = {
     "scenario": (3, 2, 1),
     "mode": ("paper", "live"),
     "execution": ("off", "confirm", "auto"),
     "decider": ("rules", "claude"),
+    "sizing.allowFractionalShares": (False, True),
     "claude.prefilter": (True, False),
     "marketHoursOnly": (True, False),
     "signalTtlClock": ("wall", "market"),
@@ -30,10 +36,8 @@ _SAFEST_FIRST: dict[str, tuple[object, ...]] = {
     "agent.useProfileExits": (True, False),
     "robinhood.refuseOnReviewWarning": (True, False),
 }
-_NEVER_PROVABLY_SAFE = {
-    *("sizing.mode", "liveBroker", "alpaca.url", "robinhood.url", "robinhood.accountNumber"),
-    *("claude.model", "claude.instructions"),
-}
+# A change that is neither ranked nor listed here cannot be shown to be safe, so a key added later is marked.
+_HARMLESS = ("paper.", "cadence.intakePollMs", "claude.narrate", "research.max", "research.timeoutSeconds")
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +50,7 @@ class Change:
 
 def diff(old: dict[str, Any], new: dict[str, Any]) -> list[Change]:
     """Compare two results of `Profile.as_data`. Lists are compared whole."""
+    remember_embedded([old, new])
     return [
         Change(path, before, after, _loosens(path, before, after, old, new)) for path, before, after in _walk(old, new)
     ]
@@ -67,24 +72,33 @@ def _loosens(path: str, before: Any, after: Any, old: dict[str, Any], new: dict[
         return (after or 0) > (before or 0)
     if path in _LOOSER_WHEN_LOWER:
         return (after or 0) < (before or 0)
+    if path in ("execution", "exit.execution") and _exit_promptness(new) < _exit_promptness(old):
+        return True
     if path in _SAFEST_FIRST and before in _SAFEST_FIRST[path] and after in _SAFEST_FIRST[path]:
         return _SAFEST_FIRST[path].index(after) > _SAFEST_FIRST[path].index(before)
-    if path == "exit.execution":  # For exits it is the other way round: a stop that waits for you is the risk.
-        order = _SAFEST_FIRST["execution"]
-        return order.index(after or new["execution"]) < order.index(before or old["execution"])
-    if path == "entry.symbolBlocklist":
+    if path == "exit.execution":
+        return False
+    if path in ("entry.symbolBlocklist", "notify.events"):
         return not set(before) <= set(after)
     if path == "entry.rules":
         return not all(any(_within(card, earlier) for earlier in before) for card in after)
     if path == "sources":
-        return any(source not in before for source in after)
-    if path == "plugins":
-        return not set(after) <= set(before)
-    return path in _NEVER_PROVABLY_SAFE or path.startswith(("decider", "research.backend", "research.tradingagents."))
+        loses_exits = old["exit"]["followSourceExits"] and any(source not in after for source in before)
+        return loses_exits or any(source not in before for source in after)
+    return not path.startswith(_HARMLESS)
+
+
+def _exit_promptness(profile: dict[str, Any]) -> int:
+    """For exits it is the other way round: a stop that waits for you, or is never sent, is the risk."""
+    overall = profile["execution"]
+    return _SAFEST_FIRST["execution"].index("off" if overall == "off" else profile["exit"]["execution"] or overall)
 
 
 def _within(card: dict[str, Any], other: dict[str, Any]) -> bool:
     """Whether `card` can match nothing that `other` does not."""
+    if any(each["field"].startswith("window.") and each["op"][0] in "<=!" for each in other["constraints"]):
+        # A stricter test of single signals shrinks the window, which can bring it under such a ceiling.
+        return all(card[key] == other[key] for key in ("source", "symbols", "constraints"))
     return (
         other["source"] in (None, card["source"])
         and (not other["symbols"] or (bool(card["symbols"]) and set(card["symbols"]) <= set(other["symbols"])))

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from cortex_cli.profile.findings import Finding
 from cortex_cli.profile.schema import Profile
-from cortex_cli.profile.sources import SHADOWALPHA_URL
+from cortex_cli.profile.sources import PLUGIN_PREFIX, SHADOWALPHA_URL
 from cortex_cli.profile.syntax import Path
 
 # A list of what is open, so that a key added later is closed until someone decides otherwise.
@@ -15,7 +15,7 @@ _OPEN_KEYS = {
     *("signalTtlMinutes", "signalTtlClock", "dedupeWindowMinutes", "cadence", "caps", "sizing", "executionBehavior"),
     *("entry", "exit", "paper", "claude", "sources", "enrichment", "agent"),
 }
-_REACHING_SOURCE_KEYS = ("type", "url", "secret", "tool", "arguments", "path", "plugin", "options")
+_REACHING_SOURCE_KEYS = ("type", "url", "secret", "tool", "arguments", "path", "plugin", "options", "transport")
 _MESSAGE = "decides what is loaded, run or read, or where a secret goes, so only an edit of the file can change it"
 
 
@@ -33,8 +33,16 @@ def _reach_of(source: dict[str, object]) -> str | None:
 def extensions_of_reach(old: Profile, new: Profile) -> Iterator[Finding]:
     before, after = old.as_data(), new.as_data()
     changed: list[Path] = [(key,) for key in after if key not in _OPEN_KEYS and after[key] != before[key]]
-    if new.enrichment.shadowalpha.url != old.enrichment.shadowalpha.url:
+    changed += [
+        (key,)
+        for key in ("decider", "quoteSource")
+        if after[key] != before[key] and after[key].startswith(PLUGIN_PREFIX)
+    ]
+    was, now = old.enrichment.shadowalpha, new.enrichment.shadowalpha
+    if now.url != was.url:
         changed.append(("enrichment", "shadowalpha", "url"))
+    if (was.transport, now.transport) == ("fixture", "live") and new.shadowalpha_data_url != SHADOWALPHA_URL:
+        changed.append(("enrichment", "shadowalpha", "transport"))
     known = {None, *map(_reach_of, before["sources"])}
     changed += [("sources", index) for index, source in enumerate(after["sources"]) if _reach_of(source) not in known]
     return (Finding(path, _MESSAGE) for path in changed)

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from cortex_cli.profile.embedded import remember_embedded
 from cortex_cli.profile.findings import Finding, from_schema_errors
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.syntax import Parsed, Path, Unreadable, parse
@@ -51,6 +52,7 @@ def validate_parsed(parsed: Parsed, file: str, checks: Checks) -> Verdict:
         errors = from_schema_errors(failure, data)
         findings += errors + _check_the_rest(data, [error.path for error in errors], checks)
     else:
+        remember_embedded(profile.as_data())
         findings += checks(profile)
     located = [replace(finding, line=finding.line or parsed.line_of(finding.path)) for finding in findings]
     verdict = Verdict(file, None, sorted(located, key=lambda finding: finding.line or 0), parsed)

@@ -87,6 +87,9 @@ def test_inherited_keys_and_unseen_fields_warn_and_strict_fails(desk):
     assert check(desk, text, "--strict")["ok"] is False
 
 
+_FEW = "{field: window.signalCount, op: '<', value: 3}"
+
+
 @pytest.mark.parametrize(
     ("old", "new", "loosens"),
     [
@@ -95,6 +98,24 @@ def test_inherited_keys_and_unseen_fields_warn_and_strict_fails(desk):
         ("{}", "caps: {maxDailyLoss: null}", True),
         ("{}", "caps: {maxBuysPerDay: 3}", False),
         ("{}", "execution: auto", True),
+        ("execution: auto", "execution: confirm", True),
+        ("execution: confirm", "execution: off", True),
+        ("{execution: auto, exit: {execution: auto}}", "{execution: confirm, exit: {execution: auto}}", False),
+        ("quoteSource: alpaca", "quoteSource: file", True),
+        ("{}", "marketClosures: [2026-03-03]", True),
+        ("{}", "exit: {atrPeriod: 60}", True),
+        ("{}", "agent: {maxDataAgeSeconds: null}", True),
+        ("{}", "agent: {maxDataAgeSeconds: 60}", False),
+        ("agent: {minConfidence: 0.5}", "{}", True),
+        ("{}", "enrichment: {ta: {cacheMinutes: 600}}", True),
+        ("{}", "paths: {quotesFile: other.json}", True),
+        ("{}", "notify: {events: [fills]}", True),
+        ("notify: {events: [fills]}", "{}", False),
+        ("{}", "paper: {feePerOrder: 1}", False),
+        ("plugins: [acme]", "{}", True),
+        ("{}", "sources: []", False),
+        (constraint(_FEW), constraint(_FEW + ", {field: strength, op: '>', value: 0.5}"), True),
+        ("exit: {followSourceExits: true}", "{exit: {followSourceExits: true}, sources: []}", True),
         ("{}", "entry: {reentryCooldownMinutes: null}", True),
         ("entry: {symbolBlocklist: [A]}", "{}", True),
         (constraint("{field: opp, op: '>', value: 5}"), constraint("{field: opp, op: '>', value: 4}"), True),

@@ -8,10 +8,9 @@ from pydantic import Field
 from cortex_cli.adapters.credentials import SERVICES, check_destination
 from cortex_cli.capabilities.base import Data, Input, Output, Positional
 from cortex_cli.capabilities.home import Home
-from cortex_cli.capabilities.settings import valid_profile
+from cortex_cli.capabilities.settings import profile_or_defaults
 from cortex_cli.domain.errors import BadInput, LoginLost, excerpt
 from cortex_cli.domain.secrets import remember_secret
-from cortex_cli.profile.schema import Profile
 
 
 class ConnectInput(Input):
@@ -65,18 +64,8 @@ def connect(home: Home, args: ConnectInput) -> Connections:
             getattr(connector, "disconnect", lambda home: None)(home)
             message = f"Removed any saved {args.name} credential."
         else:
-            message = connector.connect(home, _profile(home), args)
+            message = connector.connect(home, profile_or_defaults(home), args)
     return connections(home, args).model_copy(update={"message": message})
-
-
-def _profile(home: Home) -> Profile:
-    """Connecting may come before there is a profile."""
-    try:
-        return valid_profile(home.profile_file())
-    except BadInput as error:
-        if error.code != "no_profile":
-            raise
-        return Profile()
 
 
 def ask_credential(home: Home, service: str, *urls: str, chosen: bool = False) -> tuple[str, ...]:

@@ -4,10 +4,8 @@ from cortex_cli.adapters.shadowalpha.portfolios import list_portfolios
 from cortex_cli.capabilities.base import Data, Input, Output
 from cortex_cli.capabilities.connect import origin_of
 from cortex_cli.capabilities.home import Home
-from cortex_cli.capabilities.settings import valid_profile
+from cortex_cli.capabilities.settings import profile_or_defaults
 from cortex_cli.capabilities.wiring import Adapters
-from cortex_cli.domain.errors import BadInput
-from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.sources import PortfolioSource, ShadowAlphaFeed, Transport
 
 
@@ -39,7 +37,7 @@ _KEYS = {
 
 def portfolios(home: Home, args: Input) -> Portfolios:
     """List the ShadowAlpha portfolios that a `shadowalpha-portfolio` source can follow."""
-    profile = _profile(home)
+    profile = profile_or_defaults(home)
     sources = [each for each in profile.sources if isinstance(each, PortfolioSource)]
     transport: Transport
     if sources:
@@ -61,13 +59,3 @@ def portfolios(home: Home, args: Input) -> Portfolios:
         for key, entry in listing.items()
     ]
     return Portfolios(transport=transport, origin=url if transport == "live" else str(fixture), portfolios=views)
-
-
-def _profile(home: Home) -> Profile:
-    """Choosing a portfolio may come before there is a profile."""
-    try:
-        return valid_profile(home.profile_file())
-    except BadInput as error:
-        if error.code != "no_profile":
-            raise
-        return Profile()

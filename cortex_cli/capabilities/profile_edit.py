@@ -12,7 +12,7 @@ from cortex_cli.capabilities.base import Input, Output
 from cortex_cli.capabilities.home import Home
 from cortex_cli.capabilities.reference import FieldView, field_views
 from cortex_cli.capabilities.settings import (
-    _NO_BEARING_ON_LIVE_TRADING,
+    NO_BEARING_ON_LIVE_TRADING,
     SETTINGS,
     digest_of,
     in_force,
@@ -160,7 +160,7 @@ def _refuse_resuming_buys(home: Home, old: Profile, new: Profile) -> None:
     """An edit, `execution: off` above all, stops an armed book's buys. Undoing it would start them with no `arm`."""
     if (armed := in_force(home).armed_as) is None:
         return
-    ignored = dict.fromkeys(_NO_BEARING_ON_LIVE_TRADING)
+    ignored = dict.fromkeys(NO_BEARING_ON_LIVE_TRADING)
     accepted, before, after = (each.as_data() | ignored for each in (Profile.model_validate(armed.profile), old, new))
     if before != accepted == after:
         message = "this edit restores the armed profile, so live buys would start again; a person must edit the file"

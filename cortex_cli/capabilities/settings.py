@@ -16,7 +16,7 @@ from cortex_cli.engine.ports import Document, Store
 from cortex_cli.profile.schema import Profile
 
 PROFILE_BYTES_MAX = 4 << 20
-_NO_BEARING_ON_LIVE_TRADING = ("cadence", "notify", "paper")
+NO_BEARING_ON_LIVE_TRADING = ("cadence", "notify", "paper")
 _UNARMED = Refusal("not_armed", "this live book is not armed, so nothing is sent; `cortex arm` arms it")
 _EDITED = Refusal(
     "edited_since_armed",
@@ -139,6 +139,16 @@ def valid_profile(path: Path) -> Profile:
     return accept(read_profile_text(path), path)
 
 
+def profile_or_defaults(home: Home) -> Profile:
+    """For the steps of setting up that may come before there is a profile."""
+    try:
+        return valid_profile(home.profile_file())
+    except BadInput as error:
+        if error.code != "no_profile":
+            raise
+        return Profile()
+
+
 def in_force(home: Home) -> InForce:
     """Reads only. Raises BadInput if no profile has ever been valid here."""
     settings = home.store.read(SETTINGS)
@@ -180,7 +190,7 @@ def _as_written(path: Path, settings: Settings) -> InForce:
 
 
 def _as_armed(chosen: InForce, armed: Armed) -> InForce:
-    data = armed.profile | {key: chosen.profile.as_data()[key] for key in _NO_BEARING_ON_LIVE_TRADING}
+    data = armed.profile | {key: chosen.profile.as_data()[key] for key in NO_BEARING_ON_LIVE_TRADING}
     profile = Profile.model_validate(data | ({"execution": "off"} if chosen.switched_off else {}))
     edited = _EDITED if profile.as_data() != chosen.profile.as_data() else None
     posture = Posture(chosen.posture.on_buys or edited)

@@ -21,7 +21,7 @@ from tests.agents.test_mcp import connect, ok
 from tests.support.desk import finish
 
 ROOT = Path(__file__).parents[2]
-EXAMPLE = ROOT / "examples" / "cortex-example-plugin"
+EXAMPLE = ROOT / "docs" / "cortex-example-plugin"
 GUIDE = (ROOT / "docs" / "plugins.md").read_text()
 PRELUDE = """
 import pathlib, sys, time

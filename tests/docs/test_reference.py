@@ -104,5 +104,5 @@ def with_example_plugin(desk, words):
     desk.write(
         "site/example-1.dist-info/entry_points.txt", "[cortex.plugins]\nexample = cortex_example_plugin:plugin\n"
     )
-    desk.env["PYTHONPATH"] = f"{desk.home / 'site'}:{ROOT / 'examples/cortex-example-plugin'}"
+    desk.env["PYTHONPATH"] = f"{desk.home / 'site'}:{ROOT / 'docs/cortex-example-plugin'}"
     return desk.together(words)[0]

@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from cortex_cli.domain.events import Event
-from cortex_cli.domain.money import dollars
+from cortex_cli.domain.money import cents, dollars
 
 Data = Mapping[str, Any]
 _CHANGES_SPELLED_OUT = 6
@@ -43,7 +43,7 @@ def _expired(data: Data) -> str:
 
 
 def _trade(data: Data) -> str:
-    result = "" if data["pnl"] is None else f", P&L {_money(data['pnl'])}"
+    result = "" if data["pnl"] is None else f", P&L {dollars(cents(Decimal(data['pnl'])))}"
     return (
         f"closed {data['shares']} {data['symbol']} by {data['rule']}: "
         f"in at {_money(data['entryPrice'])}, out at {_money(data['exitPrice'])}{result}"

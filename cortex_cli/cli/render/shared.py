@@ -7,7 +7,7 @@ from cortex_cli.capabilities.activity import Activity
 from cortex_cli.capabilities.views import EventView, ProposalView, TradeView
 from cortex_cli.cli.output import Attention, Block, Problem, Table
 from cortex_cli.domain.events import Event
-from cortex_cli.domain.money import dollars, plain
+from cortex_cli.domain.money import cents, dollars, plain
 from cortex_cli.domain.times import wall_clock
 
 _NEEDS_ATTENTION = (Event.ORDER_REFUSED, Event.HALTED, Event.ALERT_RAISED, Event.POSITION_RECONCILED)
@@ -49,7 +49,7 @@ def trade_table(trades: Sequence[TradeView]) -> Table:
     rows = [
         (
             *(each.symbol, plain(each.shares), wall_clock(each.entry_at), money(each.entry_price)),
-            *(wall_clock(each.exit_at), money(each.exit_price), each.rule, money(each.pnl)),
+            *(wall_clock(each.exit_at), money(each.exit_price), each.rule, money(each.pnl and cents(each.pnl))),
         )
         for each in trades
     ]

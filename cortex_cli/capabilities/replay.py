@@ -118,8 +118,6 @@ def replay(home: Home, args: ReplayInput) -> Replayed:
     choices, old = variants(written, args.set, standard_checks), valid_profile(args.against) if args.against else None
     for profile in [*(profile for _, profile in choices), *([old] if old else [])]:
         refuse_unrecorded(profile)
-        if obstacles := profile.replay_obstacles:
-            raise BadInput(f"this profile cannot be replayed: {'; '.join(obstacles)}", code="not_replayable")
     bars = open_bars(home, written, args)
     tapes = [open_tape(home, written, args, bars), *([_older_tape(home, old, args, bars)] if old else [])]
     first, last = span(tapes, args)

@@ -9,6 +9,7 @@ ZERO = Decimal(0)
 ONE = Decimal(1)
 HUNDRED = Decimal(100)
 CENT = Decimal("0.01")
+SUB_DOLLAR_TICK = Decimal("0.0001")
 SHARE_STEP = Decimal("0.000001")
 MINIMUM_BUY = ONE
 _FINEST = Decimal("0.000000001")
@@ -42,6 +43,11 @@ def to_decimal(value: object) -> Decimal | None:
 
 def round_shares(shares: Decimal, *, fractional: bool = True) -> Decimal:
     return shares.quantize(SHARE_STEP if fractional else ONE, ROUND_DOWN, _WIDE)
+
+
+def round_to_tick(price: Decimal) -> Decimal:
+    """Down to what a broker takes as an order's price: cents, or four places under a dollar."""
+    return price.quantize(CENT if price >= ONE else SUB_DOLLAR_TICK, ROUND_DOWN)
 
 
 def tidy(amount: Decimal) -> Decimal:

@@ -9,6 +9,7 @@ from cortex_cli.engine.context import Engine, Ledger
 from cortex_cli.engine.gate.claims import Claims
 from cortex_cli.engine.gate.dispatch import trade
 from cortex_cli.engine.marks import usable_quote
+from cortex_cli.engine.orders import trouble
 from cortex_cli.engine.ports import ExtraExits, Pick
 from cortex_cli.engine.reconcile import observe
 from cortex_cli.strategy.exits import Exit
@@ -116,4 +117,4 @@ def _report_faults(engine: Engine) -> None:
             engine.degrade(alert.message)
     for order in book.orders.values():
         if order.status is OrderStatus.UNKNOWN:
-            engine.degrade(f"order {order.id} to {order.action} {order.symbol} is {order.status}: {order.note}")
+            engine.degrade(trouble(order))

@@ -34,6 +34,11 @@ def mention(order: Order) -> dict[str, Any]:
     }
 
 
+def trouble(order: Order) -> str:
+    """Always in these words, so that a tick which meets the same trouble twice lists it once."""
+    return f"order {order.id} to {order.action} {order.symbol} is {order.status}: {order.note}"
+
+
 def apply_report(ledger: Ledger, order: Order, report: OrderReport) -> None:
     if report.filled_shares < order.filled_shares:
         return

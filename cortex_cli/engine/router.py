@@ -43,6 +43,11 @@ def is_automatic(ledger: Ledger, action: Action) -> bool:
     return ledger.profile.exit_execution == "auto" and hold_on(ledger, action) is None
 
 
+def approval_has_lapsed(ledger: Ledger, proposal: Proposal) -> bool:
+    """The profile approved it, and would not now."""
+    return proposal.approved_by == AUTO and not is_automatic(ledger, proposal.action)
+
+
 def propose(ledger: Ledger, proposal: Proposal, approved_by: str | None = None) -> None:
     """Open a proposal, in place of any unsent one for its symbol."""
     if earlier := ledger.book.proposals.get(proposal.symbol):

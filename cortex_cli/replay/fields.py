@@ -21,7 +21,7 @@ def refuse_unrecorded(profile: Profile) -> None:
     ]
     if profile.decider != "rules":
         causes.append(f"the decisions of `decider: {profile.decider}` cannot be repeated (try --set decider=rules)")
-    if causes:
+    if causes := causes or profile.replay_obstacles:
         raise BadInput(f"this profile cannot be replayed: {'; '.join(causes)}", code="not_replayable")
 
 

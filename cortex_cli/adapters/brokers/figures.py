@@ -1,15 +1,13 @@
 """Arithmetic that is the same at every live broker."""
 
-from decimal import ROUND_DOWN, Decimal
+from decimal import Decimal
 
-from cortex_cli.domain.money import CENT, ONE, ZERO, plain
-
-_SUB_DOLLAR_TICK = Decimal("0.0001")
+from cortex_cli.domain.money import ZERO, plain, round_to_tick
 
 
 def stop_text(price: Decimal) -> str:
     """Brokers refuse a price finer than their tick instead of rounding it."""
-    return plain(price.quantize(CENT if price >= ONE else _SUB_DOLLAR_TICK, ROUND_DOWN))
+    return plain(round_to_tick(price))
 
 
 def spendable(cash: Decimal, *buying_powers: Decimal | None) -> Decimal:

@@ -9,7 +9,7 @@ from cortex_cli.domain.book import Position
 from cortex_cli.domain.events import Event
 from cortex_cli.domain.market import NoQuote, Quote, Split
 from cortex_cli.domain.money import ZERO, plain
-from cortex_cli.domain.orders import AUTO, IN_DOUBT, Action, Order, OrderReport, OrderStatus, Proposal, ProposalStatus
+from cortex_cli.domain.orders import IN_DOUBT, Action, Order, OrderReport, OrderStatus, Proposal, ProposalStatus
 from cortex_cli.engine import orders, router
 from cortex_cli.engine.context import Ledger, Refusal
 from cortex_cli.engine.gate.buys import Commitments, check_buy
@@ -50,7 +50,7 @@ class Claims:
         approved = [proposal for proposal in book.proposals.values() if proposal.status is ProposalStatus.APPROVED]
         open_orders = book.open_orders() if approved else {}
         for proposal in sorted(approved, key=lambda proposal: proposal.action is Action.BUY):
-            if proposal.approved_by == AUTO and not router.is_automatic(self.ledger, proposal.action):
+            if router.approval_has_lapsed(self.ledger, proposal):
                 router.end(self.ledger, proposal, ProposalStatus.WITHDRAWN, "it may no longer be sent unasked")
             elif proposal.action is Action.SELL:
                 self._claim_sale(proposal, open_orders.get(proposal.symbol, []))
@@ -170,7 +170,7 @@ class Claims:
         assert order.status in IN_DOUBT
         ledger = self.ledger
         if order.action is Action.BUY:
-            if order.proposal.approved_by == AUTO and not router.is_automatic(ledger, Action.BUY):
+            if router.approval_has_lapsed(ledger, order.proposal):
                 return False
             return isinstance(check_buy(ledger, self.view, order.proposal, Commitments(ledger, without=order)), Quote)
         position = ledger.book.positions.get(order.symbol)

@@ -70,7 +70,7 @@ def _carry_out(engine: Engine, work: Work) -> list[Order]:
             order.sender = None
             orders.apply_report(ledger, order, report)
             if order.status in (OrderStatus.UNKNOWN, OrderStatus.REJECTED):
-                engine.degrade(f"order {order.id} to {order.action} {order.symbol} is {order.status}: {order.note}")
+                engine.degrade(orders.trouble(order))
             elif order.status is OrderStatus.WORKING and order.stop_price is None:
                 awaited.append(order)
     return awaited

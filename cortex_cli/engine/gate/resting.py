@@ -1,9 +1,9 @@
 """`exit.brokerStop`: a stop resting at the broker for each position's whole shares, in case this machine dies."""
 
-from decimal import ROUND_DOWN, Decimal
+from decimal import Decimal
 
 from cortex_cli.domain.book import Position
-from cortex_cli.domain.money import CENT, ONE, dollars, round_shares
+from cortex_cli.domain.money import ONE, SUB_DOLLAR_TICK, dollars, round_shares, round_to_tick
 from cortex_cli.domain.orders import AUTO, Action, Order, OrderStatus, ProposalStatus
 from cortex_cli.engine import router
 from cortex_cli.engine.gate.claims import Claims
@@ -12,7 +12,6 @@ from cortex_cli.strategy.exits import Level
 
 RAISE_STEP = Decimal("0.0025")
 """Replacing a stop leaves a moment uncovered, so it is not done for a rise smaller than this share of its price."""
-_SUB_DOLLAR_TICK = Decimal("0.0001")
 
 
 def keep_stops(claims: Claims) -> None:
@@ -36,8 +35,7 @@ def _wanted_level(claims: Claims, position: Position | None) -> Level | None:
     if not (claims.ledger.profile.exit.broker_stop and position and position.shares >= 1) or position.split_lag:
         return None
     level = claims.ledger.engine.exits.highest_stop(position)
-    tick = CENT if level and level.price >= ONE else _SUB_DOLLAR_TICK
-    return level and Level(level.rule, max(tick, level.price.quantize(tick, ROUND_DOWN)))
+    return level and Level(level.rule, max(SUB_DOLLAR_TICK, round_to_tick(level.price)))
 
 
 def _is_outdated(claims: Claims, position: Position, stop: Order, level: Level) -> bool:

@@ -113,6 +113,6 @@ def _close(ledger: Ledger, position: Position) -> None:
         router.end(ledger, waiting, ProposalStatus.WITHDRAWN, "the position is closed")
     for kind in ("unprotected", "no_atr", "sale_waiting", "sale_failed", "broker_stop"):
         ledger.clear_alert(kind, symbol)
-    for kind in ("stop", "exit"):
+    for kind in ("stop", "exit", "broker_stop"):
         book.cooldowns.pop(f"{kind}:{symbol}", None)
     ledger.start_cooldown("reentry", symbol, ledger.profile.entry.reentry_cooldown_minutes)

@@ -14,7 +14,8 @@ from pathlib import Path
 from cortex_cli.adapters.brokers.paper import PAPER_ACCOUNT
 from cortex_cli.capabilities.home import Home
 from cortex_cli.cli.app import run
-from tests.sim.world import SYMBOLS, World, require
+from tests.sim.referee import require
+from tests.sim.world import SYMBOLS, World
 from tests.support.desk import Desk
 
 STATE_BYTES_MAX = 64 * 1024

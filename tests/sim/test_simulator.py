@@ -10,12 +10,14 @@ from types import SimpleNamespace
 import pytest
 
 from cortex_cli.domain.events import Record
-from cortex_cli.engine import reconcile, router
-from cortex_cli.engine.gate import buys, claims
+from cortex_cli.engine import marks, reconcile, router
+from cortex_cli.engine.gate import buys, claims, resting
 from cortex_cli.store.files import FileStore
 from cortex_cli.store.log import Log
+from cortex_cli.strategy.exits import Exits
 from tests.sim.disk import Killed, Platter, SimDisk
-from tests.sim.world import BOOK, Violation, World
+from tests.sim.referee import Violation
+from tests.sim.world import BOOK, World
 
 ROOT = Path(__file__).parents[2]
 
@@ -115,6 +117,27 @@ def append_without_looking(monkeypatch):
     )
 
 
+def never_place_a_stop(monkeypatch):
+    monkeypatch.setattr(resting, "_place", lambda *_: None)
+
+
+def never_raise_a_stop(monkeypatch):
+    monkeypatch.setattr(resting, "RAISE_STEP", 100)
+
+
+def place_stops_from_the_last_known_price(monkeypatch):
+    monkeypatch.setattr(resting, "_market_price", lambda claims, position: position.price)
+
+
+def drop_the_trailing_stop(monkeypatch):
+    levels = Exits.levels
+    monkeypatch.setattr(Exits, "levels", lambda *args: [each for each in levels(*args) if each.rule != "trailing-stop"])
+
+
+def drop_the_daily_loss_halt(monkeypatch):
+    monkeypatch.setattr(marks, "check_daily_loss", lambda ledger: None)
+
+
 @pytest.mark.parametrize(
     ("remove_safeguard", "caught_as"),
     [
@@ -124,6 +147,11 @@ def append_without_looking(monkeypatch):
         (let_a_halt_hold_sales, "stop not sent"),
         (believe_lagging_positions, "differs from broker"),
         (append_without_looking, "log differs"),
+        (never_place_a_stop, "no stop rests"),
+        (never_raise_a_stop, "rests too low"),
+        (place_stops_from_the_last_known_price, "above the market"),
+        (drop_the_trailing_stop, "stop not sent"),
+        (drop_the_daily_loss_halt, "past the daily loss"),
     ],
 )
 def test_the_simulator_catches_a_missing_safeguard(monkeypatch, remove_safeguard, caught_as):

@@ -25,21 +25,13 @@ from cortex_cli.store.files import FileStore
 from cortex_cli.store.verify import verify
 from tests.sim.broker import SimBroker
 from tests.sim.disk import Killed, Platter, SimDisk
+from tests.sim.referee import Referee, require
 from tests.support.exchange import Exchange
 
 SYMBOLS = ("AAA", "BBB", "CCC", "DDD")
-SLOTS, DOLLARS_MAX, STOP = 2, 1100, Decimal("0.95")
+SLOTS, DOLLARS_MAX = 2, 1100
 DAYS, STEPS_A_DAY = 3, 7
 BOOK = book_document("sim")
-
-
-class Violation(AssertionError):
-    pass
-
-
-def require(condition, message):
-    if not condition:
-        raise Violation(message)
 
 
 @cache
@@ -72,6 +64,7 @@ class World:
         self.faults, self.faulty, self.depth = Counter(), True, 0
         self.signals, self.sent, self.tried_to_sell = [], Counter(), set()
         self.split_lag, self.understated = {}, set()
+        self.referee = Referee(self.exchange)
 
     def fault(self, kind, chance):
         happens = self.faulty and self.rng.random() < chance
@@ -150,6 +143,7 @@ class World:
             require(order.symbol not in before, f"cap passed: added to {order.symbol}")
             require(len(before) < SLOTS, f"cap passed: bought {order.symbol} beside {sorted(before)}")
             require(order.shares * self.exchange.prices[order.symbol] <= DOLLARS_MAX, "cap passed: dollars")
+        self.referee.check_placed(order.symbol, order.action, order.stop_price)
         self.check_not_short()
 
     def check_not_short(self):
@@ -164,9 +158,11 @@ class World:
             and not self.understated
             and len(exchange.listed()) == len(exchange.orders)
         )
-        due = {symbol for symbol, (_, cost) in exchange.holdings.items() if exchange.prices[symbol] < cost * STOP}
+        due = self.referee.due()
         self.tried_to_sell = set()
-        if self.run_manage() and honest and self.faults.total() == faults:
+        is_clean = self.run_manage() and honest and self.faults.total() == faults
+        self.referee.note_tick(is_clean=is_clean)
+        if is_clean:
             selling = {
                 order.symbol for order in exchange.open_orders() if order.side == "sell" and not order.stop_price
             }
@@ -176,6 +172,11 @@ class World:
             }
             missed = (due & exchange.holdings.keys()) - self.tried_to_sell - selling
             require(not missed, f"stop not sent for {sorted(missed)}")
+            if self.profile.exit.broker_stop:
+                book = self.book()
+                busy = {each.symbol for each in book.orders.values() if each.is_open and each.status != "working"}
+                refused = {alert.symbol for alert in book.alerts.values()}
+                self.referee.check_covered(exchange.holdings.keys() - busy - refused - self.split_lag.keys())
 
     def move_market(self):
         exchange, rng = self.exchange, self.rng
@@ -202,6 +203,7 @@ class World:
         exchange, book = self.exchange, self.book()
         exchange.frozen_positions, self.understated, self.split_lag = None, set(), {}
         self.clock.moment = self.profile.calendar.next_open(self.clock.moment) + timedelta(minutes=5)
+        self.referee.begin_day()
         for order in exchange.open_orders():
             order.status = "open" if order.stop_price else "expired"
         for symbol, (shares, cost) in list(exchange.holdings.items()):
@@ -214,6 +216,7 @@ class World:
                     order.status = "cancelled"
                 exchange.hold(symbol, shares * 2, cost / 2)
                 exchange.prices[symbol] /= 2
+                self.referee.split(symbol, 2)
                 if self.fault("split that the broker shows late", 0.5):
                     exchange.splits.append((symbol, trading_date(self.clock.moment), Decimal(2), Decimal(1)))
                     self.split_lag[symbol] = 2

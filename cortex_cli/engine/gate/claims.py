@@ -157,7 +157,11 @@ class Claims:
             return
         quote = usable_quote(self.ledger, self.view.quotes, order.symbol)
         simulated = self.ledger.engine.broker.simulated
-        if self._still_wanted(order) and (isinstance(quote, Quote) or not simulated):
+        if order.stop_price and not (isinstance(quote, Quote) and quote.price > order.stop_price):
+            if isinstance(quote, Quote) and self._still_wanted(order):
+                note = "it is not listed, its shares are free, and the price has passed it"
+                orders.apply_report(self.ledger, order, OrderReport(OrderStatus.CANCELLED, note=note))
+        elif self._still_wanted(order) and (isinstance(quote, Quote) or not simulated):
             order.attempts += 1
             order.price = quote.price if isinstance(quote, Quote) else order.price
             self._commitments = None

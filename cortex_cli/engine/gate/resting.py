@@ -3,11 +3,13 @@
 from decimal import Decimal
 
 from cortex_cli.domain.book import Position
+from cortex_cli.domain.market import Quote
 from cortex_cli.domain.money import ONE, SUB_DOLLAR_TICK, dollars, round_shares, round_to_tick
 from cortex_cli.domain.orders import AUTO, Action, Order, OrderStatus, ProposalStatus
 from cortex_cli.engine import router
 from cortex_cli.engine.gate.claims import Claims
 from cortex_cli.engine.holds import hold_on
+from cortex_cli.engine.marks import usable_quote
 from cortex_cli.strategy.exits import Level
 
 RAISE_STEP = Decimal("0.0025")
@@ -38,12 +40,19 @@ def _wanted_level(claims: Claims, position: Position | None) -> Level | None:
     return level and Level(level.rule, max(SUB_DOLLAR_TICK, round_to_tick(level.price)))
 
 
+def _market_price(claims: Claims, position: Position) -> Decimal | None:
+    """The price that this tick read. An older one may be above a level that the market has since fallen through."""
+    quote = usable_quote(claims.ledger, claims.view.quotes, position.symbol)
+    return quote.price if isinstance(quote, Quote) else None
+
+
 def _is_outdated(claims: Claims, position: Position, stop: Order, level: Level) -> bool:
     assert stop.stop_price is not None
     ledger = claims.ledger
     if stop.unfilled > position.shares:
         return True
-    can_replace = ledger.engine.in_hours(ledger.now) and position.price and position.price > level.price
+    price = _market_price(claims, position)
+    can_replace = price is not None and price > level.price
     if stop.filled_shares or not can_replace or ("stop", position.symbol) in claims.tried:
         return False
     awaits_atr = ledger.profile.exit.atr_stop_multiplier is not None and position.atr is None
@@ -60,9 +69,10 @@ def _place(claims: Claims, position: Position, level: Level) -> None:
     if (waiting and waiting.status is ProposalStatus.APPROVED) or ledger.cooldown_end("broker_stop", symbol):
         return
     shares = round_shares(claims.sellable(position, []), fractional=False)
+    price = _market_price(claims, position)
     # A stop at or above the price would sell at once, which is for the exit rules and your `execution` to decide.
-    if shares >= 1 and position.price and position.price > level.price and claims.first_try("stop", symbol):
+    if shares >= 1 and price and price > level.price and claims.first_try("stop", symbol):
         rationale = f"the broker's {level.rule} at {dollars(level.price)}"
-        proposal = router.draft(ledger, symbol, Action.SELL, shares, position.price, level.rule, rationale)
+        proposal = router.draft(ledger, symbol, Action.SELL, shares, price, level.rule, rationale)
         proposal.stop_price, proposal.approved_by, proposal.expires_at = level.price, AUTO, None
-        claims.intend(proposal, shares, position.price)
+        claims.intend(proposal, shares, price)

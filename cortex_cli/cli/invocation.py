@@ -8,9 +8,9 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
+from cortex_cli.app.home import Home
 from cortex_cli.capabilities.base import Input, Positional
 from cortex_cli.capabilities.catalog import CATALOG, Capability, Effect
-from cortex_cli.capabilities.home import Home
 from cortex_cli.cli.console import Terminal
 from cortex_cli.cli.output import print_result
 from cortex_cli.domain.errors import BadInput, excerpt

@@ -61,7 +61,9 @@ def print_result(capability: Capability, result: Output, *, as_json: bool, quiet
         _write(_json(result) + "\n")
         return
     module, _, name = capability.target.partition(":")
-    print_blocks(getattr(import_module(f"cortex_cli.cli.render.{module}"), name)(result), quiet=quiet)
+    print_blocks(
+        getattr(import_module(f"cortex_cli.cli.render.{module.rpartition('.')[2]}"), name)(result), quiet=quiet
+    )
 
 
 def print_blocks(blocks: Iterable[Block], *, quiet: bool = False) -> None:

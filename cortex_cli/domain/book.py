@@ -149,12 +149,12 @@ class Book:
         return self.halt
 
     @property
-    def settled_cash(self) -> Decimal:
+    def cash_after_fills(self) -> Decimal:
         return self.cash + sum(fills.cash_flow for fills in self.settling.values())
 
     @property
     def equity(self) -> Decimal:
-        return self.settled_cash + sum(position.value for position in self.positions.values())
+        return self.cash_after_fills + sum(position.value for position in self.positions.values())
 
     @property
     def day_pnl(self) -> Decimal:

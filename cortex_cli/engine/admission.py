@@ -5,7 +5,7 @@ from typing import Any
 
 from cortex_cli.domain.events import Event
 from cortex_cli.domain.signals import Direction, Intake, Signal
-from cortex_cli.engine.context import Ledger, minutes
+from cortex_cli.engine.context import BookTransaction, minutes
 from cortex_cli.engine.documents import seen_document
 from cortex_cli.engine.ports import BadRow, Poll
 from cortex_cli.profile.schema import Profile
@@ -22,29 +22,29 @@ def fresh_since(profile: Profile, now: datetime) -> datetime:
     return profile.calendar.rewind(now, ttl) if profile.signal_ttl_clock == "market" else now - ttl
 
 
-def admit(ledger: Ledger, intake: Intake, polls: dict[str, Poll]) -> None:
-    cutoff = fresh_since(ledger.profile, ledger.now)
-    _age_window(ledger, intake, cutoff, polls)
+def admit(tx: BookTransaction, intake: Intake, polls: dict[str, Poll]) -> None:
+    cutoff = fresh_since(tx.profile, tx.now)
+    _age_window(tx, intake, cutoff, polls)
     intake.cursors = {name: poll.cursor for name, poll in polls.items()}
     for name, poll in polls.items():
-        for row in _new_rows(ledger, name, poll, cutoff) if poll.batches else ():
+        for row in _new_rows(tx, name, poll, cutoff) if poll.batches else ():
             if isinstance(row, BadRow):
-                ledger.record(Event.SIGNAL_INVALID, source=name, message=row.message)
-                ledger.engine.degrade(row.message)
+                tx.record(Event.SIGNAL_INVALID, source=name, message=row.message)
+                tx.engine.degrade(row.message)
             elif row.timestamp < cutoff:
-                ledger.record(Event.SIGNAL_EXPIRED, **_describe(row), on_arrival=True)
-                _follow_source(ledger, row, is_fresh=False)
+                tx.record(Event.SIGNAL_EXPIRED, **_describe(row), on_arrival=True)
+                _follow_source(tx, row, is_fresh=False)
             else:
-                _receive(ledger, intake, row)
+                _receive(tx, intake, row)
         for failure in poll.failures:
-            ledger.engine.degrade(f"source {name}: {failure}")
+            tx.engine.degrade(f"source {name}: {failure}")
         if poll.failures:
-            ledger.alert(f"source {name}", None, f"source {name}: {'; '.join(poll.failures)}")
+            tx.alert(f"source {name}", None, f"source {name}: {'; '.join(poll.failures)}")
         else:
-            ledger.clear_alert(f"source {name}")
-    for alert in list(ledger.book.alerts.values()):
+            tx.clear_alert(f"source {name}")
+    for alert in list(tx.book.alerts.values()):
         if alert.kind.startswith("source ") and alert.kind.removeprefix("source ") not in polls:
-            ledger.clear_alert(alert.kind)
+            tx.clear_alert(alert.kind)
 
 
 def _describe(signal: Signal) -> dict[str, Any]:
@@ -61,7 +61,7 @@ def _describe(signal: Signal) -> dict[str, Any]:
     }
 
 
-def _age_window(ledger: Ledger, intake: Intake, cutoff: datetime, polls: dict[str, Poll]) -> None:
+def _age_window(tx: BookTransaction, intake: Intake, cutoff: datetime, polls: dict[str, Poll]) -> None:
     """Signals leave when they grow old, and when their source is taken out of the profile."""
     for symbol, signals in list(intake.window.items()):
         fresh = []
@@ -69,7 +69,7 @@ def _age_window(ledger: Ledger, intake: Intake, cutoff: datetime, polls: dict[st
             if signal.timestamp >= cutoff and signal.source in polls:
                 fresh.append(signal)
             else:
-                ledger.record(Event.SIGNAL_EXPIRED, symbol=symbol, source=signal.source, signal_id=signal.id)
+                tx.record(Event.SIGNAL_EXPIRED, symbol=symbol, source=signal.source, signal_id=signal.id)
         keep(intake, symbol, fresh)
 
 
@@ -81,11 +81,11 @@ def keep(intake: Intake, symbol: str, signals: list[Signal]) -> None:
         intake.skips.pop(symbol, None)
 
 
-def _new_rows(ledger: Ledger, source: str, poll: Poll, cutoff: datetime) -> list[Signal | BadRow]:
+def _new_rows(tx: BookTransaction, source: str, poll: Poll, cutoff: datetime) -> list[Signal | BadRow]:
     """An identity is remembered while it is listed, and after that for as long as its signal could be fresh."""
-    seen, now = ledger.transaction.edit(seen_document(source)), ledger.now
+    seen, now = tx.transaction.edit(seen_document(source)), tx.now
     listed = {identity for batch in seen.present.values() for identity in batch}
-    forget_before = min(cutoff, now - minutes(ledger.profile.dedupe_window_minutes))
+    forget_before = min(cutoff, now - minutes(tx.profile.dedupe_window_minutes))
     gone = {identity: since for identity, since in seen.gone.items() if since >= forget_before}
     known, new = listed | gone.keys(), []
     for batch, rows in poll.batches.items():
@@ -104,17 +104,17 @@ def _new_rows(ledger: Ledger, source: str, poll: Poll, cutoff: datetime) -> list
     return [] if was_lost else new
 
 
-def _receive(ledger: Ledger, intake: Intake, signal: Signal) -> None:
-    ledger.record(Event.SIGNAL_RECEIVED, **_describe(signal))
+def _receive(tx: BookTransaction, intake: Intake, signal: Signal) -> None:
+    tx.record(Event.SIGNAL_RECEIVED, **_describe(signal))
     intake.window.setdefault(signal.symbol, []).append(signal)
     intake.skips.pop(signal.symbol, None)
-    _follow_source(ledger, signal, is_fresh=True)
+    _follow_source(tx, signal, is_fresh=True)
 
 
-def _follow_source(ledger: Ledger, signal: Signal, *, is_fresh: bool) -> None:
+def _follow_source(tx: BookTransaction, signal: Signal, *, is_fresh: bool) -> None:
     """A turn since the entry counts however old it is, or one made overnight would never be followed."""
-    position = ledger.book.positions.get(signal.symbol)
+    position = tx.book.positions.get(signal.symbol)
     if position and signal.direction is Direction.BEARISH and signal.source in position.sources:
-        position.source_turned |= ledger.profile.exit.follow_source_exits and (
+        position.source_turned |= tx.profile.exit.follow_source_exits and (
             is_fresh or signal.timestamp >= position.booked_at
         )

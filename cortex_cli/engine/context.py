@@ -72,19 +72,19 @@ class Engine:
             self.problems.append(problem)
 
     @contextmanager
-    def ledger(self) -> Iterator["Ledger"]:
+    def transaction(self) -> Iterator["BookTransaction"]:
         with self.store.transaction() as transaction:
             # The clock is read under the lock, since a slow source or model may have come before.
-            ledger = Ledger(self, self.profile, transaction, transaction.edit(self.document), self.clock.now())
-            if not ledger.book.salt:
-                ledger.book.salt = self.new_salt()
-                ledger.record(Event.BOOK_OPENED, opened=True)
-            yield ledger
-        self.records += ledger.records
+            tx = BookTransaction(self, self.profile, transaction, transaction.edit(self.document), self.clock.now())
+            if not tx.book.salt:
+                tx.book.salt = self.new_salt()
+                tx.record(Event.BOOK_OPENED, opened=True)
+            yield tx
+        self.records += tx.records
 
 
 @dataclass(slots=True)
-class Ledger:
+class BookTransaction:
     """The book inside one transaction."""
 
     engine: Engine

@@ -10,14 +10,14 @@ from cortex_cli.domain.money import dollars, plain
 from cortex_cli.domain.orders import Action, ExitRule, ProposalStatus
 from cortex_cli.domain.signals import Direction, Intake, Signal
 from cortex_cli.domain.times import wall_clock
-from cortex_cli.engine import router
+from cortex_cli.engine import proposals
 from cortex_cli.engine.admission import admit, age_minutes, keep
-from cortex_cli.engine.context import Engine, Ledger
+from cortex_cli.engine.blocks import why_entries_blocked
+from cortex_cli.engine.context import BookTransaction, Engine
 from cortex_cli.engine.documents import INTAKE
 from cortex_cli.engine.gate.buys import over_cap
-from cortex_cli.engine.gate.claims import Claims
 from cortex_cli.engine.gate.dispatch import trade
-from cortex_cli.engine.holds import hold_on_entries
+from cortex_cli.engine.gate.gate_pass import GatePass
 from cortex_cli.engine.marks import usable_quote
 from cortex_cli.engine.ports import Decider, Decision, Pick, Situation, Skip, Sources
 from cortex_cli.engine.reconcile import observe
@@ -33,22 +33,22 @@ def intake(engine: Engine, sources: Sources, decider: Decider) -> None:
     if _has_loose_ends(engine.peek()):
         trade(engine, observe(engine))
     polls = sources.poll(engine.store.read(INTAKE).cursors, engine.clock.now())
-    with engine.ledger() as ledger:
-        state = ledger.transaction.edit(INTAKE)
-        router.expire(ledger)
-        admit(ledger, state, polls)
-        candidates = _screen(ledger, state)
-    age = partial(age_minutes, engine.profile, ledger.now)
-    decision = decider.decide(Situation(ledger.now, candidates, state.window, ledger.book, age))
+    with engine.transaction() as tx:
+        state = tx.transaction.edit(INTAKE)
+        proposals.expire(tx)
+        admit(tx, state, polls)
+        candidates = _screen(tx, state)
+    age = partial(age_minutes, engine.profile, tx.now)
+    decision = decider.decide(Situation(tx.now, candidates, state.window, tx.book, age))
     for failure in decision.failures:
         engine.degrade(failure)
-    _enforce_bounds(engine, decision, candidates, ledger.book)
+    _enforce_bounds(engine, decision, candidates, tx.book)
     if decision.buys or decision.sells:
-        view = observe(engine, [pick.symbol for pick in decision.buys])
-        trade(engine, view, lambda claims: _act_on(claims, decision))
+        snapshot = observe(engine, [pick.symbol for pick in decision.buys])
+        trade(engine, snapshot, lambda gate: _act_on(gate, decision))
     elif any(state.skips.get(skip.symbol) != _fingerprint(skip) for skip in decision.skips):
-        with engine.ledger() as ledger:
-            _record_skips(ledger, decision.skips)
+        with engine.transaction() as tx:
+            _record_skips(tx, decision.skips)
 
 
 def _has_loose_ends(book: Book) -> bool:
@@ -63,13 +63,11 @@ def _fingerprint(skip: Skip) -> str:
     return f"{skip.reason}:{skip.gist}"
 
 
-def _record_skips(ledger: Ledger, skips: list[Skip]) -> None:
-    state = ledger.transaction.edit(INTAKE)
+def _record_skips(tx: BookTransaction, skips: list[Skip]) -> None:
+    state = tx.transaction.edit(INTAKE)
     for skip in skips:
         if state.skips.get(skip.symbol) != _fingerprint(skip):
-            ledger.record(
-                Event.ENTRY_SKIPPED, symbol=skip.symbol, reason=skip.reason, message=skip.message, **skip.numbers
-            )
+            tx.record(Event.ENTRY_SKIPPED, symbol=skip.symbol, reason=skip.reason, message=skip.message, **skip.numbers)
         if skip.symbol in state.window:
             state.skips[skip.symbol] = _fingerprint(skip)
 
@@ -84,37 +82,37 @@ def _spend(state: Intake, symbol: str) -> None:
         state.skips[symbol] = "bearish:"
 
 
-def _screen(ledger: Ledger, state: Intake) -> dict[str, list[Signal]]:
+def _screen(tx: BookTransaction, state: Intake) -> dict[str, list[Signal]]:
     """The symbols that may be bought, with their bullish signals. The rest are recorded as skipped."""
     candidates = {}
-    on_order = ledger.book.open_orders()
+    on_order = tx.book.open_orders()
     for symbol, signals in list(state.window.items()):
         if not (bullish := _bullish(signals)):
-            _record_skips(ledger, [Skip(symbol, "bearish", "its signals are bearish, and Cortex is long only")])
-        elif _is_clear(ledger, state, symbol, on_order=symbol in on_order):
+            _record_skips(tx, [Skip(symbol, "bearish", "its signals are bearish, and Cortex is long only")])
+        elif _is_clear(tx, state, symbol, on_order=symbol in on_order):
             candidates[symbol] = bullish
     return candidates
 
 
-def _is_clear(ledger: Ledger, state: Intake, symbol: str, *, on_order: bool) -> bool:
-    held = on_order or symbol in ledger.book.positions
-    skip = Skip(symbol, "already_held", "it is already held or on order") if held else obstacle(ledger, symbol)
+def _is_clear(tx: BookTransaction, state: Intake, symbol: str, *, on_order: bool) -> bool:
+    held = on_order or symbol in tx.book.positions
+    skip = Skip(symbol, "already_held", "it is already held or on order") if held else obstacle(tx, symbol)
     if skip:
-        _record_skips(ledger, [skip])
+        _record_skips(tx, [skip])
     if held:
         _spend(state, symbol)
     return skip is None
 
 
-def obstacle(ledger: Ledger, symbol: str) -> Skip | None:
-    if symbol in ledger.profile.entry.symbol_blocklist:
+def obstacle(tx: BookTransaction, symbol: str) -> Skip | None:
+    if symbol in tx.profile.entry.symbol_blocklist:
         return Skip(symbol, "blocklisted", "it is on entry.symbolBlocklist")
-    if waiting := ledger.book.proposals.get(symbol):
+    if waiting := tx.book.proposals.get(symbol):
         return Skip(symbol, "open_proposal", f"proposal {waiting.id} is still open")
     for kind, cause in _COOLDOWNS.items():
-        if end := ledger.cooldown_end(kind, symbol):
+        if end := tx.cooldown_end(kind, symbol):
             return Skip(symbol, f"{kind}_cooldown", f"{cause}; the {kind} cooldown ends at {wall_clock(end)}")
-    hold = hold_on_entries(ledger)
+    hold = why_entries_blocked(tx)
     return Skip(symbol, hold.code, hold.message) if hold else None
 
 
@@ -135,42 +133,42 @@ def _enforce_bounds(engine: Engine, decision: Decision, candidates: dict[str, li
             decision.sells.append(pick)
 
 
-def _act_on(claims: Claims, decision: Decision) -> None:
-    ledger = claims.ledger
-    state, open_orders = ledger.transaction.edit(INTAKE), ledger.book.open_orders()
-    _record_skips(ledger, decision.skips)
+def _act_on(gate: GatePass, decision: Decision) -> None:
+    tx = gate.tx
+    state, open_orders = tx.transaction.edit(INTAKE), tx.book.open_orders()
+    _record_skips(tx, decision.skips)
     for pick in decision.sells:
-        position = ledger.book.positions.get(pick.symbol)
+        position = tx.book.positions.get(pick.symbol)
         if position and position.shares and position.price:
             due = Exit(ExitRule.AI_EXIT, position.shares, pick.rationale)
-            router.offer_exit(ledger, position, due, position.price, open_orders.get(pick.symbol, []))
-    equity = ledger.book.equity
+            proposals.offer_exit(tx, position, due, position.price, open_orders.get(pick.symbol, []))
+    equity = tx.book.equity
     for pick in decision.buys:
-        if not _is_clear(ledger, state, pick.symbol, on_order=pick.symbol in open_orders):
+        if not _is_clear(tx, state, pick.symbol, on_order=pick.symbol in open_orders):
             continue
-        if skip := _propose_buy(claims, pick, equity):
-            _record_skips(ledger, [skip])
+        if skip := _propose_buy(gate, pick, equity):
+            _record_skips(tx, [skip])
         else:
             _spend(state, pick.symbol)
 
 
-def _propose_buy(claims: Claims, pick: Pick, equity: Decimal) -> Skip | None:
-    ledger, symbol = claims.ledger, pick.symbol
-    slots, taken = ledger.profile.caps.max_open_positions, len(claims.commitments.symbols)
+def _propose_buy(gate: GatePass, pick: Pick, equity: Decimal) -> Skip | None:
+    tx, symbol = gate.tx, pick.symbol
+    slots, taken = tx.profile.caps.max_open_positions, len(gate.commitments.symbols)
     if slots is not None and taken >= slots:
         refusal = over_cap("maxOpenPositions", slots, taken + 1)
         return Skip(symbol, refusal.code, refusal.message, {"limit": Decimal(slots), "actual": Decimal(taken + 1)})
-    quote = usable_quote(ledger, claims.view.quotes, symbol)
+    quote = usable_quote(tx, gate.snapshot.quotes, symbol)
     if isinstance(quote, NoQuote):
-        ledger.engine.degrade(f"{symbol} cannot be priced: {quote.reason}")
+        tx.engine.degrade(f"{symbol} cannot be priced: {quote.reason}")
         return Skip(symbol, "no_quote", quote.reason)
-    shares = size_buy(ledger.profile.sizing, quote.price, equity)
+    shares = size_buy(tx.profile.sizing, quote.price, equity)
     if not meets_minimum(shares, quote.price):
         message = f"sizing gives {plain(shares)} shares at {dollars(quote.price)}, under the $1 minimum"
         return Skip(symbol, "below_minimum", message, {"shares": shares, "price": quote.price})
-    proposal = router.draft(ledger, symbol, Action.BUY, shares, quote.price, pick.rule, pick.rationale)
+    proposal = proposals.draft(tx, symbol, Action.BUY, shares, quote.price, pick.rule, pick.rationale)
     proposal.sources = list(pick.sources)
-    router.propose(ledger, proposal)
+    proposals.propose(tx, proposal)
     if proposal.status is ProposalStatus.APPROVED:
-        claims.claim_or_refuse(proposal)  # At once, so that the next pick sees the slot and the cash as taken.
+        gate.claim_or_refuse(proposal)  # At once, so that the next pick sees the slot and the cash as taken.
     return None

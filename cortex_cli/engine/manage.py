@@ -4,10 +4,10 @@ from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.market import Bar, NoQuote
 from cortex_cli.domain.orders import OrderStatus
-from cortex_cli.engine import router
-from cortex_cli.engine.context import Engine, Ledger
-from cortex_cli.engine.gate.claims import Claims
+from cortex_cli.engine import proposals
+from cortex_cli.engine.context import BookTransaction, Engine
 from cortex_cli.engine.gate.dispatch import trade
+from cortex_cli.engine.gate.gate_pass import GatePass
 from cortex_cli.engine.marks import usable_quote
 from cortex_cli.engine.orders import trouble
 from cortex_cli.engine.ports import ExtraExits, Pick
@@ -19,44 +19,44 @@ _ALERTS_THAT_DEGRADE = ("sale_waiting", "sale_failed")
 
 
 def manage(engine: Engine, extra_exits: ExtraExits | None = None) -> None:
-    view = observe(engine)
+    snapshot = observe(engine)
     wants_bars = engine.profile.exit.atr_stop_multiplier is not None and engine.in_hours(engine.clock.now())
     if wants_bars and engine.history and engine.history.remote:
         # The other exits go first, so that a slow feed of bars cannot delay them.
-        trade(engine, view, check_exits)
-        if bars := _fetch_bars(engine, list(view.account.holdings)):
-            trade(engine, observe(engine), lambda claims: check_exits(claims, bars))
+        trade(engine, snapshot, check_exits)
+        if bars := _fetch_bars(engine, list(snapshot.account.holdings)):
+            trade(engine, observe(engine), lambda gate: check_exits(gate, bars))
     else:
-        bars = _fetch_bars(engine, list(view.account.holdings)) if wants_bars else {}
-        trade(engine, view, lambda claims: check_exits(claims, bars))
+        bars = _fetch_bars(engine, list(snapshot.account.holdings)) if wants_bars else {}
+        trade(engine, snapshot, lambda gate: check_exits(gate, bars))
     if extra_exits:
         _run_extra_exits(engine, extra_exits)
     _report_faults(engine)
 
 
-def check_exits(claims: Claims, bars: dict[str, list[Bar]] | None = None) -> None:
-    ledger, quotes = claims.ledger, claims.view.quotes
-    if not ledger.engine.in_hours(ledger.now):
+def check_exits(gate: GatePass, bars: dict[str, list[Bar]] | None = None) -> None:
+    tx, quotes = gate.tx, gate.snapshot.quotes
+    if not tx.engine.in_hours(tx.now):
         return
-    _take_ranges(ledger, bars or {})
-    open_orders, first_to_fire = ledger.book.open_orders(), ledger.engine.exits.first_to_fire
-    for symbol, position in ledger.book.positions.items():
+    _take_ranges(tx, bars or {})
+    open_orders, first_to_fire = tx.book.open_orders(), tx.engine.exits.first_to_fire
+    for symbol, position in tx.book.positions.items():
         if not position.shares or symbol not in quotes:  # Bought since the quotes were read: the next tick has it.
             continue
-        quote = usable_quote(ledger, quotes, symbol)
+        quote = usable_quote(tx, quotes, symbol)
         fault = quote.reason if isinstance(quote, NoQuote) else None
-        if symbol in claims.view.account.unreadable:
+        if symbol in gate.snapshot.account.unreadable:
             fault = "the broker's count of its shares cannot be read"
         elif position.cost is None and fault is None:
             fault = "the broker gives no cost for it, so only exits that need none apply"
         if fault:
-            ledger.alert("unprotected", symbol, f"{symbol} is unprotected: {fault}")
-            ledger.engine.degrade(f"{symbol} is unprotected: {fault}")
+            tx.alert("unprotected", symbol, f"{symbol} is unprotected: {fault}")
+            tx.engine.degrade(f"{symbol} is unprotected: {fault}")
         elif position.unprotected:
-            ledger.clear_alert("unprotected", symbol)
+            tx.clear_alert("unprotected", symbol)
         position.unprotected = fault
-        if not isinstance(quote, NoQuote) and (due := first_to_fire(position, quote.price, ledger.now)):
-            router.offer_exit(ledger, position, due, quote.price, open_orders.get(symbol, []))
+        if not isinstance(quote, NoQuote) and (due := first_to_fire(position, quote.price, tx.now)):
+            proposals.offer_exit(tx, position, due, quote.price, open_orders.get(symbol, []))
 
 
 def _run_extra_exits(engine: Engine, extra_exits: ExtraExits) -> None:
@@ -68,20 +68,20 @@ def _run_extra_exits(engine: Engine, extra_exits: ExtraExits) -> None:
     if not decision.sells:
         return
     try:
-        view = observe(engine)
+        snapshot = observe(engine)
     except ServiceError as error:
         engine.degrade(f"the sales that plugins call for must wait: {error.message}")
     else:
-        trade(engine, view, lambda claims: _offer_sales(claims, decision.sells))
+        trade(engine, snapshot, lambda gate: _offer_sales(gate, decision.sells))
 
 
-def _offer_sales(claims: Claims, picks: list[Pick]) -> None:
-    ledger, open_orders = claims.ledger, claims.ledger.book.open_orders()
+def _offer_sales(gate: GatePass, picks: list[Pick]) -> None:
+    tx, open_orders = gate.tx, gate.tx.book.open_orders()
     for pick in picks:
-        position, quote = ledger.book.positions.get(pick.symbol), usable_quote(ledger, claims.view.quotes, pick.symbol)
+        position, quote = tx.book.positions.get(pick.symbol), usable_quote(tx, gate.snapshot.quotes, pick.symbol)
         if position and position.shares and not isinstance(quote, NoQuote):
             due = Exit(pick.rule, position.shares, pick.rationale)
-            router.offer_exit(ledger, position, due, quote.price, open_orders.get(pick.symbol, []))
+            proposals.offer_exit(tx, position, due, quote.price, open_orders.get(pick.symbol, []))
 
 
 def _fetch_bars(engine: Engine, held: list[str]) -> dict[str, list[Bar]]:
@@ -98,15 +98,15 @@ def _fetch_bars(engine: Engine, held: list[str]) -> dict[str, list[Bar]]:
     return bars
 
 
-def _take_ranges(ledger: Ledger, bars: dict[str, list[Bar]]) -> None:
+def _take_ranges(tx: BookTransaction, bars: dict[str, list[Bar]]) -> None:
     for symbol, days in bars.items():
-        position = ledger.book.positions.get(symbol)
+        position = tx.book.positions.get(symbol)
         if position and position.shares:
-            position.atr = average_true_range(days, ledger.profile.exit.atr_period)
+            position.atr = average_true_range(days, tx.profile.exit.atr_period)
             if position.atr:
-                ledger.clear_alert("no_atr", symbol)
+                tx.clear_alert("no_atr", symbol)
             else:
-                ledger.alert("no_atr", symbol, f"{symbol} has no daily bars, so its ATR stop is skipped")
+                tx.alert("no_atr", symbol, f"{symbol} has no daily bars, so its ATR stop is skipped")
 
 
 def _report_faults(engine: Engine) -> None:

@@ -10,11 +10,11 @@ from cortex_cli.domain.market import Split
 from cortex_cli.domain.money import ZERO, plain
 from cortex_cli.domain.orders import Action, ExitRule, OrderReport, OrderStatus, Proposal, ProposalStatus
 from cortex_cli.domain.times import wall_clock
-from cortex_cli.engine import orders, positions, router, splits
+from cortex_cli.engine import orders, positions, proposals, splits
+from cortex_cli.engine.blocks import why_blocked
 from cortex_cli.engine.context import Engine, Refusal
-from cortex_cli.engine.gate.claims import Claims
 from cortex_cli.engine.gate.dispatch import Plan, trade
-from cortex_cli.engine.holds import hold_on
+from cortex_cli.engine.gate.gate_pass import GatePass
 from cortex_cli.engine.reconcile import observe
 
 
@@ -40,9 +40,9 @@ def request(engine: Engine, plan: Plan, also_quote: Collection[str] = ()) -> Non
     """Like `trade`, but a refusal is raised only after the commit, so that it and the broker's news are on record."""
     refusals: list[Refused] = []
 
-    def guarded(claims: Claims) -> None:
+    def guarded(gate: GatePass) -> None:
         try:
-            plan(claims)
+            plan(gate)
         except Refused as refusal:
             refusals.append(refusal)
 
@@ -51,97 +51,97 @@ def request(engine: Engine, plan: Plan, also_quote: Collection[str] = ()) -> Non
         raise refusals[0]
 
 
-def _refuse(claims: Claims, proposal: Proposal, refusal: Refusal | None) -> None:
+def _refuse(gate: GatePass, proposal: Proposal, refusal: Refusal | None) -> None:
     if refusal:
-        claims.record_refusal(proposal, refusal)
+        gate.record_refusal(proposal, refusal)
         raise Refused(f"{proposal.action} {proposal.symbol} refused: {refusal.message}", code=refusal.code)
 
 
 def confirm(engine: Engine, proposal_id: str, *, requote: bool = False) -> None:
     """A refused proposal stays open, so that it can be confirmed again once the cause is gone."""
 
-    def plan(claims: Claims) -> None:
-        ledger = claims.ledger
-        proposal = find_open(ledger.book, proposal_id, ledger.now)
+    def plan(gate: GatePass) -> None:
+        tx = gate.tx
+        proposal = find_open(tx.book, proposal_id, tx.now)
         if proposal.action is Action.BUY:
-            _refuse(claims, proposal, claims.claim_buy(proposal, approver=engine.actor, requote=requote))
+            _refuse(gate, proposal, gate.claim_buy(proposal, approver=engine.actor, requote=requote))
         else:
-            _refuse(claims, proposal, hold_on(ledger, Action.SELL))
-            router.approve(ledger, proposal, engine.actor)
+            _refuse(gate, proposal, why_blocked(tx, Action.SELL))
+            proposals.approve(tx, proposal, engine.actor)
 
     request(engine, plan, [find_open(engine.peek(), proposal_id, engine.clock.now()).symbol])
 
 
 def reject(engine: Engine, proposal_id: str) -> None:
-    with engine.ledger() as ledger:
-        router.reject(ledger, find_open(ledger.book, proposal_id, ledger.now))
+    with engine.transaction() as tx:
+        proposals.reject(tx, find_open(tx.book, proposal_id, tx.now))
 
 
 def close(engine: Engine, symbol: str | None) -> None:
     """Sell one managed position, or all of them. Asking is the confirmation."""
 
-    def plan(claims: Claims) -> None:
-        ledger, book = claims.ledger, claims.ledger.book
+    def plan(gate: GatePass) -> None:
+        tx, book = gate.tx, gate.tx.book
         chosen = [managed(book, symbol)] if symbol else [each for each in book.positions.values() if each.shares]
         open_orders = book.open_orders()
         for position in chosen:
-            if order := router.sale_under_way(open_orders.get(position.symbol, []), whole=True):
+            if order := proposals.sale_under_way(open_orders.get(position.symbol, []), whole=True):
                 if symbol:
                     raise Refused(f"{symbol} is already being sold by order {order.id}", code="already_selling")
                 continue
             price, why = position.price or position.cost or ZERO, f"closed by {engine.actor}"
-            sale = router.draft(ledger, position.symbol, Action.SELL, position.shares, price, ExitRule.MANUAL, why)
-            if hold := hold_on(ledger, Action.SELL):
+            sale = proposals.draft(tx, position.symbol, Action.SELL, position.shares, price, ExitRule.MANUAL, why)
+            if hold := why_blocked(tx, Action.SELL):
                 sale.status = ProposalStatus.REFUSED
-                _refuse(claims, sale, hold)
-            router.propose(ledger, sale, engine.actor)
+                _refuse(gate, sale, hold)
+            proposals.propose(tx, sale, engine.actor)
 
     request(engine, plan)
 
 
 def halt(engine: Engine, reason: str, *, all_orders: bool) -> None:
     """A plain halt never narrows a halt of all orders: only `resume` does."""
-    with engine.ledger() as ledger:
-        all_orders |= ledger.book.halt is not None and ledger.book.halt.all_orders
-        ledger.book.halt = Halt(reason, ledger.now, all_orders)
-        ledger.record(Event.HALTED, scope="all" if all_orders else "entries", reason=reason)
+    with engine.transaction() as tx:
+        all_orders |= tx.book.halt is not None and tx.book.halt.all_orders
+        tx.book.halt = Halt(reason, tx.now, all_orders)
+        tx.record(Event.HALTED, scope="all" if all_orders else "entries", reason=reason)
 
 
 def resume(engine: Engine) -> None:
     """Lift your own halt. The daily-loss halt lasts out its day."""
-    with engine.ledger() as ledger:
-        if ledger.book.halt:
-            ledger.book.halt = None
-            ledger.record(Event.RESUMED)
+    with engine.transaction() as tx:
+        if tx.book.halt:
+            tx.book.halt = None
+            tx.record(Event.RESUMED)
 
 
 def split(engine: Engine, event: Split) -> None:
     """Prices are not read, since until the split is applied they would look like a crash."""
     if engine.peek().synced_at is None:
         trade(engine, observe(engine, quotes={}))
-    with engine.ledger() as ledger:
-        position = ledger.book.positions.get(event.symbol)
+    with engine.transaction() as tx:
+        position = tx.book.positions.get(event.symbol)
         if position is None:
             raise Refused(f"{event.symbol} is not held", code="not_held")
         if splits.is_applied(position, event):
             day = position.splits[-1].day
             raise Refused(f"a split of {event.symbol} was already applied for {day}", code="already_split")
-        splits.apply_split(ledger, position, event, engine.actor)
+        splits.apply_split(tx, position, event, engine.actor)
     engine.broker.follow_splits([event])
 
 
 def adopt(engine: Engine, symbol: str | None) -> None:
     """Adopt one holding, or all of them."""
 
-    def plan(claims: Claims) -> None:
-        ledger, book = claims.ledger, claims.ledger.book
+    def plan(gate: GatePass) -> None:
+        tx, book = gate.tx, gate.tx.book
         if symbol and symbol not in book.positions:
             raise Refused(f"the broker shows no {symbol}", code="not_held")
         if symbol and not book.positions[symbol].external_shares:
             raise Refused(f"{symbol} is already managed", code="already_managed")
         for position in [book.positions[symbol]] if symbol else book.positions.values():
             if position.external_shares:
-                positions.adopt(ledger, position, ledger.now)
+                positions.adopt(tx, position, tx.now)
 
     request(engine, plan)
 
@@ -157,19 +157,19 @@ def resolve(engine: Engine, order_id: str, report: OrderReport) -> None:
         raise not_unknown
     client_id, attempts, was_working = asked.client_id, asked.attempts, asked.status is OrderStatus.WORKING
 
-    def plan(claims: Claims) -> None:
-        order, is_unlisted = claims.ledger.book.orders.get(client_id), client_id in claims.view.unlisted
+    def plan(gate: GatePass) -> None:
+        order, is_unlisted = gate.tx.book.orders.get(client_id), client_id in gate.snapshot.unlisted
         if was_working and not is_unlisted:
             raise not_unknown
         if order is None or not order.is_open or (order.status is OrderStatus.WORKING and not was_working):
             return
-        if order.attempts != attempts or not (is_unlisted or client_id in claims.view.reports):
+        if order.attempts != attempts or not (is_unlisted or client_id in gate.snapshot.reports):
             raise Refused(f"order {order.id} is being sent or cannot be looked up now; try again", code="in_flight")
         if report.filled_shares > order.shares:
             raise Refused(f"order {order.id} was for only {plain(order.shares)} shares", code="overfilled")
         if report.filled_shares < order.filled_shares:
             filled = plain(order.filled_shares)
             raise Refused(f"order {order.id} has filled {filled} shares; give --filled and --price", code="underfilled")
-        orders.apply_report(claims.ledger, order, report)
+        orders.apply_report(gate.tx, order, report)
 
     request(engine, plan)

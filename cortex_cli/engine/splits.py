@@ -10,8 +10,8 @@ from cortex_cli.domain.events import Event
 from cortex_cli.domain.market import Split
 from cortex_cli.domain.money import ONE, ZERO, tidy
 from cortex_cli.domain.orders import AUTO, Action, ExitRule, Proposal, ProposalStatus
-from cortex_cli.engine import router
-from cortex_cli.engine.context import Ledger
+from cortex_cli.engine import proposals
+from cortex_cli.engine.context import BookTransaction
 
 SAME_SPLIT_WITHIN = timedelta(days=7)
 """The broker, the price provider and you may each date one split differently. It also bounds a broker's lag."""
@@ -50,7 +50,7 @@ def _already_rescaled(position: Position, split: Split) -> set[str]:
     return names | {"peak"} if is_new_peak else names
 
 
-def apply_split(ledger: Ledger, position: Position, split: Split, evidence: str) -> None:
+def apply_split(tx: BookTransaction, position: Position, split: Split, evidence: str) -> None:
     def per_share(amount: Decimal | None) -> Decimal | None:
         return None if amount is None else tidy(amount * split.old / split.new)
 
@@ -64,8 +64,8 @@ def apply_split(ledger: Ledger, position: Position, split: Split, evidence: str)
         position.plan = replace(plan, stop_price=per_share(plan.stop_price), target_price=per_share(plan.target_price))
     position.splits.append(split)
     position.split_lag = SplitLag(split, position.shares)
-    ledger.book.revision += 1
-    ledger.record(
+    tx.book.revision += 1
+    tx.record(
         Event.SPLIT_APPLIED,
         symbol=position.symbol,
         date=split.day,
@@ -77,12 +77,12 @@ def apply_split(ledger: Ledger, position: Position, split: Split, evidence: str)
         peak=position.peak,
         plan=position.plan and position.plan.as_data(),
     )
-    waiting = ledger.book.proposals.get(position.symbol)
+    waiting = tx.book.proposals.get(position.symbol)
     if waiting and waiting.action is Action.SELL:
         if _outlives_split(waiting, saw_new_price=bool(rescaled)):
             waiting.shares, waiting.reference_price = position.shares, position.price or waiting.reference_price
         else:
-            router.end(ledger, waiting, ProposalStatus.WITHDRAWN, "a split changed the figures behind it")
+            proposals.end(tx, waiting, ProposalStatus.WITHDRAWN, "a split changed the figures behind it")
 
 
 def _outlives_split(sale: Proposal, *, saw_new_price: bool) -> bool:
@@ -92,16 +92,16 @@ def _outlives_split(sale: Proposal, *, saw_new_price: bool) -> bool:
     return not saw_new_price or sale.rule in (ExitRule.MANUAL, ExitRule.MAX_HOLD, ExitRule.SOURCE_EXIT)
 
 
-def apply_reported(ledger: Ledger, splits: list[Split]) -> None:
+def apply_reported(tx: BookTransaction, splits: list[Split]) -> None:
     for split in splits:
-        position = ledger.book.positions.get(split.symbol)
+        position = tx.book.positions.get(split.symbol)
         if position is None or is_applied(position, split):
             continue
-        if trading_date(position.booked_at) < split.day <= trading_date(ledger.now):
-            apply_split(ledger, position, split, "corporate action")
+        if trading_date(position.booked_at) < split.day <= trading_date(tx.now):
+            apply_split(tx, position, split, "corporate action")
 
 
-def infer_split(ledger: Ledger, position: Position, holding: Holding, *, amid_fills: bool) -> Split | None:
+def infer_split(tx: BookTransaction, position: Position, holding: Holding, *, amid_fills: bool) -> Split | None:
     """Another share count at the same total cost, allowing for a last fraction that was paid out in cash."""
     if position.split_lag:
         return None
@@ -109,7 +109,7 @@ def infer_split(ledger: Ledger, position: Position, holding: Holding, *, amid_fi
     smallest = _SMALLEST_SPLIT_AMID_FILLS if amid_fills else _SMALLEST_SPLIT
     if not cost or not holding.cost or holding.shares == shares or abs(cost / holding.cost - ONE) < smallest:
         return None
-    day, due = trading_date(ledger.now), shares * cost / holding.cost
+    day, due = trading_date(tx.now), shares * cost / holding.cost
     if abs(holding.shares / due - ONE) <= _COST_TOLERANCE:
         return Split(position.symbol, day, holding.shares, shares)
     if holding.shares == int(due) and (holding.shares > shares or holding.cost / cost >= _SMALLEST_REVERSE_SPLIT):
@@ -117,12 +117,12 @@ def infer_split(ledger: Ledger, position: Position, holding: Holding, *, amid_fi
     return None
 
 
-def has_caught_up(ledger: Ledger, position: Position, holding: Holding | None) -> bool:
+def has_caught_up(tx: BookTransaction, position: Position, holding: Holding | None) -> bool:
     lag = position.split_lag
     if lag is None:
         return True
     # A simulated broker hears of a split only from us, however long ago it was.
-    if trading_date(ledger.now) - lag.split.day > SAME_SPLIT_WITHIN and not ledger.engine.broker.simulated:
+    if trading_date(tx.now) - lag.split.day > SAME_SPLIT_WITHIN and not tx.engine.broker.simulated:
         return True
     sold_since = position.shares != lag.shares
     if holding is None:

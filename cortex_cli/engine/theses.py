@@ -10,10 +10,10 @@ from cortex_cli.domain.events import Event
 from cortex_cli.domain.market import NoQuote
 from cortex_cli.domain.money import ZERO, round_shares, to_decimal
 from cortex_cli.domain.orders import Action, ExitPlan, Proposal
-from cortex_cli.engine import router
+from cortex_cli.engine import proposals
 from cortex_cli.engine.context import Engine, Refusal
 from cortex_cli.engine.gate.buys import check_buy
-from cortex_cli.engine.gate.claims import Claims
+from cortex_cli.engine.gate.gate_pass import GatePass
 from cortex_cli.engine.intake import obstacle
 from cortex_cli.engine.marks import usable_quote
 from cortex_cli.engine.requests import request
@@ -48,13 +48,13 @@ def submit(engine: Engine, thesis: Thesis) -> None:
     if engine.profile.mode != "paper" or not engine.broker.simulated:
         raise Refused("a thesis is only ever traded on paper", code="live_mode_forbidden")
 
-    def plan(claims: Claims) -> None:
-        outcome = _draft(claims, thesis)
+    def plan(gate: GatePass) -> None:
+        outcome = _draft(gate, thesis)
         if isinstance(outcome, Proposal):
-            router.propose(claims.ledger, outcome)
+            proposals.propose(gate.tx, outcome)
             return
         numbers = {"limit": outcome.limit, "actual": outcome.actual}
-        claims.ledger.record(
+        gate.tx.record(
             Event.ENTRY_SKIPPED, symbol=thesis.symbol, reason=outcome.code, message=outcome.message, **numbers
         )
         raise Refused(outcome.message, code=outcome.code)
@@ -62,18 +62,18 @@ def submit(engine: Engine, thesis: Thesis) -> None:
     request(engine, plan, [thesis.symbol])
 
 
-def _draft(claims: Claims, thesis: Thesis) -> Proposal | Refusal:
-    ledger = claims.ledger
-    if skip := obstacle(ledger, thesis.symbol):
+def _draft(gate: GatePass, thesis: Thesis) -> Proposal | Refusal:
+    tx = gate.tx
+    if skip := obstacle(tx, thesis.symbol):
         return Refusal(skip.reason, skip.message)
-    if not ledger.engine.in_hours(ledger.now):
+    if not tx.engine.in_hours(tx.now):
         return Refusal("market_closed", "the market is closed")
-    quote = usable_quote(ledger, claims.view.quotes, thesis.symbol)
+    quote = usable_quote(tx, gate.snapshot.quotes, thesis.symbol)
     if isinstance(quote, NoQuote):
         return Refusal("no_quote", quote.reason)
     wanted = thesis.shares or (thesis.dollars or ZERO) / quote.price
-    shares = round_shares(wanted, fractional=ledger.profile.sizing.allow_fractional_shares)
-    proposal = router.draft(ledger, thesis.symbol, Action.BUY, shares, quote.price, RULE, thesis.rationale)
+    shares = round_shares(wanted, fractional=tx.profile.sizing.allow_fractional_shares)
+    proposal = proposals.draft(tx, thesis.symbol, Action.BUY, shares, quote.price, RULE, thesis.rationale)
     proposal.plan = thesis.plan
-    outcome = check_buy(ledger, claims.view, proposal, claims.commitments)
+    outcome = check_buy(tx, gate.snapshot, proposal, gate.commitments)
     return outcome if isinstance(outcome, Refusal) else proposal

@@ -12,7 +12,7 @@ from typing import Any
 
 import anyio
 
-from cortex_cli.capabilities.home import Home
+from cortex_cli.app.home import Home
 from cortex_cli.domain.errors import ExitCode
 from cortex_cli.domain.times import rfc3339
 

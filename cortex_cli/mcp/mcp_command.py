@@ -11,8 +11,8 @@ from typing import Any
 from pydantic import Field
 
 from cortex_cli import __version__
+from cortex_cli.app.home import Home
 from cortex_cli.capabilities.base import Input, Output
-from cortex_cli.capabilities.home import Home
 from cortex_cli.domain.errors import BadInput
 
 _LAUNCHER = '''"""Starts the Cortex that made this extension, for hosts that run the entry point itself."""

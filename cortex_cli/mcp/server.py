@@ -19,8 +19,8 @@ from mcp.shared.exceptions import MCPError
 from mcp.shared.subscriptions import ToolsListChanged
 
 from cortex_cli import __version__
-from cortex_cli.capabilities.calls import record_call
-from cortex_cli.capabilities.home import MCP_ACTOR, PROFILE_NAMES, Home
+from cortex_cli.app.home import MCP_ACTOR, PROFILE_NAMES, Home
+from cortex_cli.capabilities.ai.calls import record_call
 from cortex_cli.domain.errors import ExitCode, excerpt
 from cortex_cli.domain.events import camel
 from cortex_cli.mcp.caller import Answer, Caller

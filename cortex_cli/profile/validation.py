@@ -18,7 +18,7 @@ _INHERITED_PATH_KEYS = ("stateFile", "stateDir", "auditLog", "auditFile", "audit
 
 
 @dataclass(slots=True)
-class Verdict:
+class Validation:
     """`profile` is None exactly when there is an error."""
 
     file: str
@@ -34,15 +34,15 @@ class Verdict:
         return "\n".join(finding.describe(self.file) for finding in self.errors)
 
 
-def validate_text(text: str, file: str, checks: Checks) -> Verdict:
+def validate_text(text: str, file: str, checks: Checks) -> Validation:
     try:
         parsed = parse(text, as_json=file.lower().endswith(".json"))
     except Unreadable as error:
-        return Verdict(file, findings=[Finding((), str(error), line=error.line)])
+        return Validation(file, findings=[Finding((), str(error), line=error.line)])
     return validate_parsed(parsed, file, checks)
 
 
-def validate_parsed(parsed: Parsed, file: str, checks: Checks) -> Verdict:
+def validate_parsed(parsed: Parsed, file: str, checks: Checks) -> Validation:
     findings = [Finding(path, "this key is repeated", line=line) for path, line in parsed.repeated]
     data = _drop_inherited_keys(parsed.data, findings)
     profile = None
@@ -55,7 +55,7 @@ def validate_parsed(parsed: Parsed, file: str, checks: Checks) -> Verdict:
         remember_embedded(profile.as_data())
         findings += checks(profile)
     located = [replace(finding, line=finding.line or parsed.line_of(finding.path)) for finding in findings]
-    verdict = Verdict(file, None, sorted(located, key=lambda finding: finding.line or 0), parsed)
+    verdict = Validation(file, None, sorted(located, key=lambda finding: finding.line or 0), parsed)
     verdict.profile = None if verdict.errors else profile
     return verdict
 

@@ -10,7 +10,7 @@ from cortex_cli.profile.schema import Profile
 from cortex_cli.strategy.cards import Enriched
 
 if TYPE_CHECKING:
-    from cortex_cli.replay.tape import Tape
+    from cortex_cli.replay.inputs import ReplayInput
 
 
 def refuse_unrecorded(profile: Profile) -> None:
@@ -26,20 +26,20 @@ def refuse_unrecorded(profile: Profile) -> None:
 
 
 class ReplayFields:
-    def __init__(self, profile: Profile, tape: "Tape", prices: Prices, clock: Clock) -> None:
-        self._profile, self._tape, self._prices, self._clock = profile, tape, prices, clock
+    def __init__(self, profile: Profile, inputs: "ReplayInput", prices: Prices, clock: Clock) -> None:
+        self._profile, self._inputs, self._prices, self._clock = profile, inputs, prices, clock
 
     @cached_property
     def _indicators(self) -> Enricher:
         """One sandbox for the whole replay. It is made on first use, so each worker of a sweep has its own."""
-        from cortex_cli.agents.indicators.fields import IndicatorFields
+        from cortex_cli.indicators.fields import IndicatorFields
 
-        return IndicatorFields(self._tape.home, self._tape.bars, self._clock)
+        return IndicatorFields(self._inputs.home, self._inputs.bars, self._clock)
 
     def fields(self, symbols: Collection[str], names: Collection[str]) -> Mapping[str, Enriched]:
         if any(name.startswith("ind.") for name in names):
             return self._indicators.fields(symbols, names)
-        from cortex_cli.adapters.prices.technical import TechnicalFields
+        from cortex_cli.adapters.common.bars.technical import TechnicalFields
 
-        technical = TechnicalFields(self._tape.bars, self._prices, self._clock, self._profile.quote_age_max)
+        technical = TechnicalFields(self._inputs.bars, self._prices, self._clock, self._profile.quote_age_max)
         return technical.fields(symbols, names)

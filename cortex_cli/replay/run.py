@@ -8,8 +8,8 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from cortex_cli.adapters.brokers.paper import PaperBroker
-from cortex_cli.adapters.clock import SetClock
+from cortex_cli.adapters.common.clock import SetClock
+from cortex_cli.adapters.paper.broker import PaperBroker
 from cortex_cli.domain.calendar import DAY, Session, trading_date
 from cortex_cli.domain.errors import Refused
 from cortex_cli.domain.events import Event, Record
@@ -23,10 +23,10 @@ from cortex_cli.engine.rules import RulesDecider
 from cortex_cli.profile.schema import Profile
 from cortex_cli.replay.fields import ReplayFields
 from cortex_cli.replay.figures import Point
-from cortex_cli.replay.stage import CLOSE, HIGH, LOW, OPEN, BarPrices, TapeSources
-from cortex_cli.replay.tape import Tape
+from cortex_cli.replay.inputs import ReplayInput
+from cortex_cli.replay.ports import CLOSE, HIGH, LOW, OPEN, BarPrices, ReplaySources
 from cortex_cli.store.memory import MemoryStore
-from cortex_cli.strategy.exits import Calm
+from cortex_cli.strategy.exits import NoExitRange
 
 _LEVELS_ON_ONE_LEG_MAX = 4
 _FLOAT_MARGIN = 1e-9
@@ -68,35 +68,41 @@ def time_of(session: Session, point: int) -> datetime:
 
 
 class Replay:
-    """A tick is left out when it can change nothing: no signal is waiting and every price is in its calm range.
+    """A tick is left out when it can change nothing: no signal is waiting and every price is in its no-exit range.
 
     Every signal of the days `counted` is accounted for, even one that no open of `sessions` finds fresh.
     """
 
     def __init__(
-        self, profile: Profile, tape: Tape, sessions: dict[date, Session], counted: Days, *, every_tick: bool = False
+        self,
+        profile: Profile,
+        inputs: ReplayInput,
+        sessions: dict[date, Session],
+        counted: Days,
+        *,
+        every_tick: bool = False,
     ) -> None:
         self.profile, self.sessions, self.every_tick = as_replayed(profile), sessions, every_tick
         self.clock, self.store = SetClock(next(iter(sessions.values())).opens), MemoryStore()
-        self.prices = BarPrices(tape.bars, self.clock)
+        self.prices = BarPrices(inputs.bars, self.clock)
         broker = PaperBroker(self.store, self.clock, self.profile.paper)
-        self.engine = Engine(self.profile, self.store, self.clock, broker, self.prices, lambda: "replay", tape.bars)
+        self.engine = Engine(self.profile, self.store, self.clock, broker, self.prices, lambda: "replay", inputs.bars)
         since = fresh_since(self.profile, self.clock.moment)
         eve = self.profile.calendar.previous_trading_day(next(iter(sessions)))
         arrivals = [
             each
-            for each in tape.arrivals
+            for each in inputs.arrivals
             if each.at >= since or trading_date(each.at) >= (eve if each.thesis else counted.first)
         ]
         self.theses = [(each.at, each.thesis) for each in reversed(arrivals) if each.thesis]
         signals = [each for each in arrivals if each.thesis is None]
-        self.sources = TapeSources(self.profile, signals, watching=bool(tape.watched))
-        self.decider = RulesDecider(self.profile, ReplayFields(self.profile, tape, self.prices, self.clock))
+        self.sources = ReplaySources(self.profile, signals, watching=bool(inputs.watched))
+        self.decider = RulesDecider(self.profile, ReplayFields(self.profile, inputs, self.prices, self.clock))
         self.outcome = Outcome()
         last_open = sessions[max(sessions)].opens
         late = (each for each in arrivals if each.at > last_open and trading_date(each.at) <= counted.last)
-        self.outcome.skips.update("after_the_last_open" for each in late if tape.can_buy(each))
-        self._calm: dict[str, tuple[float, float, Calm]] = {}
+        self.outcome.skips.update("after_the_last_open" for each in late if inputs.can_buy(each))
+        self._ranges: dict[str, tuple[float, float, NoExitRange]] = {}
         self._held: dict[str, float] = {}
         self._last_close: dict[str, float] = {}
         self._cash = float(self.profile.paper.starting_cash)
@@ -141,9 +147,9 @@ class Replay:
             self._walk_to(point, forced=forced)
 
     def _stirs(self, day: date, session: Session) -> bool:
-        for symbol, (floor, ceiling, calm) in self._calm.items():
+        for symbol, (floor, ceiling, quiet) in self._ranges.items():
             path = self.prices.paths(symbol).get(day)
-            if path and (min(path) <= floor or max(path) >= ceiling or (calm.until and calm.until < session.closes)):
+            if path and (min(path) <= floor or max(path) >= ceiling or (quiet.until and quiet.until < session.closes)):
                 return True
         return False
 
@@ -151,15 +157,15 @@ class Replay:
         """Stop at each level on the way, so that an exit fills there. A gap at the open passes through none."""
         for _ in range(_LEVELS_ON_ONE_LEG_MAX):
             self.prices.levels, stirred = {}, False
-            for symbol, (floor, ceiling, calm) in self._calm.items():
+            for symbol, (floor, ceiling, quiet) in self._ranges.items():
                 if path := self.prices.paths(symbol).get(self.prices.day):
-                    if calm.until and calm.until <= self.clock.moment:
-                        calm = self.engine.exits.calm(self.engine.peek().positions[symbol], self.clock.moment)
+                    if quiet.until and quiet.until <= self.clock.moment:
+                        quiet = self.engine.exits.no_exit_range(self.engine.peek().positions[symbol], self.clock.moment)
                     elif floor < path[point] < ceiling:
                         continue
                     stirred = True
                     if point != OPEN and (
-                        level := calm.level_met(Decimal(repr(path[point - 1])), Decimal(repr(path[point])))
+                        level := quiet.level_met(Decimal(repr(path[point - 1])), Decimal(repr(path[point])))
                     ):
                         self.prices.levels[symbol] = level
             if not (stirred or forced):
@@ -182,12 +188,12 @@ class Replay:
         outcome.problems |= dict.fromkeys(each for each in self.engine.problems if "there is no bar" not in each)
         self.engine.records.clear()
         self.engine.problems.clear()
-        self._calm = {}
+        self._ranges = {}
         for symbol, position in book.positions.items():
-            calm = self.engine.exits.calm(position, self.clock.moment)
-            self._calm[symbol] = (float(calm.floor) + _FLOAT_MARGIN, float(calm.ceiling) - _FLOAT_MARGIN, calm)
+            quiet = self.engine.exits.no_exit_range(position, self.clock.moment)
+            self._ranges[symbol] = (float(quiet.floor) + _FLOAT_MARGIN, float(quiet.ceiling) - _FLOAT_MARGIN, quiet)
         self._held = {symbol: float(position.shares) for symbol, position in book.positions.items()}
-        self._cash = float(book.settled_cash) if book.synced_at else self._cash
+        self._cash = float(book.cash_after_fills) if book.synced_at else self._cash
 
     def _value(self, day: date) -> None:
         invested = 0.0

@@ -11,7 +11,7 @@ from statistics import median
 from cortex_cli.domain.calendar import Calendar, trading_date
 from cortex_cli.domain.signals import Direction, Signal
 from cortex_cli.replay.figures import mean_and_deviation
-from cortex_cli.replay.tape import Arrival, Tape
+from cortex_cli.replay.inputs import Arrival, ReplayInput
 
 HORIZONS = (1, 5, 20)
 BUILT_IN = ("source", "symbol", "direction", "type", "strength", "confidence")
@@ -58,13 +58,13 @@ def _group_of(signal: Signal, by: str) -> str:
 
 
 def score_signals(
-    tape: Tape, arrivals: Iterable[Arrival], calendar: Calendar, by: str
+    inputs: ReplayInput, arrivals: Iterable[Arrival], calendar: Calendar, by: str
 ) -> tuple[list[Group], dict[str, int]]:
     """The groups, largest first, and the signals with no price by symbol. A bearish signal gains on a fall."""
     returns: dict[tuple[str, int], list[float]] = defaultdict(list)
     counts, unpriced = Counter[str](), Counter[str]()
     for arrival in arrivals:
-        signal, series = arrival.signal, tape.bars.series(arrival.signal.symbol)
+        signal, series = arrival.signal, inputs.bars.series(arrival.signal.symbol)
         group, day = _group_of(signal, by), trading_date(calendar.next_open(arrival.at - timedelta.resolution))
         counts[group] += 1
         first = bisect_left(series.days, day) if series else 0

@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, Field
 
-from cortex_cli.adapters.llm.claude import DATA_RULE, Answer, Claude, ModelFailure, as_data
+from cortex_cli.adapters.claude.client import DATA_RULE, Answer, Claude, ModelFailure, as_data
 from cortex_cli.domain.errors import CortexError
 from cortex_cli.domain.secrets import scrub
 from cortex_cli.research.evidence.dossier import Dossier

@@ -32,7 +32,7 @@ class Exit(NamedTuple):
     reason: str
 
 
-class Calm(NamedTuple):
+class NoExitRange(NamedTuple):
     """No exit fires, and no stop moves, while the price is strictly between `floor` and `ceiling`, before `until`."""
 
     floor: Decimal
@@ -107,7 +107,7 @@ class Exits:
         stops = [level for level in self.levels(position) if level.is_stop and level.price > 0]
         return max(stops, key=lambda level: level.price, default=None)
 
-    def calm(self, position: Position, now: datetime) -> Calm:
+    def no_exit_range(self, position: Position, now: datetime) -> NoExitRange:
         levels, rules = self.levels(position), self._rules
         floor = max((level.price for level in levels if level.is_stop), default=ZERO)
         target = min((level.price for level in levels if not level.is_stop), default=_NO_CEILING)
@@ -122,7 +122,7 @@ class Exits:
                     floor, position.cost * (ONE + (rules.breakeven_min_move_pct or ZERO) / HUNDRED) - _JUST_UNDER
                 )
         times += [now] if position.source_turned and rules.follow_source_exits else []
-        return Calm(
+        return NoExitRange(
             floor, target, min(target, position.peak or ZERO) if follows_peak else target, min(times, default=None)
         )
 

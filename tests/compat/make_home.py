@@ -11,12 +11,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
-from cortex_cli.adapters.clock import SystemClock
-from tests.live.conftest import LiveDesk
+from cortex_cli.adapters.common.clock import SystemClock
 from tests.support.analysts import scripted_model, supply_notes
 from tests.support.exchange import Exchange
 from tests.support.fake_alpaca import FakeAlpaca
 from tests.support.fake_anthropic import FakeAnthropic
+from tests.support.live import LiveDesk
 
 HOMES = Path(__file__).with_name("homes")
 LOOKS = ("status", "proposals --all", "orders", "trades", "audit --verify", "research list")

@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from tests.compat.make_home import HOMES, looks, on_its_clock
-from tests.live.conftest import LiveDesk
 from tests.support.exchange import Exchange
+from tests.support.live import LiveDesk
 
 
 def contains(new, old):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cortex_cli.capabilities.vetting import standard_checks
+from cortex_cli.app.valid_profile import standard_checks
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.validation import validate_text
 

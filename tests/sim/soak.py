@@ -11,8 +11,8 @@ from datetime import timedelta
 from decimal import Decimal
 from pathlib import Path
 
-from cortex_cli.adapters.brokers.paper import PAPER_ACCOUNT
-from cortex_cli.capabilities.home import Home
+from cortex_cli.adapters.paper.broker import PAPER_ACCOUNT
+from cortex_cli.app.home import Home
 from cortex_cli.cli.app import run
 from tests.sim.referee import require
 from tests.sim.world import SYMBOLS, World

@@ -10,8 +10,8 @@ from types import SimpleNamespace
 import pytest
 
 from cortex_cli.domain.events import Record
-from cortex_cli.engine import marks, reconcile, router
-from cortex_cli.engine.gate import buys, claims, resting
+from cortex_cli.engine import marks, proposals, reconcile
+from cortex_cli.engine.gate import buys, gate_pass, resting
 from cortex_cli.store.files import FileStore
 from cortex_cli.store.log import Log
 from cortex_cli.strategy.exits import Exits
@@ -75,15 +75,15 @@ def test_a_kill_at_every_write_and_call_of_a_day():
 
 
 def resend_under_a_new_id(monkeypatch):
-    send = claims.Claims._send
+    send = gate_pass.GatePass._send
 
     def careless(self, order, event):
-        del self.ledger.book.orders[order.client_id]
+        del self.tx.book.orders[order.client_id]
         order = replace(order, client_id=f"{order.client_id}-{order.attempts}")
-        self.ledger.book.orders[order.client_id] = order
+        self.tx.book.orders[order.client_id] = order
         send(self, order, event)
 
-    monkeypatch.setattr(claims.Claims, "_send", careless)
+    monkeypatch.setattr(gate_pass.GatePass, "_send", careless)
 
 
 def believe_lagging_positions(monkeypatch):
@@ -91,22 +91,22 @@ def believe_lagging_positions(monkeypatch):
 
 
 def sell_what_is_booked(monkeypatch):
-    monkeypatch.setattr(claims.Claims, "sellable", lambda self, position, orders: position.shares)
-    monkeypatch.setattr(router, "sale_under_way", lambda orders, whole: None)
+    monkeypatch.setattr(gate_pass.GatePass, "sellable", lambda self, position, orders: position.shares)
+    monkeypatch.setattr(proposals, "sale_under_way", lambda orders, whole: None)
 
 
 def leave_open_orders_out_of_the_caps(monkeypatch):
     init = buys.Commitments.__init__
 
-    def forgetful(self, ledger, without=None):
-        init(self, ledger, without=without)
-        self.symbols = set(ledger.book.positions)
+    def forgetful(self, tx, without=None):
+        init(self, tx, without=without)
+        self.symbols = set(tx.book.positions)
 
     monkeypatch.setattr(buys.Commitments, "__init__", forgetful)
 
 
 def let_a_halt_hold_sales(monkeypatch):
-    monkeypatch.setattr(claims.Claims, "may_sell", lambda self: not self.ledger.book.halted(self.ledger.now))
+    monkeypatch.setattr(gate_pass.GatePass, "may_sell", lambda self: not self.tx.book.halted(self.tx.now))
 
 
 def append_without_looking(monkeypatch):
@@ -126,7 +126,7 @@ def never_raise_a_stop(monkeypatch):
 
 
 def place_stops_from_the_last_known_price(monkeypatch):
-    monkeypatch.setattr(resting, "_market_price", lambda claims, position: position.price)
+    monkeypatch.setattr(resting, "_market_price", lambda gate, position: position.price)
 
 
 def drop_the_trailing_stop(monkeypatch):
@@ -135,7 +135,7 @@ def drop_the_trailing_stop(monkeypatch):
 
 
 def drop_the_daily_loss_halt(monkeypatch):
-    monkeypatch.setattr(marks, "check_daily_loss", lambda ledger: None)
+    monkeypatch.setattr(marks, "check_daily_loss", lambda tx: None)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from datetime import timedelta
 from decimal import Decimal
 from functools import cache
 
-from cortex_cli.adapters.clock import SetClock
+from cortex_cli.adapters.common.clock import SetClock
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.errors import CortexError, DamagedState
 from cortex_cli.domain.orders import OrderReport, OrderStatus
@@ -262,7 +262,7 @@ class World:
         booked = {symbol: (position.shares, position.external_shares) for symbol, position in book.positions.items()}
         held = {symbol: (shares, 0) for symbol, (shares, _) in self.exchange.holdings.items()}
         require(booked == held, f"book {booked} differs from broker {held}")
-        require(book.settled_cash == self.exchange.cash, "cash differs from the broker's")
+        require(book.cash_after_fills == self.exchange.cash, "cash differs from the broker's")
         ours = {order.client_id for order in book.orders.values() if order.is_open}
         require(
             ours == {order.client_id for order in self.exchange.open_orders()}, "open orders differ from the broker's"

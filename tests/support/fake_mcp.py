@@ -4,7 +4,7 @@ import json
 from uuid import uuid4
 
 # Loaded now, because pydantic cannot build the library's models while a test has time frozen.
-import cortex_cli.adapters.mcp_client  # noqa: F401
+import cortex_cli.adapters.common.net.mcp_client  # noqa: F401
 from tests.support.loopback import Loopback, Raw, Response
 
 

@@ -7,7 +7,7 @@ import signal
 import time
 from pathlib import Path
 
-from cortex_cli.adapters.sources.file import FileSignals
+from cortex_cli.adapters.files.signals import FileSignals
 from cortex_cli.cli.main import main
 
 kind, _, argument = os.environ["FAULT"].partition(":")

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from cortex_cli.adapters.credentials import Credentials
-from cortex_cli.adapters.web import BadReply, NoReply, NotSent, Reply, Web
+from cortex_cli.adapters.common.net.credentials import Credentials
+from cortex_cli.adapters.common.net.web import BadReply, NoReply, NotSent, Reply, Web
 from cortex_cli.domain.errors import LoginLost, ServiceError, excerpt
 from cortex_cli.domain.money import to_decimal
 from cortex_cli.engine.ports import Clock

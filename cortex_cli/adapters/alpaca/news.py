@@ -5,7 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from cortex_cli.adapters.alpaca.api import AlpacaApi, Params, unreadable
-from cortex_cli.adapters.loose import member, moment, text
+from cortex_cli.adapters.common.loose import member, moment, text
 from cortex_cli.domain.times import rfc3339
 
 PAGES_MAX = 4

@@ -3,7 +3,7 @@
 from contextlib import closing
 from urllib.parse import urlsplit
 
-from cortex_cli.adapters.web import Web
+from cortex_cli.adapters.common.net.web import Web
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.secrets import remember_secret
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from cortex_cli.adapters.common.tables.rows import signals_in_data
 from cortex_cli.adapters.plugins.guard import Call, Fault
 from cortex_cli.adapters.plugins.registry import Plugins
-from cortex_cli.adapters.sources.rows import signals_in_data
 from cortex_cli.engine.ports import Poll
 from cortex_cli.plugin import SourceRequest
 from cortex_cli.profile.sources import PluginSource

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from cortex_cli.adapters.credentials import Credentials
-from cortex_cli.adapters.mcp_client import McpClient, McpFailure, ToolResult
+from cortex_cli.adapters.common.net.credentials import Credentials
+from cortex_cli.adapters.common.net.mcp_client import McpClient, McpFailure, ToolResult
 from cortex_cli.adapters.robinhood.logins import RECONNECT
 from cortex_cli.adapters.robinhood.tokens import Tokens
 from cortex_cli.domain.errors import LoginLost, ServiceError, excerpt

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from cortex_cli.adapters.credentials import Credentials
+from cortex_cli.adapters.common.net.credentials import Credentials
 from cortex_cli.domain.errors import Busy, LoginLost, ServiceError
 from cortex_cli.domain.secrets import remember_secret
 from cortex_cli.store.disk import hold_lock, replace_file, sync_folder

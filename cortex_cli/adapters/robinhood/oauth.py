@@ -9,9 +9,9 @@ from hashlib import sha256
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from cortex_cli.adapters.credentials import check_destination
+from cortex_cli.adapters.common.net.credentials import check_destination
+from cortex_cli.adapters.common.net.web import BadReply, Web
 from cortex_cli.adapters.robinhood.logins import RECONNECT, Login, is_token
-from cortex_cli.adapters.web import BadReply, Web
 from cortex_cli.domain.errors import BadInput, LoginLost, ServiceError, excerpt
 from cortex_cli.domain.money import to_decimal
 from cortex_cli.domain.secrets import remember_secret

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from cortex_cli.adapters.loose import member, moment, number, positive, text
+from cortex_cli.adapters.common.loose import member, moment, number, positive, text
 from cortex_cli.domain.book import Holding
 from cortex_cli.domain.errors import ServiceError, excerpt
 from cortex_cli.domain.money import ZERO, round_shares

@@ -4,7 +4,7 @@ import time
 from dataclasses import replace
 from threading import Lock
 
-from cortex_cli.adapters.credentials import Credentials, check_destination
+from cortex_cli.adapters.common.net.credentials import Credentials, check_destination
 from cortex_cli.adapters.robinhood.logins import RECONNECT, Login, LoginStore, is_token
 from cortex_cli.domain.errors import LoginLost
 

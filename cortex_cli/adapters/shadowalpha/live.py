@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
-from cortex_cli.adapters.credentials import Credentials
+from cortex_cli.adapters.common.net.credentials import Credentials
 from cortex_cli.adapters.shadowalpha.budget import Budget
 from cortex_cli.adapters.shadowalpha.transport import BadReply, Reply, as_reply
 from cortex_cli.domain.errors import LoginLost, ServiceError, excerpt
 from cortex_cli.engine.ports import Clock, Store
 
 if TYPE_CHECKING:
-    from cortex_cli.adapters.mcp_client import McpClient
+    from cortex_cli.adapters.common.net.mcp_client import McpClient
 
 _THROTTLED = re.compile(r"rate.?limit|too many requests|throttl|quota", re.IGNORECASE)
 
@@ -37,7 +37,7 @@ class LiveTransport:
 
     def call(self, tool: str, arguments: Mapping[str, Any]) -> Reply:
         client = self._open()
-        from cortex_cli.adapters.mcp_client import McpFailure
+        from cortex_cli.adapters.common.net.mcp_client import McpFailure
 
         self._budget.spend()
         try:
@@ -66,7 +66,7 @@ class LiveTransport:
         with self._lock:
             if self._client is None:
                 token = self._token or self._credentials.require("shadowalpha", self._url)[0]
-                from cortex_cli.adapters.mcp_client import McpClient
+                from cortex_cli.adapters.common.net.mcp_client import McpClient
 
                 self._client = McpClient("ShadowAlpha", self._url, {"Authorization": f"Bearer {token}"}, mode="legacy")
             return self._client

@@ -6,7 +6,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any, Protocol
 
-from cortex_cli.adapters.tables import read_json, read_text
+from cortex_cli.adapters.common.tables.text import read_json, read_text
 from cortex_cli.domain.errors import ServiceError, excerpt
 from cortex_cli.domain.text import NESTING_MAX
 from cortex_cli.domain.times import rfc3339

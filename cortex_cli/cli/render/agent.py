@@ -1,7 +1,7 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from cortex_cli.capabilities.agent_views import AuditReport, Brief, PaperAccount, PaperOrder, Submission
+from cortex_cli.capabilities.views.desk import AuditReport, Brief, PaperAccount, PaperOrder, Submission
 from cortex_cli.cli.output import Attention, Block, Table
 from cortex_cli.cli.render.shared import money, proposal_blocks
 from cortex_cli.domain.money import plain

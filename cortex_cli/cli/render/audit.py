@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from cortex_cli.capabilities.audit import Audit, Why
+from cortex_cli.capabilities.account.audit import Audit, Why
 from cortex_cli.cli.output import Block, Problem
 from cortex_cli.cli.render.shared import event_lines
 from cortex_cli.cli.render.status import position_table

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
+from cortex_cli.capabilities.ai.calls import Capabilities
 from cortex_cli.capabilities.base import Output
-from cortex_cli.capabilities.calls import Capabilities
 from cortex_cli.cli.output import Block, Problem, Table, Verbatim
 
 

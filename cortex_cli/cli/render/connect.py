@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from cortex_cli.capabilities.connect import Connections
+from cortex_cli.capabilities.setup.connect import Connections
 from cortex_cli.cli.output import Block, Table
 
 

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from cortex_cli.capabilities.decide import Outcome
+from cortex_cli.capabilities.trading.decide import Outcome
 from cortex_cli.cli.output import Attention, Block
 from cortex_cli.cli.render.shared import activity_lines
 

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from cortex_cli.capabilities.demo import Demo
+from cortex_cli.capabilities.setup.demo import Demo
 from cortex_cli.cli.output import Block
 from cortex_cli.cli.render.shared import event_lines, trade_table
 

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from cortex_cli.capabilities.doctor import Health
+from cortex_cli.capabilities.account.doctor import Health
 from cortex_cli.cli.output import Attention, Block
 
 

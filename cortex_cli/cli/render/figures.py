@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 
-from cortex_cli.capabilities.performance import Performance
+from cortex_cli.capabilities.views.performance import Performance
 from cortex_cli.cli.output import Block, Table
 from cortex_cli.cli.render.shared import money
 

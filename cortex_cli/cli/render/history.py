@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from cortex_cli.capabilities.history import Orders, Proposals
+from cortex_cli.capabilities.trading.history import Orders, Proposals
 from cortex_cli.cli.output import Block, Table
 from cortex_cli.cli.render.shared import money, proposal_blocks
 from cortex_cli.domain.money import plain

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from cortex_cli.capabilities.indicator import Changed, Checked, Indicators, Readings, Row
+from cortex_cli.capabilities.ai.indicator import Changed, Checked, Indicators, Readings, Row
 from cortex_cli.cli.output import Attention, Block, Table
 
 _CHANGES = {

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from cortex_cli.capabilities.live import Arming, Disarming
+from cortex_cli.capabilities.trading.live import Arming, Disarming
 from cortex_cli.cli.output import Block
 from cortex_cli.cli.render.decide import outcome
 

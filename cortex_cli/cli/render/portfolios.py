@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from cortex_cli.capabilities.portfolios import Portfolios
+from cortex_cli.capabilities.strategy.portfolios import Portfolios
 from cortex_cli.cli.output import Block, Table
 
 

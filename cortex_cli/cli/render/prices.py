@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from cortex_cli.capabilities.prices import FetchedPrices
+from cortex_cli.capabilities.setup.prices import FetchedPrices
 from cortex_cli.cli.output import Block, Table
 
 

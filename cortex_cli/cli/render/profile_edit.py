@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from cortex_cli.capabilities.profile_edit import ProfileView, Saved
+from cortex_cli.capabilities.strategy.profile_edit import ProfileView, Saved
 from cortex_cli.cli.output import Attention, Block, Verbatim
 from cortex_cli.cli.render.validate import validate
 

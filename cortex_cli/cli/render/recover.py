@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from cortex_cli.capabilities.recover import Recovery
+from cortex_cli.capabilities.setup.recover import Recovery
 from cortex_cli.cli.output import Attention, Block
 
 

@@ -2,7 +2,7 @@ import json
 from collections.abc import Iterator
 from itertools import groupby
 
-from cortex_cli.capabilities.reference import Fields, Schema, Strategy, Templates
+from cortex_cli.capabilities.strategy.reference import Fields, Schema, Strategy, Templates
 from cortex_cli.cli.output import Attention, Block, Table, Verbatim
 from cortex_cli.domain.fields import PERIOD_MAX
 

@@ -1,7 +1,7 @@
 import json
 from collections.abc import Iterator
 
-from cortex_cli.capabilities.replay import Choice, Replayed, Summary
+from cortex_cli.capabilities.strategy.replay import Choice, Replayed, Summary
 from cortex_cli.cli.output import Attention, Block, Problem, Table
 from cortex_cli.cli.render.figures import chart, figure_rows, number, side_by_side, tallies
 from cortex_cli.cli.render.shared import counted, money

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from cortex_cli.capabilities.report import Report
+from cortex_cli.capabilities.account.report import Report
 from cortex_cli.cli.output import Block
 
 

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from cortex_cli.capabilities.research import Capabilities, Deleted, Report, Result, Runs, RunView, Started
+from cortex_cli.capabilities.ai.research import Capabilities, Deleted, Report, Result, Runs, RunView, Started
 from cortex_cli.cli.output import Block, Problem, Table
 from cortex_cli.domain.times import wall_clock
 

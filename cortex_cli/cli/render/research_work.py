@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from cortex_cli.capabilities.research_work import Worked
+from cortex_cli.capabilities.ai.research_work import Worked
 from cortex_cli.cli.output import Block, Problem
 from cortex_cli.cli.render.research import headline
 

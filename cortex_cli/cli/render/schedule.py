@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from cortex_cli.capabilities.schedule import Schedule
+from cortex_cli.capabilities.setup.schedule import Schedule
 from cortex_cli.cli.output import Block, Verbatim
 
 

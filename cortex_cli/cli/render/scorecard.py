@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from cortex_cli.capabilities.scorecard import Scorecard
+from cortex_cli.capabilities.strategy.scorecard import Scorecard
 from cortex_cli.cli.output import Attention, Block, Table
 from cortex_cli.cli.render.figures import number
 from cortex_cli.cli.render.shared import counted

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 
-from cortex_cli.capabilities.activity import Activity
-from cortex_cli.capabilities.views import EventView, ProposalView, TradeView
+from cortex_cli.capabilities.views.activity import Activity
+from cortex_cli.capabilities.views.records import EventView, ProposalView, TradeView
 from cortex_cli.cli.output import Attention, Block, Problem, Table
 from cortex_cli.domain.events import Event
 from cortex_cli.domain.money import cents, dollars, plain

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from cortex_cli.capabilities.status import Positions, PositionView, Status
+from cortex_cli.capabilities.account.status import Positions, PositionView, Status
 from cortex_cli.cli.output import Attention, Block, Table
 from cortex_cli.cli.render.shared import money, proposal_blocks
 from cortex_cli.domain.money import plain

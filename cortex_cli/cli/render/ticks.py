@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from cortex_cli.capabilities.ticks import Tick
+from cortex_cli.capabilities.trading.ticks import Tick
 from cortex_cli.cli.output import Block
 from cortex_cli.cli.render.shared import activity_lines
 

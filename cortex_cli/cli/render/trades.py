@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from cortex_cli.capabilities.trades import Trades
+from cortex_cli.capabilities.account.trades import Trades
 from cortex_cli.cli.output import Block, Verbatim
 from cortex_cli.cli.render.figures import figure_rows, side_by_side, tallies
 from cortex_cli.cli.render.shared import trade_table

@@ -1,11 +1,11 @@
 import json
 from collections.abc import Iterator
 
-from cortex_cli.capabilities.validate import Validation
+from cortex_cli.capabilities.strategy.validate import ValidationView
 from cortex_cli.cli.output import Attention, Block, Problem
 
 
-def validate(result: Validation) -> Iterator[Block]:
+def validate(result: ValidationView) -> Iterator[Block]:
     for kind, findings in (("error", result.errors), ("warning", result.warnings)):
         for finding in findings:
             place = f"{result.file}:{finding.line}" if finding.line else result.file

@@ -6,22 +6,22 @@ from cortex_cli.domain.market import NoQuote, Quote
 from cortex_cli.domain.money import ZERO, cents, dollars, percent_change, plain
 from cortex_cli.domain.orders import Action, Order, Proposal
 from cortex_cli.domain.times import wall_clock
-from cortex_cli.engine.context import Ledger, Refusal
-from cortex_cli.engine.holds import hold_on
+from cortex_cli.engine.blocks import why_blocked
+from cortex_cli.engine.context import BookTransaction, Refusal
 from cortex_cli.engine.marks import today, usable_quote
-from cortex_cli.engine.reconcile import View
+from cortex_cli.engine.reconcile import Snapshot
 from cortex_cli.strategy.sizing import meets_minimum
 
 
 class Commitments:
     """What the account is in for: holdings, open buys, and fills that the broker does not show yet."""
 
-    def __init__(self, ledger: Ledger, *, without: Order | None = None) -> None:
-        book = ledger.book
+    def __init__(self, tx: BookTransaction, *, without: Order | None = None) -> None:
+        book = tx.book
         self.symbols = set(book.positions)
         self.exposure = sum((position.value for position in book.positions.values()), ZERO)
         self.cash = book.spendable + sum(min(ZERO, fills.cash_flow) for fills in book.settling.values())
-        self.buys_today = today(ledger).buys - (without is not None)
+        self.buys_today = today(tx).buys - (without is not None)
         for order in book.orders.values():
             if order.is_open and order is not without:
                 self.symbols.add(order.symbol)
@@ -39,23 +39,21 @@ class Commitments:
 
 
 def check_buy(
-    ledger: Ledger, view: View, proposal: Proposal, commitments: Commitments, *, requote: bool = False
+    tx: BookTransaction, snapshot: Snapshot, proposal: Proposal, commitments: Commitments, *, requote: bool = False
 ) -> Quote | Refusal:
     """The quote to buy at, or why not."""
-    profile, symbol = ledger.profile, proposal.symbol
-    if proposal.expires_at and proposal.expires_at <= ledger.now:
+    profile, symbol = tx.profile, proposal.symbol
+    if proposal.expires_at and proposal.expires_at <= tx.now:
         return Refusal("expired", f"the proposal expired at {wall_clock(proposal.expires_at)}")
-    if hold := hold_on(ledger, Action.BUY):
+    if hold := why_blocked(tx, Action.BUY):
         return hold
-    if not ledger.engine.in_hours(ledger.now):
-        return Refusal(
-            "market_closed", f"the market is closed until {wall_clock(profile.calendar.next_open(ledger.now))}"
-        )
+    if not tx.engine.in_hours(tx.now):
+        return Refusal("market_closed", f"the market is closed until {wall_clock(profile.calendar.next_open(tx.now))}")
     if symbol in profile.entry.symbol_blocklist:
         return Refusal("blocklisted", f"{symbol} is on entry.symbolBlocklist")
-    if symbol in commitments.symbols or symbol in view.account.holdings or symbol in view.account.unreadable:
+    if symbol in commitments.symbols or symbol in snapshot.account.holdings or symbol in snapshot.account.unreadable:
         return Refusal("already_held", f"{symbol} is already held or on order")
-    quote = usable_quote(ledger, view.quotes, symbol)
+    quote = usable_quote(tx, snapshot.quotes, symbol)
     if isinstance(quote, NoQuote):
         return Refusal("no_quote", quote.reason)
     if proposal.plan and proposal.plan.is_passed_by(quote.price):
@@ -67,11 +65,11 @@ def check_buy(
             f"outside priceBandPct of {plain(band)}; `--requote` accepts the current price"
         )
         return Refusal("price_band", message, band, cents(abs(moved)))
-    return _check_size(ledger, proposal, quote.price, commitments) or quote
+    return _check_size(tx, proposal, quote.price, commitments) or quote
 
 
-def _check_size(ledger: Ledger, proposal: Proposal, price: Decimal, commitments: Commitments) -> Refusal | None:
-    caps, shares, value = ledger.profile.caps, proposal.shares, proposal.shares * price
+def _check_size(tx: BookTransaction, proposal: Proposal, price: Decimal, commitments: Commitments) -> Refusal | None:
+    caps, shares, value = tx.profile.caps, proposal.shares, proposal.shares * price
     if not meets_minimum(shares, price):
         return Refusal("below_minimum", f"the order is worth {dollars(value)}, under the $1 minimum", 1, value)
     limits: list[tuple[str, Decimal | int | None, Decimal | int]] = [

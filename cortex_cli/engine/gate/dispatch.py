@@ -7,40 +7,40 @@ from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.orders import Order, OrderStatus
 from cortex_cli.engine import orders
 from cortex_cli.engine.context import Engine
-from cortex_cli.engine.gate.claims import Claims, Work
+from cortex_cli.engine.gate.gate_pass import GatePass, Work
 from cortex_cli.engine.gate.resting import keep_stops
-from cortex_cli.engine.reconcile import View, absorb, observe
+from cortex_cli.engine.reconcile import Snapshot, absorb, observe
 
-Plan = Callable[[Claims], None]
+Plan = Callable[[GatePass], None]
 
 ROUNDS_MAX = 4
 """Cancel, sell, protect what is left and read back: each step needs the broker's answer to the one before."""
 POLL_PAUSES_SECONDS = (0.0, 0.25, 0.5, 1.0, 2.0)
 
 
-def trade(engine: Engine, view: View, plan: Plan | None = None) -> None:
-    """Absorb the view, let `plan` propose, and claim what is approved, all in one commit. Then carry it out."""
+def trade(engine: Engine, snapshot: Snapshot, plan: Plan | None = None) -> None:
+    """Absorb the snapshot, let `plan` propose, and claim what is approved, all in one commit. Then carry it out."""
     tried: set[tuple[str, str]] = set()
     for round_number in range(ROUNDS_MAX + 1):
         if engine.posture_now:
             engine.posture = engine.posture_now()
         try:
-            with engine.ledger() as ledger:
-                absorb(ledger, view)
-                claims = Claims(ledger, view, tried)
+            with engine.transaction() as tx:
+                absorb(tx, snapshot)
+                gate = GatePass(tx, snapshot, tried)
                 if plan and round_number == 0:
-                    plan(claims)
+                    plan(gate)
                 if round_number < ROUNDS_MAX:
-                    claims.claim_approved()
-                    keep_stops(claims)
-            if engine.dry_run or not (claims.work.send or claims.work.cancel):
+                    gate.claim_approved()
+                    keep_stops(gate)
+            if engine.dry_run or not (gate.work.send or gate.work.cancel):
                 return
-            awaited = _carry_out(engine, claims.work)
+            awaited = _carry_out(engine, gate.work)
         finally:
             engine.store.release_sender()
         _wait_for_end(engine, awaited)
         try:
-            view = observe(engine, quotes=view.quotes)
+            snapshot = observe(engine, quotes=snapshot.quotes)
         except ServiceError as error:
             engine.degrade(f"the account could not be read back: {error.message}")
             return
@@ -59,16 +59,16 @@ def _carry_out(engine: Engine, work: Work) -> list[Order]:
         engine.broker.follow_splits(work.splits)
     reports = engine.broker.submit(work.send)
     awaited = list(work.cancel)
-    with engine.ledger() as ledger:
+    with engine.transaction() as tx:
         for sent, report in zip(work.send, reports, strict=True):
-            order = ledger.book.orders.get(sent.client_id)
+            order = tx.book.orders.get(sent.client_id)
             if order is None:
                 continue
             if report.status is OrderStatus.REJECTED and order.attempts > 1 and report.broker_id is None:
                 # The first attempt may exist, and may be the very reason for this refusal.
                 report = replace(report, status=OrderStatus.UNKNOWN)
             order.sender = None
-            orders.apply_report(ledger, order, report)
+            orders.apply_report(tx, order, report)
             if order.status in (OrderStatus.UNKNOWN, OrderStatus.REJECTED):
                 engine.degrade(orders.trouble(order))
             elif order.status is OrderStatus.WORKING and order.stop_price is None:

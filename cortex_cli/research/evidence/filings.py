@@ -3,7 +3,7 @@
 from datetime import date, timedelta
 from typing import Any
 
-from cortex_cli.adapters.edgar import EdgarApi, Fact
+from cortex_cli.research.evidence.edgar import EdgarApi, Fact
 
 SPAN = timedelta(days=3 * 366)
 PERIODS_MAX = 8

@@ -5,9 +5,9 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from cortex_cli.adapters.prices.bar_files import BarFiles
-from cortex_cli.adapters.prices.bar_table import BarTable, read_plain
-from cortex_cli.adapters.tables import read_text
+from cortex_cli.adapters.common.tables.text import read_text
+from cortex_cli.adapters.files.bar_table import BarTable, read_plain
+from cortex_cli.adapters.files.bars import BarFiles
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.market import Bar
 from cortex_cli.research.evidence.dossier import file_name, us_stock

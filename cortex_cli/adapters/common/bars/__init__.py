@@ -1,0 +1,1 @@
+"""Daily bars from any provider: series, cache and `ta.*` fields."""

@@ -1,0 +1,1 @@
+"""HTTP and MCP clients, and the credentials that they send."""

@@ -1,0 +1,38 @@
+"""Which of a feed's figures is the price."""
+
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+from cortex_cli.adapters.common.loose import moment, positive
+from cortex_cli.domain.errors import excerpt
+from cortex_cli.domain.market import NoQuote, Quote
+from cortex_cli.domain.money import to_decimal
+
+SPREAD_MAX = Decimal("0.05")
+"""Beyond this share of the midpoint, the book is too thin for its midpoint to mean anything."""
+
+
+def to_quote(place: str, price: object, as_of: datetime) -> Quote | NoQuote:
+    number = to_decimal(price)
+    if number is None or number <= 0:
+        return NoQuote(f"{place}: the price is {'null or NaN' if price is None else excerpt(price)}, not above zero")
+    return Quote(number, as_of)
+
+
+def read_quote(row: object, price_name: str, time_name: str) -> Quote | None:
+    """A feed writes zero for a price that it does not have."""
+    price, as_of = positive(row, price_name), moment(row, time_name)
+    return Quote(price, as_of) if price and as_of else None
+
+
+def choose_price(
+    trade: Quote | None, bid: Quote | None, ask: Quote | None, now: datetime, age_max: timedelta
+) -> Quote | NoQuote:
+    """The last trade; or, for a thin stock whose last trade is old, the midpoint of a fresh two-sided quote."""
+    if trade and now - trade.as_of <= age_max:
+        return trade
+    if bid and ask and now - (as_of := min(bid.as_of, ask.as_of)) <= age_max:
+        midpoint = (bid.price + ask.price) / 2
+        if 0 <= ask.price - bid.price <= midpoint * SPREAD_MAX:
+            return Quote(midpoint, as_of)
+    return trade or NoQuote("the feed has no trade and no fresh two-sided quote")

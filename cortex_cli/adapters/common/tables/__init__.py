@@ -1,0 +1,1 @@
+"""Reading rows from CSV and JSON, and turning them into signals."""

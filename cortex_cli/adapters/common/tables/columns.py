@@ -1,0 +1,120 @@
+"""Which key of a row holds which part of a signal: what the profile says, else the usual names."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from cortex_cli.adapters.common.tables.payloads import is_secret, safe_text
+from cortex_cli.adapters.common.tables.sheets import fold
+from cortex_cli.profile.sources import RowSource
+
+_SIDES = ("direction", "side", "action", "strategy.orderaction", "strategy.order.action", "orderaction", "buy/sell")
+_NAMES = {
+    "id": ("id", "signalid", "uuid"),
+    "symbol": ("symbol", "ticker", "tickersymbol", "stocksymbol", "sym", "stock", "instrument"),
+    "direction": (*_SIDES, "signal", "sentiment", "bias", "recommendation"),
+    "timestamp": ("timestamp", "timenow", "datetime", "date/time", "time", "date", "createdat", "signaltime", "ts"),
+    "type": ("type", "signaltype"),
+    "strength": ("strength",),
+    "confidence": ("confidence",),
+}
+_ENVELOPES = ("description", "message", "content", "payload", "body", "data", "alert")
+_MESSAGES = ("description", "message", "name")
+_ROW_NUMBER = re.compile(r"|no\.?|#|row|index|unnamed:\d+")
+
+
+@dataclass(slots=True)
+class Columns:
+    """Positions in rows of one shape. `missing` says why no such row can be a signal."""
+
+    parts: dict[str, int] = field(default_factory=dict)
+    day: int | None = None
+    """A date that goes with a separate time."""
+    other_sides: list[int] = field(default_factory=list)
+    messages: list[int] = field(default_factory=list)
+    """Free text that may give the direction when no column does."""
+    fields: list[tuple[int, str]] = field(default_factory=list)
+    identity: list[int] = field(default_factory=list)
+    twins: list[tuple[int, int]] = field(default_factory=list)
+    missing: str = ""
+
+
+def mapped_keys(settings: RowSource) -> set[str]:
+    keys = [*(getattr(settings.map, part) for part in _NAMES), *settings.map.fields.values(), *settings.identity]
+    return {fold(key) for key in keys if key}
+
+
+def header_score(keys: Sequence[str], settings: RowSource) -> int:
+    """How many parts of a signal these keys name, or 0 if the symbol is not among them."""
+    parts = _parts({fold(key): at for at, key in enumerate(keys)}, settings)
+    return len(parts) if "symbol" in parts else 0
+
+
+def _parts(places: dict[str, int], settings: RowSource) -> dict[str, int]:
+    """An envelope knows best which delivery this is and when it came; the message in it, what it is about."""
+    parts, taken = {}, {fold(key) for part in _NAMES if (key := getattr(settings.map, part))}
+    for part, names in _NAMES.items():
+        if mapped := getattr(settings.map, part):
+            choices = [fold(mapped)]
+        else:
+            inner = [] if part == "id" else [f"{envelope}.{name}" for envelope in _ENVELOPES for name in names]
+            usual = [*inner, *names] if part == "symbol" else [*names, *inner]
+            choices = [name for name in usual if name not in taken]
+        if (name := next((name for name in choices if name in places), None)) is not None:
+            parts[part] = places[name]
+    return parts
+
+
+def find_columns(keys: Sequence[str], settings: RowSource) -> Columns:
+    places: dict[str, int] = {}
+    columns = Columns()
+    for at, key in enumerate(keys):
+        if key and not is_secret(key) and (first := places.setdefault(fold(key), at)) != at:
+            columns.twins.append((first, at))
+    parts = columns.parts = _parts(places, settings)
+    if "timestamp" in parts and fold(keys[parts["timestamp"]]) == "time":
+        columns.day = places.get("date")
+    if not settings.map.direction:
+        sides = [at for name, at in places.items() if name in _SIDES or name.partition(".")[2] in _SIDES]
+        columns.other_sides = [at for at in sides if at != parts.get("direction")]
+        columns.messages = [places[name] for name in _MESSAGES if name in places and "alertid" in places]
+    columns.fields = _fields(keys, places, {*parts.values(), columns.day}, settings)
+    named = {key: places.get(fold(key), parts.get(fold(key))) for key in settings.identity}
+    columns.identity = [at for _, at in sorted(named.items()) if at is not None]
+    if absent := [key for key, at in named.items() if at is None]:
+        why = "secrets are dropped" if is_secret(absent[0]) else "check its spelling"
+        columns.missing = f"it has no `{absent[0]}`, which `identity` names; {why}"
+    columns.missing = _missing(columns, settings) or columns.missing
+    return columns
+
+
+def _fields(
+    keys: Sequence[str], places: dict[str, int], used: set[int | None], settings: RowSource
+) -> list[tuple[int, str]]:
+    renamed = [(places[fold(key)], name) for name, key in settings.map.fields.items() if fold(key) in places]
+    skipped = used | {at for at, _ in renamed}
+    declared = {fold(name): name for name in settings.fields or ()}
+    own = [
+        (at, declared.get(name) or safe_text(keys[at].strip()))
+        for name, at in places.items()
+        if at not in skipped and (name in declared or not _ROW_NUMBER.fullmatch(name))
+    ]
+    return sorted(own, key=lambda pair: fold(keys[pair[0]])) + sorted(renamed, key=lambda pair: pair[1])
+
+
+def _missing(columns: Columns, settings: RowSource) -> str:
+    for part in ("symbol", "direction", "timestamp", "id"):
+        mapped = getattr(settings.map, part)
+        if part in columns.parts or (part == "direction" and (settings.constants.direction or columns.messages)):
+            continue
+        if mapped or part in ("symbol", "direction"):
+            return lacking(part, settings)
+    return ""
+
+
+def lacking(part: str, settings: RowSource) -> str:
+    if mapped := getattr(settings.map, part):
+        return f"it has no `{mapped}`, which `map.{part}` names"
+    if part == "symbol":
+        return "it has no symbol; name the column `symbol` or `ticker`, or set `map.symbol`"
+    return "it has no direction; add a `direction` or `side`, or set `map.direction` or `constants.direction`"

@@ -1,0 +1,180 @@
+"""Rows as signals. Keys are resolved once for each shape of row, and a repeated cell is read once."""
+
+from collections.abc import Callable
+from datetime import datetime
+from functools import partial
+from hashlib import sha256
+from typing import Any
+
+from cortex_cli.adapters.common.tables import values
+from cortex_cli.adapters.common.tables.columns import find_columns, lacking
+from cortex_cli.adapters.common.tables.payloads import is_secret, safe_text
+from cortex_cli.adapters.common.tables.sheets import Notation, fold, join_day
+from cortex_cli.adapters.common.tables.text import Row
+from cortex_cli.domain.errors import excerpt
+from cortex_cli.domain.signals import Direction, Scalar, Signal
+from cortex_cli.engine.ports import BadRow
+from cortex_cli.profile.sources import RowSource
+
+_UNMAPPED = -1
+"""Every row gets one more, empty, cell, which stands for the parts that it has no column for."""
+
+
+def digest(text: str) -> str:
+    return sha256(text.encode(errors="replace")).hexdigest()[:20]
+
+
+class _Cells(dict[Any, Any]):
+    """What each text in one column reads as. Other values are not kept, since 1 and true would be one key."""
+
+    def __init__(self, label: str, read: Callable[[Any], Any], blank: Any = None) -> None:
+        super().__init__({"": blank, None: blank})
+        self._label, self._read = label, read
+
+    def __missing__(self, value: Any) -> Any:
+        try:
+            result = self._read(value)
+        except ValueError as error:
+            raise ValueError(f"{self._label} {error}".lstrip()) from None
+        if isinstance(value, str):
+            self[value] = result
+        return result
+
+
+class _Shape:
+    """Reads the rows that have one list of keys."""
+
+    def __init__(self, keys: tuple[str, ...], settings: RowSource, notation: Notation, now: datetime) -> None:
+        self._keys, self._settings, self._notation, self._now = keys, settings, notation, now
+        self._columns = columns = find_columns(keys, settings)
+        self._source, self._constants = settings.label, settings.constants
+        self._has_secret = any(map(is_secret, keys))
+        readers: dict[str, Callable[[Any], Any]] = {
+            "id": values.to_id,
+            "symbol": values.to_symbol,
+            "direction": values.to_direction,
+            "timestamp": self._time,
+            "type": lambda value: safe_text(str(value)),
+            "strength": values.to_fraction,
+            "confidence": values.to_fraction,
+        }
+        places = {part: at for part, at in columns.parts.items() if getattr(self._constants, part, None) is None}
+        self._parts = [
+            (places.get(part, _UNMAPPED), _Cells("" if part == "symbol" else part, read))
+            for part, read in readers.items()
+        ]
+        kinds = settings.fields or {}
+        self._fields = [
+            (at, name, fold(keys[at]), self._field(at, name, kinds.get(name))) for at, name in columns.fields
+        ]
+        self._strength, self._confidence = (
+            None if fixed is None else float(fixed) for fixed in (self._constants.strength, self._constants.confidence)
+        )
+
+    def _field(self, at: int, name: str, kind: str | None) -> _Cells:
+        return _Cells(
+            name, partial(values.to_field, key=self._keys[at], kind=kind, notation=self._notation), (None, "")
+        )
+
+    def _time(self, value: Any) -> datetime:
+        try:
+            return self._notation.time(value)
+        except ValueError:
+            return self._notation.time(safe_text(str(value)))  # The error quotes the cell, which may hold a secret.
+
+    def signal(self, given: list[Any]) -> Signal:
+        cells, constants = self._checked(given), self._constants
+        parts = [known[cells[at]] for at, known in self._parts]
+        identity, symbol, direction, dated, kind, strength, confidence = parts
+        if symbol is None:
+            raise ValueError("its symbol is empty")
+        if direction is None or self._columns.other_sides:
+            direction = self._direction(cells, symbol, direction)
+        fields: dict[str, Scalar] = {}
+        content = ""
+        for at, name, key, known in self._fields:
+            value, token = known[cells[at]]
+            if value is not None:
+                fields[name] = value
+                content += f"\n{key}={token}"
+        if self._columns.identity:
+            identity = self._chosen_identity(cells, parts)
+        elif identity is None:
+            second = dated and round(dated.timestamp())
+            identity = digest(f"{symbol} {direction} {second} {kind and kind.lower()} {strength} {confidence}{content}")
+        if strength is None:
+            strength = 0.5 if self._strength is None else self._strength
+        if confidence is None:
+            confidence = self._confidence
+        if constants.fields:
+            fields |= constants.fields
+        kind = constants.type or kind or "signal"
+        return Signal(identity, self._source, symbol, direction, dated or self._now, kind, strength, confidence, fields)
+
+    def _checked(self, given: list[Any]) -> list[Any]:
+        columns, short = self._columns, len(self._keys) - len(given)
+        if columns.missing:
+            raise ValueError(columns.missing)
+        if short and self._has_secret:  # The secret may have slid under another heading.
+            raise ValueError(f"it has {len(given)} cells, but the header has {len(self._keys)}")
+        cells = given + [None] * (short + 1)
+        for first, second in columns.twins:
+            if cells[first] != cells[second]:
+                raise ValueError(f"two columns are named {excerpt(self._keys[first])}, and they differ; rename one")
+        if columns.day is not None:
+            at = columns.parts["timestamp"]
+            cells[at] = join_day(cells[columns.day], cells[at])
+        return cells
+
+    def _direction(self, cells: list[Any], symbol: str, direction: Direction | None) -> Direction:
+        if self._constants.direction:
+            return Direction(self._constants.direction)
+        sides = {direction, *(values.DIRECTIONS.get(fold(str(cells[at]))) for at in self._columns.other_sides)}
+        if sides == {None}:
+            sides = {values.direction_in(str(cells[at] or ""), symbol) for at in self._columns.messages}
+        found = [side for side in sides if side]
+        if len(found) > 1:
+            raise ValueError("it says both to buy and to sell; set `map.direction` to the key that counts")
+        if not found:
+            empty = "direction" in self._columns.parts
+            raise ValueError("its direction is empty" if empty else lacking("direction", self._settings))
+        return found[0]
+
+    def _chosen_identity(self, cells: list[Any], parts: list[Any]) -> str:
+        read = {at: part for (at, _), part in zip(self._parts, parts, strict=True)}
+        read |= {at: known[cells[at]][1] for at, _, _, known in self._fields}
+        chosen = [read.get(at, cells[at]) for at in self._columns.identity]
+        if all(value in (None, "") for value in chosen):
+            raise ValueError("every key that `identity` names is empty")
+        return digest(
+            "\n".join(str(round(each.timestamp()) if isinstance(each, datetime) else each) for each in chosen)
+        )
+
+
+def to_signals(place: str, notation: Notation, settings: RowSource, now: datetime) -> list[Signal | BadRow]:
+    """One result for each of the notation's rows. `place` comes before a row's number in messages."""
+    shapes: dict[tuple[str, ...], _Shape] = {}
+    symbols: dict[str, str] = {}
+    results: list[Signal | BadRow] = []
+    for row in notation.rows:
+        if row.fault:
+            results.append(bad_row(place, row, row.fault))
+            continue
+        shape = shapes.get(row.keys) or shapes.setdefault(row.keys, _Shape(row.keys, settings, notation, now))
+        try:
+            signal = shape.signal(row.values)
+            if (first := symbols.setdefault(signal.id, signal.symbol)) != signal.symbol:
+                raise ValueError(
+                    f"it has the same id as a row for {first}; set `identity` to keys that tell rows apart"
+                )
+            results.append(signal)
+        except ValueError as error:
+            results.append(bad_row(place, row, str(error)))
+    return results
+
+
+def bad_row(place: str, row: Row, cause: str) -> BadRow:
+    """The line number is no part of the identity, so a fault that moves down the file is not reported again."""
+    secrets = {at for at, key in enumerate(row.keys) if is_secret(key)}
+    cells = sorted(safe_text(str(value)) for at, value in enumerate(row.values) if at not in secrets)
+    return BadRow(digest(f"{place} {cause} {cells}"), f"{place}{row.number}: {cause}")

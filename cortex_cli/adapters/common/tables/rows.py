@@ -1,0 +1,165 @@
+"""Signals from JSON, JSON Lines or CSV, whether a file or a reply holds them."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from cortex_cli.adapters.common.tables.columns import find_columns, header_score, lacking, mapped_keys
+from cortex_cli.adapters.common.tables.mapping import bad_row, to_signals
+from cortex_cli.adapters.common.tables.payloads import flat_row, plain_row, safe_text
+from cortex_cli.adapters.common.tables.sheets import LayoutError, Notation, fold, under_header
+from cortex_cli.adapters.common.tables.text import LINES_MAX, Row, read_json, scan_csv, split_lines
+from cortex_cli.domain.errors import ServiceError, excerpt
+from cortex_cli.domain.signals import Signal
+from cortex_cli.domain.text import parse_json
+from cortex_cli.engine.ports import BadRow
+from cortex_cli.profile.sources import RowSource
+
+_JSON_START = re.compile(r'\s*(?:\{|\[\s*(?:[\[\]{"\d]|null|$))')
+_JSON_LINE = re.compile(r'(?:[^\n"\[]*\n){0,5}?\{ ?"[^\n]*\}[ \t]*(?:\n|$)|\s*\{[^\n]*[^\s\[,:{]\s*\n\{')
+_LISTS = ("signals", "data", "results", "result", "items", "rows", "records", "alerts", "messages", "events")
+_CUT_SHORT = "the last line stops short; finish it, and end it with a newline"
+
+
+@dataclass(slots=True)
+class Reading:
+    """With `doubtful`, the last of `rows` comes from a line that may still be being written."""
+
+    rows: list[Signal | BadRow]
+    doubtful: bool = False
+    unended: bool = False
+    """The last row is CSV with no newline after it, so even if it looks whole, its last cell may yet grow."""
+
+
+def signals_in_text(name: str, text: str, settings: RowSource, now: datetime) -> list[Signal | BadRow]:
+    """`name` is for messages. Undated rows are timed `now`. Raises ServiceError if there is no list of rows."""
+    rows = read_signals(name, text, settings, now).rows
+    if rows and isinstance(last := rows[-1], BadRow) and last.message.endswith(_CUT_SHORT):
+        if len(rows) == 1:
+            raise ServiceError(last.message)
+        rows.pop()
+    return rows
+
+
+def signals_in_data(name: str, data: Any, settings: RowSource, now: datetime) -> list[Signal | BadRow]:
+    """The same for parsed JSON."""
+    items, wanted = _items(name, data, settings), mapped_keys(settings)
+    if len(items) > LINES_MAX:
+        raise ServiceError(f"{name}: it is over the limit of {LINES_MAX:,} rows")
+    rows = [_json_row(number, item, wanted) for number, item in enumerate(items, 1)]
+    return to_signals(f"{name}: item ", _notation(rows, settings, points=True), settings, now)
+
+
+def read_signals(name: str, text: str, settings: RowSource, now: datetime) -> Reading:
+    text = text.removeprefix("\ufeff")
+    if not text or text.isspace():
+        return Reading([])
+    if _JSON_LINE.match(text) and "\n" in text.strip():
+        return _json_lines(name, text, settings, now)
+    if _JSON_START.match(text):
+        return Reading(signals_in_data(name, read_json(name, text), settings, now))
+    if text.lstrip().startswith("<") and re.search(r"(?i)<(?:!doctype|html|body|head|h1|\?xml)", text[:2000]):
+        raise ServiceError(f"{name}: it is a web page, not JSON or CSV")
+    return _csv(name, text, settings, now)
+
+
+def _notation(rows: list[Row], settings: RowSource, *, points: bool) -> Notation:
+    return Notation(rows, ZoneInfo(settings.timezone), points, settings.decimal_mark, settings.date_order)
+
+
+def _items(name: str, data: Any, settings: RowSource) -> list[Any]:
+    top = {fold(key): value for key, value in data.items()} if isinstance(data, dict) else {}
+    is_row = (
+        bool(top)
+        and not settings.rows
+        and header_score(flat_row(1, data.items(), mapped_keys(settings)).keys, settings)
+    )
+    if not is_row and (error := top.get("error") or top.get("errors")):
+        said = error.get("message", "an error") if isinstance(error, dict) else error
+        raise LayoutError(f"{name}: it holds an error, not rows: {excerpt(safe_text(str(said)), 200)}")
+    if settings.rows:
+        for step in settings.rows.split("."):
+            members = data.items() if isinstance(data, dict) else enumerate(data) if isinstance(data, list) else ()
+            data = next((value for key, value in members if fold(str(key)) == fold(step)), None)
+        if not isinstance(data, list | dict):
+            raise LayoutError(f"{name}: there is no list at `{settings.rows}`, which `rows` names")
+        return data if isinstance(data, list) else [data]
+    if isinstance(data, list):
+        return data
+    lists = [value for key, value in top.items() if key in _LISTS and isinstance(value, list)]
+    if is_row and not (lists and lists[0] and isinstance(lists[0][0], dict)):
+        return [data]
+    if len(lists) != 1 or top.get("success") is False or top.get("ok") is False or top.get("status") == "error":
+        raise LayoutError(
+            f"{name}: it has no symbol and no list of rows; set `rows` to the list's key, or `map.symbol`"
+        )
+    return lists[0]
+
+
+def _json_row(number: int, item: object, wanted: set[str]) -> Row:
+    if isinstance(item, dict):
+        return flat_row(number, item.items(), wanted)
+    return Row(number, (), [item if isinstance(item, str) else type(item).__name__], "it is not a JSON object")
+
+
+def _json_lines(name: str, text: str, settings: RowSource, now: datetime) -> Reading:
+    lines, wanted, rows = split_lines(name, text), mapped_keys(settings), []
+    for number, line in enumerate(lines, 1):
+        try:
+            if line.rfind("{") == 0 and "[" not in line:
+                rows.append(plain_row(number, parse_json(line)))
+            elif line and not line.isspace():
+                rows.append(_json_row(number, parse_json(line), wanted))
+        except ValueError as error:
+            fault = _CUT_SHORT if number == len(lines) else f"not valid JSON: {getattr(error, 'msg', error)}"
+            rows.append(Row(number, (), [line], fault))
+    signals = to_signals(f"{name}:", _notation(rows, settings, points=True), settings, now)
+    return Reading(signals, doubtful=rows[-1].fault == _CUT_SHORT)
+
+
+def _csv(name: str, text: str, settings: RowSource, now: datetime) -> Reading:
+    table = scan_csv(name, text)
+    found = under_header(name, table, lambda cells: header_score(cells, settings))
+    if found is None and re.search(r'^\s*[\[{]\s*[{"]', text[:2000], re.MULTILINE):
+        raise ServiceError(f"{name}:1: not valid JSON: remove the text before its first bracket")
+    if found is None:
+        raise LayoutError(f"{name}:{table.rows[0][0] if table.rows else 1}: {lacking('symbol', settings)}")
+    header, rows = found
+    place, columns = f"{name}:", find_columns(header.keys, settings)
+    holds_json = "{" in text
+    if columns.missing and not holds_json:
+        return Reading([bad_row(place, header, columns.missing)], doubtful="\n" not in text)
+    unended = bool(rows and text.rpartition("\n")[2].strip(f" {table.delimiter}")) and not table.unfinished
+    if table.unfinished:
+        rows.append(Row(table.unfinished, (), [], _CUT_SHORT))
+    elif unended and len(rows[-1].values) < len(rows[-1].keys):
+        rows[-1].fault = _CUT_SHORT
+    doubtful = bool(table.unfinished) or (unended and _last_cell_is_short(rows, columns.parts))
+    if holds_json:
+        wanted = mapped_keys(settings)
+        rows = [_opened(row, wanted) for row in rows]
+    signals = to_signals(place, _notation(rows, settings, points=table.delimiter == ","), settings, now)
+    return Reading(signals, doubtful or (unended and isinstance(signals[-1], BadRow)), unended)
+
+
+def _opened(row: Row, wanted: set[str]) -> Row:
+    if row.fault or len(row.values) < len(row.keys) or not any(cell.startswith("{") for cell in row.values):
+        return row
+    return flat_row(row.number, zip(row.keys, row.values, strict=True), wanted)
+
+
+def _last_cell_is_short(rows: list[Row], parts: dict[str, int]) -> bool:
+    """Whether the last cell is empty, or a time with pieces missing, where the rows above have more."""
+    last, at = rows[-1].values[-1], len(rows[-1].keys) - 1
+    above = [row.values[at] for row in rows[-21:-1] if len(row.values) > at]
+    if not last:
+        return all(above) and (bool(above) or at in parts.values())
+    if at == parts.get("timestamp"):
+        return bool(above) and _pieces(last) < min(map(_pieces, above))
+    return re.fullmatch(r"-|-?\d+[.,]", last) is not None and last not in above
+
+
+def _pieces(time: str) -> int:
+    return len(time) if time.isdigit() else len(re.findall(r"\d+|[A-Za-z]+", time))

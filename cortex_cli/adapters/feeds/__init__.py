@@ -1,0 +1,1 @@
+"""Signals from HTTP, MCP and watchlist sources."""

@@ -1,0 +1,1 @@
+"""Signals, quotes and daily bars from local files."""

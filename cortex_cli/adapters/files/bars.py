@@ -1,0 +1,127 @@
+"""Daily bars from a folder of price files."""
+
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+
+from cortex_cli.adapters.common.bars.series import Series
+from cortex_cli.adapters.common.tables.text import read_text
+from cortex_cli.adapters.files.bar_table import BarTable, read_plain
+from cortex_cli.domain.errors import ServiceError
+from cortex_cli.domain.market import Bar
+from cortex_cli.domain.symbols import normalize_symbol
+from cortex_cli.domain.text import decode_text
+
+FILES_MAX = 20_000
+_SUFFIXES = (".csv", ".tsv", ".txt")
+_HEAD_BYTES = 4096
+_NAMES_ITS_SYMBOLS = re.compile("symbol|ticker", re.IGNORECASE)
+_FILE_NAME = re.compile(
+    r"(?:HistoricalData_)?(.+?)(?:[._]us(?:_d)?| Historical Data| Stock Price History)?(?: ?\(\d+\))?", re.IGNORECASE
+)
+
+
+def symbol_in_name(path: Path) -> str | None:
+    found = _FILE_NAME.fullmatch(path.stem)
+    with suppress(ValueError):
+        return normalize_symbol(found[1].replace("_", ".")) if found else None
+    return None
+
+
+class BarFiles:
+    """A file is parsed when its symbol is first asked for, and an unreadable file costs only its own symbols."""
+
+    remote = False
+
+    def __init__(self, folder: Path, date_order: str | None = None) -> None:
+        self._folder, self._date_order = folder, date_order
+        self._series: dict[str, Series | None] = {}
+        self._tables: dict[Path, BarTable] = {}
+        self._faults: dict[str, str] = {}
+        self._nameless: list[str] = []
+
+    def symbols(self) -> list[str]:
+        return sorted(self._files)
+
+    def series(self, symbol: str) -> Series | None:
+        """None if no file has the symbol, or none can be read; `fault` tells which."""
+        if symbol not in self._series:
+            self._series[symbol] = self._choose(symbol)
+        return self._series[symbol]
+
+    def bars(self, symbols: Collection[str], count: int, before: date) -> dict[str, list[Bar]]:
+        found = {symbol: series.last(count, before) for symbol in symbols if (series := self.series(symbol))}
+        return {symbol: bars for symbol, bars in found.items() if bars}
+
+    def fault(self, symbol: str, since: date = date.max, before: date = date.max) -> str | None:
+        """Why the symbol's file cannot be read, or why a bar is missing from a span of it."""
+        series = self.series(symbol)
+        if series is None:
+            return self._faults.get(symbol)
+        return next((problem for day, problem in series.gaps.items() if since <= day < before), None)
+
+    def unplaced(self) -> list[str]:
+        """What is wrong with each file whose symbols could not be told."""
+        _ = self._files
+        return self._nameless
+
+    def symbols_in(self, path: Path) -> list[str]:
+        return [symbol for symbol, paths in self._files.items() if path in paths]
+
+    @cached_property
+    def _files(self) -> dict[str, list[Path]]:
+        try:
+            paths = [path for path in self._folder.iterdir() if path.suffix.lower() in _SUFFIXES]
+        except FileNotFoundError:
+            return {}
+        except OSError as error:
+            raise ServiceError(f"{self._folder}: {error.strerror}") from None
+        if len(paths) > FILES_MAX:
+            raise ServiceError(f"{self._folder}: it is over the limit of {FILES_MAX:,} price files")
+        files: dict[str, list[Path]] = {}
+        for path in sorted(paths):
+            if not path.name.startswith((".", "~")) and path.is_file():
+                for symbol in self._discover(path):
+                    files.setdefault(symbol, []).append(path)
+        return files
+
+    def _discover(self, path: Path) -> list[str]:
+        """The content outranks the name, but only a file that may name its symbols is read further than its head."""
+        named = symbol_in_name(path)
+        with suppress(OSError, ValueError), path.open("rb") as file:
+            if named and not _NAMES_ITS_SYMBOLS.search(decode_text(file.read(_HEAD_BYTES))):
+                return [named]
+        try:
+            self._tables[path] = BarTable(str(path), read_text(path), named, self._date_order)
+        except ServiceError as error:
+            if named:
+                return [named]
+            self._nameless.append(error.message)
+            return []
+        return self._tables[path].symbols
+
+    def _choose(self, symbol: str) -> Series | None:
+        """Two files may be adjusted for different splits, so they are never joined: the one that ends last is used."""
+        readable, faults = [], []
+        for path in self._files.get(symbol, ()):
+            try:
+                readable.append((self._read(path, symbol), path))
+            except ServiceError as error:
+                faults.append(error.message)
+        if not readable:
+            if faults:
+                self._faults[symbol] = faults[0]
+            return None
+        best, used = max(readable, key=lambda each: (each[0].days[-1], len(each[0].days), each[1].stem == symbol))
+        best.problems += faults
+        best.problems += [f"{path}: {symbol} is read from {used.name} instead" for _, path in readable if path != used]
+        return best
+
+    def _read(self, path: Path, symbol: str) -> Series:
+        if path in self._tables:
+            return self._tables[path].series(symbol)
+        text = read_text(path)
+        return read_plain(text) or BarTable(str(path), text, symbol, self._date_order).series(symbol)

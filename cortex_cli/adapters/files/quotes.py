@@ -1,0 +1,137 @@
+"""Quotes from a JSON or CSV file that something else keeps up to date."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from datetime import UTC, date, datetime
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+from cortex_cli.adapters.common.quotes import to_quote
+from cortex_cli.adapters.common.tables.sheets import Notation, fold, join_day, under_header
+from cortex_cli.adapters.common.tables.text import Row, read_json, read_text, scan_csv
+from cortex_cli.domain.calendar import NEW_YORK
+from cortex_cli.domain.errors import ServiceError
+from cortex_cli.domain.market import NoQuote, Quote, Quotes, Split
+from cortex_cli.domain.symbols import normalize_symbol
+from cortex_cli.engine.ports import Clock
+
+_SYMBOLS = ("symbol", "ticker")
+_PRICES = ("price", "last", "lastprice", "currentprice", "close")
+_TIMES = ("asof", "timestamp", "datetime")
+
+
+def by_symbol(path: Path, data: object) -> dict[str, Any]:
+    """A JSON object keyed by our spelling of each symbol. Keys that are not symbols, such as comments, are left out."""
+    if not isinstance(data, dict):
+        raise ServiceError(f"{path}: expected a JSON object with a key for each symbol")
+    entries = {}
+    for key, entry in data.items():
+        with suppress(ValueError):
+            entries[normalize_symbol(key)] = entry
+    return entries
+
+
+class QuoteFile:
+    def __init__(self, path: Path, clock: Clock) -> None:
+        self._path, self._clock = path, clock
+
+    def quotes(self, symbols: Collection[str]) -> Quotes:
+        path = self._path
+        text, growing = _settled_text(path)
+        # Under a simulated clock the file can be newer than now, which only means that it is fresh.
+        saved_at = min(datetime.fromtimestamp(path.stat().st_mtime, UTC), self._clock.now())
+        if _is_json(text):
+            notation = Notation(_json_rows(path, read_json(path, text)), NEW_YORK, points=True)
+        else:
+            notation = _csv_rows(path, text, growing=growing)
+        rows: dict[str, list[Row]] = {}
+        for row in notation.rows:
+            with suppress(ValueError):
+                rows.setdefault(normalize_symbol(str(_cell(row, _SYMBOLS)[1] or "")), []).append(row)
+        return {
+            symbol: _newest([_quote(path, symbol, row, notation, saved_at) for row in rows[symbol]])
+            if symbol in rows
+            else NoQuote(f"{path} has no quote for {symbol}")
+            for symbol in symbols
+        }
+
+    def splits(self, symbols: Collection[str], since: date, until: date) -> list[Split]:
+        """A quote file reports none; `cortex split` does."""
+        return []
+
+
+def _is_json(text: str) -> bool:
+    return text.lstrip().startswith(("{", "["))
+
+
+def _settled_text(path: Path) -> tuple[str, bool]:
+    """The text, and whether it was seen to change. CSV with no final newline may stop in the middle of a price."""
+    text = read_text(path)
+    if _is_json(text) or text.endswith("\n"):
+        return text, False
+    from cortex_cli.adapters.files.signals import watch_briefly
+
+    watch_briefly(path)
+    later = read_text(path)
+    return later, later != text
+
+
+def _json_rows(path: Path, data: Any) -> list[Row]:
+    if isinstance(data, dict):
+        data = [
+            {**(entry if isinstance(entry, dict) else {"price": entry}), "symbol": key} for key, entry in data.items()
+        ]
+    if not all(isinstance(item, dict) for item in data):
+        raise ServiceError(f"{path}: expected a JSON object with a key for each symbol, or a list of objects")
+    return [Row(0, tuple(item), list(item.values())) for item in data]
+
+
+def _csv_rows(path: Path, text: str, *, growing: bool) -> Notation:
+    table = scan_csv(str(path), text)
+    found = under_header(str(path), table, _is_header)
+    if found is None and table.rows:
+        raise ServiceError(f"{path}:{table.rows[0][0]}: the header needs a `symbol` and a `price` column")
+    rows = found[1] if found else []
+    if rows and not text.endswith("\n") and (growing or len(rows[-1].values) < len(rows[-1].keys)):
+        rows.pop()  # It is still being written, and half a price would trip a stop.
+    return Notation(rows, NEW_YORK, points=table.delimiter == ",")
+
+
+def _is_header(cells: list[str]) -> bool:
+    names = set(map(fold, cells))
+    return not names.isdisjoint(_SYMBOLS) and not names.isdisjoint(_PRICES)
+
+
+def _cell(row: Row, names: tuple[str, ...]) -> tuple[str, Any]:
+    """The key and value of the first of these names that the row has."""
+    cells = {fold(key): (key, value) for key, value in zip_longest(row.keys, row.values[: len(row.keys)])}
+    return next((cells[name] for name in names if name in cells), ("", None))
+
+
+def _quote(
+    path: Path, symbol: str, row: Row, notation: Notation, saved_at: datetime
+) -> tuple[datetime | None, Quote | NoQuote]:
+    """The row's time, if that can be read, and its quote."""
+    place = f"{path}:{row.number}: {symbol}" if row.number else f"{path}: {symbol}"
+    if row.fault:
+        return None, NoQuote(f"{place}: {row.fault}")
+    stamp = _cell(row, _TIMES)[1] or join_day(_cell(row, ("date",))[1], _cell(row, ("time",))[1])
+    try:
+        if stamp in (None, "") and any(_cell(row, (name,))[0] for name in (*_TIMES, "date", "time")):
+            raise ValueError("is empty, so the quote's age is unknown")
+        as_of = saved_at if stamp in (None, "") else notation.time(stamp)
+    except ValueError as error:
+        return None, NoQuote(f"{place}: asOf {error}")
+    key, price = _cell(row, _PRICES)
+    try:
+        return as_of, to_quote(place, notation.number(price, key) if isinstance(price, str) else price, as_of)
+    except ValueError as error:
+        return as_of, NoQuote(f"{place}: the price {error}")
+
+
+def _newest(quotes: list[tuple[datetime | None, Quote | NoQuote]]) -> Quote | NoQuote:
+    """The later row wins a tie. An unreadable row counts only as the last one, where it is likely to be the newest."""
+    if quotes[-1][0] is None:
+        return quotes[-1][1]
+    return max(((as_of, quote) for as_of, quote in reversed(quotes) if as_of), key=lambda pair: pair[0])[1]

@@ -1,0 +1,119 @@
+"""Signals from a file, a folder or a glob. The files are only ever read."""
+
+import glob
+import os
+import time
+from collections.abc import Mapping
+from datetime import datetime
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from cortex_cli.domain.errors import ServiceError
+from cortex_cli.domain.signals import Signal
+from cortex_cli.engine.ports import BadRow, Poll
+from cortex_cli.profile.sources import FileSource
+
+_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
+QUIET_SECONDS = 60
+"""A file untouched for this long has no writer, so a doubtful last line is all there will be."""
+_SETTLE_SECONDS = 0.25
+
+
+class FileSignals:
+    def __init__(self, settings: FileSource, home: Path) -> None:
+        self.name, self._settings, self._home = settings.label, settings, home
+        self.path = home / os.path.expanduser(settings.path)
+
+    def files(self) -> list[Path]:
+        if self.path.is_file():
+            return [self.path]
+        if self.path.is_dir():
+            found = [path for path in self.path.iterdir() if path.suffix.lower() in _SUFFIXES]
+        elif glob.has_magic(self._settings.path):
+            pattern = os.path.expanduser(self._settings.path)
+            found = [self._home / name for name in glob.glob(pattern, root_dir=self._home, recursive=True)]
+        else:
+            raise ServiceError(f"{self.path}: no such file or folder")
+        return sorted(path for path in found if path.is_file() and not path.name.startswith((".", "~$")))
+
+    def read(self, path: Path, now: datetime) -> list[Signal | BadRow]:
+        """Undated rows are timed `now`. Raises ServiceError if the file cannot be read at all."""
+        return self._read(path, now)[0]
+
+    def poll(self, cursor: Mapping[str, Any], now: datetime) -> Poll:
+        """A file is parsed again only if it or the source's settings have changed, or one of its rows has come due."""
+        poll, files = Poll(), {str(path): path for path in self.files()}
+        settings = sha256(self._settings.model_dump_json().encode()).hexdigest()[:8]
+        for key, path in files.items():
+            before, stamp = cursor.get(key, {}), f"{settings} {_stamp(path)}"
+            due = now.timestamp() >= (before.get("due") or float("inf")) or (before.get("held") and _is_quiet(path))
+            state = before if before.get("stamp") == stamp and not due else self._reread(poll, path, stamp, now)
+            poll.cursor[key] = state
+            if failure := state.get("failure"):
+                poll.failures.append(failure)
+        poll.batches |= {key: None for key in cursor if key not in files}
+        return poll
+
+    def _reread(self, poll: Poll, path: Path, stamp: str, now: datetime) -> dict[str, Any]:
+        from cortex_cli.adapters.common.tables.text import FileAccessError
+
+        try:
+            rows, held = self._read(path, now)
+        except FileAccessError as error:
+            return {"failure": error.message}
+        except ServiceError as error:
+            return {"stamp": stamp, "failure": error.message}
+        poll.batches[str(path)] = rows
+        future = [row.timestamp for row in rows if isinstance(row, Signal) and row.timestamp > now]
+        return {"stamp": stamp, "due": min(future).timestamp() if future else None, "held": held}
+
+    def _read(self, path: Path, now: datetime) -> tuple[list[Signal | BadRow], bool]:
+        """The rows, and whether a last line was held back. The readers load here, so an idle tick goes without them."""
+        from cortex_cli.adapters.common.tables.mapping import digest
+        from cortex_cli.adapters.common.tables.rows import read_signals
+        from cortex_cli.adapters.common.tables.sheets import LayoutError
+        from cortex_cli.adapters.common.tables.text import read_text
+
+        stamp, text = _stamp(path), read_text(path)
+        try:
+            reading = read_signals(str(path), text, self._settings, now)
+        except ServiceError as error:
+            if "\n" not in text and not text.endswith(("}", "]")) and not _is_quiet(path):
+                return [], True
+            if not isinstance(error, LayoutError):
+                raise
+            return [BadRow(digest(error.message), error.message)], False
+        if (reading.doubtful and not _is_quiet(path)) or (reading.unended and _is_growing(path, stamp)):
+            return reading.rows[:-1], True
+        return reading.rows, False
+
+
+def _stamp(path: Path) -> str:
+    try:
+        stat = path.stat()
+    except OSError:
+        return ""
+    return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+
+
+def _seconds_untouched(path: Path) -> float:
+    """By the machine's clock, which is the writer's, even when the tick's clock is simulated."""
+    try:
+        return abs(time.time() - path.stat().st_mtime)
+    except OSError:
+        return 0
+
+
+def _is_quiet(path: Path) -> bool:
+    return _seconds_untouched(path) >= QUIET_SECONDS
+
+
+def watch_briefly(path: Path) -> None:
+    """Text alone cannot tell AA from the start of AAPL, so a file written this instant is watched for a moment."""
+    time.sleep(max(0, _SETTLE_SECONDS - _seconds_untouched(path)))
+
+
+def _is_growing(path: Path, stamp: str) -> bool:
+    watch_briefly(path)
+    return _stamp(path) != stamp

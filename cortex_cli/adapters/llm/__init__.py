@@ -1,1 +1,0 @@
-"""Claude: the client, and the decider and narrator that use it."""

@@ -1,1 +1,0 @@
-"""Where quotes and bars come from."""

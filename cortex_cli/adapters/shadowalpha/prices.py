@@ -1,0 +1,85 @@
+"""Quotes and daily bars from ShadowAlpha, at one call for each symbol."""
+
+from collections.abc import Collection
+from datetime import date
+
+from cortex_cli.adapters.common.bars.remote import PartlyRead, calendar_days, last_bars, read_bar
+from cortex_cli.adapters.common.loose import member, number
+from cortex_cli.adapters.common.quotes import to_quote
+from cortex_cli.adapters.shadowalpha.transport import BadReply, Transport
+from cortex_cli.adapters.shadowalpha.values import listed, moment
+from cortex_cli.domain.calendar import trading_date
+from cortex_cli.domain.errors import ServiceError
+from cortex_cli.domain.market import Bar, NoQuote, Quote, Quotes, Split
+from cortex_cli.engine.ports import Clock
+
+_DAYS_MAX = 365
+
+
+class ShadowAlphaPrices:
+    remote = True
+
+    def __init__(self, transport: Transport, clock: Clock) -> None:
+        self._transport, self._clock = transport, clock
+
+    def quotes(self, symbols: Collection[str]) -> Quotes:
+        """An outage part of the way through keeps the prices read so far, so that their stops are still checked."""
+        quotes: Quotes = {}
+        for symbol in symbols:
+            try:
+                quotes[symbol] = self._quote(symbol)
+            except BadReply as error:
+                quotes[symbol] = NoQuote(error.message)
+            except ServiceError as error:
+                if not quotes:
+                    raise
+                return {each: quotes.get(each, NoQuote(error.message)) for each in symbols}
+        return quotes
+
+    def _quote(self, symbol: str) -> Quote | NoQuote:
+        reply, now = self._transport.call("get_price", {"symbol": symbol}), self._clock.now()
+        if reply.get("known") is False:
+            return NoQuote(f"ShadowAlpha does not know {symbol}")
+        try:
+            as_of = min(moment(reply.get("as_of")) or now, now)
+        except ValueError as error:
+            return NoQuote(f"ShadowAlpha: {symbol}: as_of {error}")
+        price = reply.get("current_price")
+        return to_quote(f"ShadowAlpha: {symbol}", reply.get("price") if price is None else price, as_of)
+
+    def splits(self, symbols: Collection[str], since: date, until: date) -> list[Split]:
+        """ShadowAlpha reports none; `cortex split` does."""
+        return []
+
+    def bars(self, symbols: Collection[str], count: int, before: date) -> dict[str, list[Bar]]:
+        """A symbol whose call goes wrong is left out, unless that is true of them all."""
+        since_then = max(0, (trading_date(self._clock.now()) - before).days)
+        days = min(_DAYS_MAX, since_then + calendar_days(count))
+        answered: dict[str, list[Bar]] = {}
+        faults = []
+        for symbol in symbols:
+            try:
+                answered[symbol] = last_bars(self._candles(symbol, days), count, before)
+            except BadReply as error:
+                faults.append(error)
+            except ServiceError as error:
+                if not answered:
+                    raise
+                raise PartlyRead(error, answered) from None
+        if faults and not answered:
+            raise faults[0]
+        return {symbol: bars for symbol, bars in answered.items() if bars}
+
+    def _candles(self, symbol: str, days: int) -> list[Bar]:
+        """A candle with a gap in it is left out."""
+        reply = self._transport.call("get_price", {"symbol": symbol, "days": days})
+        candles = [] if reply.get("known") is False else listed("get_price", reply, "daily_candles")
+        return list(filter(None, map(_bar, candles)))
+
+
+def _bar(candle: object) -> Bar | None:
+    try:
+        day = date.fromisoformat(str(member(candle, "date"))[:10])
+    except ValueError:
+        return None
+    return read_bar(day, candle, ("open", "high", "low", "close"), number(candle, "volume"))

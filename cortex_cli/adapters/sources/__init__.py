@@ -1,1 +1,0 @@
-"""Where signals come from."""

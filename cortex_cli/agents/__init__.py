@@ -1,1 +1,0 @@
-"""What outside agents may bring: sandboxed indicators, and theses for the paper desk."""

@@ -1,0 +1,1 @@
+"""Builds the engine and its adapters from a home and its profile."""

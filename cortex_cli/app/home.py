@@ -1,0 +1,109 @@
+"""Where and as whom a capability runs: the common options, resolved."""
+
+import os
+import shlex
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol
+
+from cortex_cli.adapters.common.clock import SetClock, SystemClock
+from cortex_cli.adapters.common.net.credentials import Credentials
+from cortex_cli.domain.errors import BadInput
+from cortex_cli.engine.ports import Clock
+from cortex_cli.store.disk import Disk
+from cortex_cli.store.files import FileStore
+
+PROFILE_NAMES = ("cortex.yaml", "cortex.yml", "cortex.json")
+MCP_ACTOR = "mcp:"
+"""How the name of an MCP client starts."""
+
+
+class Console(Protocol):
+    def tell(self, line: str) -> None: ...
+
+    def ask(self, question: str, *, secret: bool = False) -> str: ...
+
+    def read(self, limit: int) -> str:
+        """What is piped in, up to `limit` characters."""
+
+    def progress(self, total: int) -> AbstractContextManager[Callable[[], None]]:
+        """Gives a function to call once for each step."""
+
+
+class NobodyThere:
+    def tell(self, line: str) -> None:
+        """There is nobody to read it."""
+
+    def ask(self, question: str, *, secret: bool = False) -> str:
+        raise BadInput(f"this needs a person at a terminal to answer: {question}", code="no_answer")
+
+    def read(self, limit: int) -> str:
+        return ""
+
+    def progress(self, total: int) -> AbstractContextManager[Callable[[], None]]:
+        return nullcontext(lambda: None)
+
+
+@dataclass(frozen=True)
+class Home:
+    """Making one touches nothing on disk."""
+
+    folder: Path
+    profile_option: Path | None = None
+    simulated_now: datetime | None = None
+    actor: str = "cli"
+    env: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
+    console: Console = field(default_factory=NobodyThere)
+
+    @property
+    def state(self) -> Path:
+        return self.folder / "state"
+
+    @property
+    def is_mcp(self) -> bool:
+        return self.actor.startswith(MCP_ACTOR)
+
+    @cached_property
+    def store(self) -> FileStore:
+        return FileStore(Disk(self.state))
+
+    @cached_property
+    def credentials(self) -> Credentials:
+        return Credentials(self.state, self.env)
+
+    @cached_property
+    def clock(self) -> Clock:
+        return SetClock(self.simulated_now) if self.simulated_now else SystemClock()
+
+    def path(self, text: str) -> Path:
+        """A path from the profile."""
+        return self.folder / os.path.expanduser(text)
+
+    def profile_file(self) -> Path:
+        if self.profile_option:
+            return self.profile_option
+        found = [self.folder / name for name in PROFILE_NAMES if (self.folder / name).exists()]
+        if not found:
+            fault = f"has no {' or '.join(PROFILE_NAMES)}" if self.folder.exists() else "does not exist"
+            message = f"{self.folder} {fault}; run `cortex init`, or pass --home or --profile"
+            raise BadInput(message, code="no_profile")
+        if len(found) > 1:
+            names = " and ".join(path.name for path in found)
+            raise BadInput(f"{self.folder} has both {names}; remove one, or pass --profile", code="invalid_profile")
+        return found[0]
+
+    def command(self, *words: str) -> str:
+        """A command for this home that can be pasted into any shell."""
+        return shlex.join(["cortex", *words, *self._options()])
+
+    def process(self, *words: str) -> list[str]:
+        """The same for a program to start, whatever its PATH. -P keeps its working folder from being imported."""
+        return [sys.executable, "-P", "-m", "cortex_cli", *words, *self._options()]
+
+    def _options(self) -> list[str]:
+        return ["--home", str(self.folder), *(["--profile", str(self.profile_option)] if self.profile_option else [])]

@@ -1,0 +1,148 @@
+"""From a profile to its prices, bars and per-symbol fields. Each adapter is imported only when it is asked for."""
+
+from collections.abc import Collection, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from cortex_cli.adapters.common.bundled import bundled
+from cortex_cli.app.home import Home
+from cortex_cli.engine.ports import Enricher, History, Prices, Store
+from cortex_cli.profile.schema import Profile
+from cortex_cli.profile.sources import PLUGIN_PREFIX
+from cortex_cli.strategy.cards import Enriched
+
+if TYPE_CHECKING:
+    from cortex_cli.adapters.alpaca.api import AlpacaApi
+    from cortex_cli.adapters.alpaca.prices import AlpacaPrices
+    from cortex_cli.adapters.plugins.registry import Plugins
+    from cortex_cli.adapters.robinhood.api import RobinhoodApi
+    from cortex_cli.adapters.robinhood.prices import RobinhoodPrices
+    from cortex_cli.adapters.shadowalpha.prices import ShadowAlphaPrices
+    from cortex_cli.adapters.shadowalpha.transport import Transport
+
+Purpose = Literal["manage", "request", "other"]
+
+
+@dataclass
+class Market:
+    """Each service has one connection for the whole command, and `resources` closes them."""
+
+    home: Home
+    profile: Profile
+    store: Store
+    purpose: Purpose = "other"
+    """`manage` moves the quote fixture on. It and your own requests may use the calls that are kept for exits."""
+    resources: ExitStack = field(default_factory=ExitStack)
+    _live_shadowalpha: dict[str, "Transport"] = field(default_factory=dict)
+
+    def fixture(self, override: str | None, name: str) -> Path:
+        return self.home.path(override) if override else bundled(f"fixtures/{name}")
+
+    @cached_property
+    def plugins(self) -> "Plugins":
+        from cortex_cli.adapters.plugins.registry import Plugins
+
+        return Plugins(self.profile.plugins)
+
+    @cached_property
+    def alpaca(self) -> "AlpacaApi":
+        from cortex_cli.adapters.alpaca.api import AlpacaApi
+
+        api = AlpacaApi(self.profile.alpaca, self.home.credentials, self.home.clock)
+        self.resources.callback(api.close)
+        return api
+
+    @cached_property
+    def robinhood(self) -> "RobinhoodApi":
+        from cortex_cli.adapters.robinhood.api import RobinhoodApi
+
+        api = RobinhoodApi(self.profile.robinhood, self.home.credentials, self.home.clock)
+        self.resources.callback(api.close)
+        return api
+
+    def shadowalpha(self, transport: str, url: str, fixture: Path) -> "Transport":
+        if transport == "fixture":
+            from cortex_cli.adapters.shadowalpha.transport import FixtureTransport
+
+            return FixtureTransport(fixture, self.home.clock)
+        if url not in self._live_shadowalpha:
+            from cortex_cli.adapters.shadowalpha.live import LiveTransport
+
+            for_exits = self.purpose != "other"
+            live = LiveTransport(url, self.home.credentials, self.store, self.home.clock, for_exits=for_exits)
+            self.resources.callback(live.close)
+            self._live_shadowalpha[url] = live
+        return self._live_shadowalpha[url]
+
+    def _shadowalpha_data(self, transport: str) -> "Transport":
+        fixture = self.fixture(self.profile.paths.enrichment_fixture, "shadowalpha/enrichment.json")
+        return self.shadowalpha(transport, self.profile.shadowalpha_data_url, fixture)
+
+    def remote_history(self, service: str) -> "AlpacaPrices | RobinhoodPrices | ShadowAlphaPrices":
+        """A service's quotes and bars, with no cache."""
+        if service == "alpaca":
+            from cortex_cli.adapters.alpaca.prices import AlpacaPrices
+
+            return AlpacaPrices(self.alpaca, self.profile.quote_age_max)
+        if service == "robinhood":
+            from cortex_cli.adapters.robinhood.prices import RobinhoodPrices
+
+            return RobinhoodPrices(self.robinhood, self.profile.quote_age_max)
+        from cortex_cli.adapters.shadowalpha.prices import ShadowAlphaPrices
+
+        return ShadowAlphaPrices(self._shadowalpha_data("live"), self.home.clock)
+
+    @cached_property
+    def prices(self) -> Prices:
+        service, paths = self.profile.quote_service, self.profile.paths
+        if service == "file":
+            from cortex_cli.adapters.files.quotes import QuoteFile
+
+            return QuoteFile(self.home.path(paths.quotes_file), self.home.clock)
+        if service == "fixture":
+            from cortex_cli.adapters.files.quote_fixture import QuoteFixture
+
+            path = self.fixture(paths.quotes_fixture, "quotes.json")
+            return QuoteFixture(path, self.store, self.home.clock, advance=self.purpose == "manage")
+        if service.startswith(PLUGIN_PREFIX):
+            from cortex_cli.adapters.plugins.prices import PluginPrices
+
+            return PluginPrices(service, self.plugins, self.home.clock)
+        return self.remote_history(service)
+
+    @cached_property
+    def history(self) -> History:
+        settings, paths = self.profile.enrichment.ta, self.profile.paths
+        if settings.provider == "file":
+            from cortex_cli.adapters.files.bars import BarFiles
+
+            return BarFiles(self.home.path(paths.prices_dir), paths.prices_date_order)
+        if settings.provider == "fixture":
+            from cortex_cli.adapters.files.bar_fixture import BarFixture
+
+            return BarFixture(self.fixture(paths.ta_fixture, "bars.json"), self.profile.calendar)
+        from cortex_cli.adapters.common.bars.cache import CachedHistory
+
+        remote = self.remote_history(settings.provider)
+        return CachedHistory(remote, settings.provider, self.store, self.home.clock, settings.cache_minutes)
+
+    def fields(self, symbols: Collection[str], names: Collection[str]) -> Mapping[str, Enriched]:
+        """The Enricher port."""
+        return self._enricher(next(iter(names)).partition(".")[0]).fields(symbols, names)
+
+    def _enricher(self, group: str) -> Enricher:
+        if group == "ta":
+            from cortex_cli.adapters.common.bars.technical import TechnicalFields
+
+            return TechnicalFields(self.history, self.prices, self.home.clock, self.profile.quote_age_max)
+        if group == "ind":
+            from cortex_cli.indicators.fields import IndicatorFields
+
+            return IndicatorFields(self.home.folder, self.history, self.home.clock)
+        from cortex_cli.adapters.shadowalpha.enrichment import ShadowAlphaFields
+
+        settings = self.profile.enrichment.shadowalpha
+        return ShadowAlphaFields(self._shadowalpha_data(settings.transport), self.store, self.home.clock, settings)

@@ -1,0 +1,149 @@
+"""From the audit log, the book and the tick's own failure to the notices that are worth a person's attention."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Any
+
+from cortex_cli.adapters.notify.plain import plain_text
+from cortex_cli.app.home import Home
+from cortex_cli.app.notices.outbox import AGE_MAX, Notice, Outbox
+from cortex_cli.domain.book import Book
+from cortex_cli.domain.calendar import trading_date
+from cortex_cli.domain.errors import CortexError
+from cortex_cli.domain.events import Event
+from cortex_cli.domain.money import dollars, plain
+from cortex_cli.domain.narration import narrate
+from cortex_cli.domain.orders import STOPS, Action, OrderStatus, Proposal, ProposalStatus
+from cortex_cli.domain.times import wall_clock
+from cortex_cli.engine.context import minutes
+from cortex_cli.profile.schema import Profile
+from cortex_cli.store.files import parse_line
+from cortex_cli.store.log import Log, stamp_of
+
+Dated = tuple[datetime, dict[str, Any]]
+_KINDS: dict[str, str] = {
+    Event.PROPOSAL_CREATED: "proposals",
+    Event.ORDER_FILLED: "fills",
+    Event.ORDER_REFUSED: "refusals",
+    Event.ORDER_UPDATED: "refusals",
+    Event.HALTED: "halts",
+    Event.RESUMED: "halts",
+    Event.ALERT_RAISED: "faults",
+    Event.STATE_RECOVERED: "faults",
+    Event.DAY_CLOSED: "summary",
+}
+_MARKS = tuple(f'"event":"{name}"'.encode() for name in _KINDS)
+
+
+def failure_notice(tick: str, error: Exception, now: datetime) -> Notice:
+    """Keyed like the alert that the same fault raises, so that it is told once."""
+    code, message = (error.code, error.message) if isinstance(error, CortexError) else ("error", repr(error))
+    if (tick, code) == ("manage", "service_failed"):
+        code = "broker_unreadable"
+    return Notice(f"{code}:", "faults", plain_text(f"{tick} failed: {message}"), now, urgent=True)
+
+
+def unseen_events(log: Log, outbox: Outbox, now: datetime) -> list[Dated]:
+    """Oldest first. Moves the cursor, which also follows a log that has been restored to an earlier point."""
+    cursor, newest, events = outbox.cursor or 0, 0, []
+    for line in log.backwards():
+        if stamp := stamp_of(line):
+            newest = newest or stamp.seq
+            if stamp.seq <= cursor:
+                break
+            if any(mark in line for mark in _MARKS) and (event := parse_line(line)) and event["event"] in _KINDS:
+                try:
+                    at = datetime.fromisoformat(event["ts"])
+                    if now - at > AGE_MAX:
+                        break
+                except (TypeError, ValueError):
+                    continue
+                events.append((at, event))
+    outbox.cursor = newest
+    return events[::-1]
+
+
+@dataclass
+class News:
+    """Asking for notices also notes in the outbox that they have been given. `book` is None if it is unreadable."""
+
+    home: Home
+    profile: Profile
+    book: Book | None
+    outbox: Outbox
+    now: datetime
+
+    def pending(self) -> dict[str, Proposal]:
+        return {
+            each.id: each
+            for each in (self.book.proposals.values() if self.book else ())
+            if each.status is ProposalStatus.PENDING and (each.expires_at is None or each.expires_at > self.now)
+        }
+
+    def from_log(self, events: list[Dated]) -> Iterator[Notice]:
+        pending = self.pending()
+        for at, event in events:
+            name, data = event["event"], event["data"]
+            if name == Event.PROPOSAL_CREATED:
+                if (proposal := pending.get(data.get("proposalId"))) and not self._reminds(proposal):
+                    yield self._proposal(proposal)
+            elif self._is_news(name, data):
+                text = narrate(name, data) + (f" by {data.get('rule')}" if name == Event.ORDER_FILLED else "")
+                kind = _KINDS[name]
+                yield Notice(f"seq:{event['seq']}", kind, plain_text(text), at, urgent=kind in ("faults", "halts"))
+
+    def _is_news(self, name: str, data: Mapping[str, Any]) -> bool:
+        symbol = data.get("symbol") or ""
+        if name == Event.ALERT_RAISED:
+            return self.is_fresh(f"{data.get('kind')}:{symbol}")
+        if name == Event.ORDER_REFUSED:
+            return self.is_fresh(f"refused:{data.get('action')}:{symbol}:{data.get('reason')}")
+        if name == Event.ORDER_UPDATED:  # A rejected sale raises an alert of its own.
+            is_rejected_buy = (data.get("status"), data.get("action")) == (OrderStatus.REJECTED, Action.BUY)
+            return is_rejected_buy and self.is_fresh(f"rejected:{symbol}")
+        if name == Event.DAY_CLOSED:
+            try:
+                return self._is_unsummarised(date.fromisoformat(str(data.get("date"))))
+            except ValueError:
+                return False
+        return True
+
+    def is_fresh(self, fault: str) -> bool:
+        return self.outbox.may_say(fault, self.now, minutes(self.profile.notify.repeat_minutes))
+
+    def _is_unsummarised(self, day: date) -> bool:
+        if self.outbox.summarised and self.outbox.summarised >= day:
+            return False
+        self.outbox.summarised = day
+        return True
+
+    def _reminds(self, proposal: Proposal) -> bool:
+        return proposal.action is Action.SELL and proposal.rule in STOPS and bool(self.profile.notify.remind_minutes)
+
+    def stops(self) -> Iterator[Notice]:
+        """Each stop that waits for an answer, at once and then at every reminder."""
+        if interval := self.profile.notify.remind_minutes:
+            for proposal in filter(self._reminds, self.pending().values()):
+                if self.outbox.may_say(f"proposal:{proposal.id}", self.now, minutes(interval)):
+                    is_late = self.now - proposal.created_at >= minutes(interval)
+                    yield self._proposal(proposal, "still unanswered" if is_late else "proposed")
+
+    def _proposal(self, proposal: Proposal, lead: str = "proposed") -> Notice:
+        what = f"{proposal.action} {plain(proposal.shares)} {proposal.symbol} at {dollars(proposal.reference_price)}"
+        until = f" (expires {wall_clock(proposal.expires_at)})" if proposal.expires_at else ""
+        text = plain_text(f"{lead}: {what}{until}: {proposal.rationale}")
+        command, is_sale = self.home.command("confirm", proposal.id), proposal.action is Action.SELL
+        return Notice(f"proposal:{proposal.id}", "proposals", f"{text}\n{command}", self.now, is_sale, proposal.id)
+
+    def summary(self) -> Iterator[Notice]:
+        book, day = self.book, trading_date(self.now)
+        session = self.profile.calendar.session(day)
+        is_over = session is not None and self.now >= session.closes
+        if is_over and book and book.day and book.day.date == day and self._is_unsummarised(day):
+            held = sum(1 for position in book.positions.values() if position.shares)
+            text = (
+                f"{day} ended with equity {dollars(book.equity)}, P&L {dollars(book.day_pnl)}, "
+                f"cash {dollars(book.cash_after_fills)}, {held} position(s), {len(book.alerts)} open alert(s)"
+            )
+            yield Notice(f"summary:{day}", "summary", text, self.now)

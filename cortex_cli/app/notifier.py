@@ -1,0 +1,67 @@
+"""What follows a tick's work once its locks are free: the heartbeat and the notifications."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from cortex_cli.app.home import Home
+from cortex_cli.app.settings import SETTINGS, ActiveProfile
+from cortex_cli.domain.book import Book
+from cortex_cli.domain.errors import CortexError
+from cortex_cli.engine.documents import book_document
+
+HEARTBEAT_VARIABLE = "CORTEX_HEARTBEAT_URL"
+
+
+class TickNotifier:
+    """Made before the work, to see where the log stood. With nothing configured it reads and imports nothing."""
+
+    def __init__(self, home: Home, tick: str) -> None:
+        self._home, self._tick = home, tick
+        self._heartbeat = home.env.get(HEARTBEAT_VARIABLE, "").strip() if tick == "manage" else ""
+        self._notifies, self._first_seq = False, 0
+        with suppress(OSError):
+            self._notifies = home.credentials.is_set("notify")
+            self._first_seq = home.store.log.last_seq() if self._notifies else 0
+
+    def report(self, chosen: ActiveProfile | None, error: Exception | None = None) -> list[str]:
+        """Returns warnings, and never raises: nothing here may change how the tick ends."""
+        if not (self._heartbeat or self._notifies):
+            return []
+        warnings = []
+        if self._heartbeat:
+            warnings += _guarded("the heartbeat", lambda: self._ping(chosen, None if error else self._book(chosen)))
+        if self._notifies and self._home.folder.is_dir():
+            warnings += _guarded("notifications", lambda: self._notify(chosen, error))
+        return warnings
+
+    def _book(self, chosen: ActiveProfile | None) -> Book | None:
+        with suppress(CortexError, OSError):
+            if chosen:
+                # A live account that this tick was the first to reach had no book when the tick began.
+                name = chosen.book or self._home.store.read(SETTINGS).live_books.get(str(chosen.profile.live_broker))
+                return self._home.store.read(book_document(name)) if name else None
+        return None
+
+    def _ping(self, chosen: ActiveProfile | None, book: Book | None) -> list[str]:
+        from cortex_cli.adapters.notify.heartbeat import ping
+
+        healthy = False
+        if chosen and book:
+            in_hours = not chosen.profile.market_hours_only or chosen.profile.calendar.is_open(self._home.clock.now())
+            healthy = not (in_hours and any(each.shares and each.unprotected for each in book.positions.values()))
+        fault = ping(self._heartbeat, healthy=healthy)
+        return [f"{HEARTBEAT_VARIABLE} {fault}"] if fault else []
+
+    def _notify(self, chosen: ActiveProfile | None, error: Exception | None) -> list[str]:
+        from cortex_cli.app.notices.delivery import notify
+
+        return notify(self._home, self._tick, chosen, lambda: self._book(chosen), error, self._first_seq)
+
+
+def _guarded(what: str, action: Callable[[], list[str]]) -> list[str]:
+    try:
+        return action()
+    except CortexError as error:
+        return [f"{what} failed: {error.message}"]
+    except Exception as error:  # A library's own message may quote the URL.
+        return [f"{what} failed ({type(error).__name__})"]

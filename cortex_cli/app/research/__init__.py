@@ -1,0 +1,1 @@
+"""Builds a research run: its evidence, its backend and its process."""

@@ -1,0 +1,103 @@
+"""Collects a run's evidence. This part has the data credentials, so that the analysis itself needs none."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from functools import partial
+from pathlib import Path
+
+from cortex_cli.app.home import Home
+from cortex_cli.app.market import Market
+from cortex_cli.domain.calendar import DAY, NEW_YORK, trading_date
+from cortex_cli.domain.errors import ServiceError
+from cortex_cli.domain.events import Event
+from cortex_cli.profile.schema import Profile
+from cortex_cli.profile.sources import ShadowAlphaFeed
+from cortex_cli.research.evidence.dossier import Dossier, us_stock
+from cortex_cli.research.evidence.edgar import EdgarApi
+from cortex_cli.research.evidence.filings import reported
+from cortex_cli.research.evidence.news import headlines
+from cortex_cli.research.evidence.prices import BARS_READ, bars_from_files, describe_bars
+from cortex_cli.research.evidence.signals import received
+from cortex_cli.research.evidence.supplied import supplied
+from cortex_cli.research.job import Analyst, Request
+
+
+def gather(home: Home, profile: Profile, request: Request, folder: Path) -> None:
+    """Writes `data/ANALYST.json` for each analyst. A source that fails is noted there, and stops nothing."""
+    if profile.research.backend == "tradingagents":
+        Dossier(notes=["TradingAgents fetches its own data; calls.jsonl has what its models saw"]).save(folder, "all")
+        return
+    market = Market(home, profile, home.store)
+    with market.resources:
+        sources = _Sources(home, profile, market, request, home.clock.now())
+        for analyst in request.analysts:
+            sources.dossier(analyst).save(folder, analyst)
+
+
+@dataclass(frozen=True)
+class _Sources:
+    home: Home
+    profile: Profile
+    market: Market
+    request: Request
+    now: datetime
+
+    @property
+    def today(self) -> date:
+        return trading_date(self.now)
+
+    @property
+    def cutoff(self) -> datetime:
+        return min(self.now, datetime.combine(self.request.date, time(23, 59, 59), NEW_YORK))
+
+    def dossier(self, analyst: Analyst) -> Dossier:
+        dossier = Dossier()
+        if analyst == "market":
+            provider = self.profile.enrichment.ta.provider
+            if provider not in ("fixture", "file"):
+                dossier.add(f"{provider} prices", partial(self._provider_bars, provider))
+            if not dossier.sources:
+                dossier.add("price files", self._file_bars)
+        elif analyst == "social":
+            dossier.add("signals", self._signals)
+        elif analyst == "news":
+            dossier.add("Alpaca news", lambda: headlines(self.market.alpaca, self.request, self.cutoff))
+        else:
+            dossier.add("EDGAR", self._filings)
+        root = self.home.path(self.profile.research.data_dir)
+        dossier.add("files", lambda: supplied(root, self.request, analyst, self.today, dossier.notes))
+        return dossier
+
+    def _stock(self) -> str:
+        if symbol := us_stock(self.request):
+            return symbol
+        raise ServiceError("only US stocks are covered")
+
+    def _provider_bars(self, provider: str) -> object:
+        """Today's bar may be unfinished, so it is left out."""
+        symbol, before = self._stock(), min(self.request.date + DAY, self.today)
+        bars = self.market.remote_history(provider).bars([symbol], BARS_READ, before).get(symbol, [])
+        return describe_bars(bars, self.request.date)
+
+    def _file_bars(self) -> object:
+        paths, day = self.profile.paths, self.request.date
+        bars = bars_from_files(self.home.path(paths.prices_dir), paths.prices_date_order, self.request, day + DAY)
+        return describe_bars(bars, day)
+
+    def _signals(self) -> object:
+        """Fixture feeds are invented, a watchlist is no opinion, and earlier ratings would only echo."""
+        ignored = [
+            source.label
+            for source in self.profile.sources
+            if source.type in ("research", "watchlist")
+            or (isinstance(source, ShadowAlphaFeed) and source.transport == "fixture")
+        ]
+        return received(self.home.store.events(Event.SIGNAL_RECEIVED), self._stock(), self.cutoff, ignored)
+
+    def _filings(self) -> object:
+        symbol, settings = self._stock(), self.profile.research.edgar
+        if settings.user_agent is None:
+            raise ServiceError("it is off until research.edgar.userAgent gives your name and email address")
+        with closing(EdgarApi(settings.user_agent, settings.tickers_url, settings.facts_url)) as api:
+            return reported(api, symbol, self.request.date)

@@ -1,0 +1,1 @@
+"""Commands that show the account, its history and its health."""

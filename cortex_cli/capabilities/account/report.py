@@ -1,0 +1,75 @@
+"""The dashboard of the real book, gathered from what the ticks have stored."""
+
+from collections import deque
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from pydantic import Field
+
+from cortex_cli.adapters.common.net.credentials import SERVICES
+from cortex_cli.app.home import Home
+from cortex_cli.app.settings import active_profile
+from cortex_cli.capabilities.account.audit import newest_first
+from cortex_cli.capabilities.account.status import StatusInput, status
+from cortex_cli.capabilities.base import Input, Output
+from cortex_cli.capabilities.views.performance import book_curve, performance
+from cortex_cli.capabilities.views.records import book_events, event_view, trades_in
+from cortex_cli.domain.errors import CortexError
+from cortex_cli.domain.events import Event
+from cortex_cli.domain.secrets import remember_secret
+from cortex_cli.engine.documents import book_document
+from cortex_cli.profile.english import describe
+from cortex_cli.profile.schema import Profile
+from cortex_cli.profile.sources import RemoteSource
+from cortex_cli.report.chart import chart
+from cortex_cli.report.page import Page, check_target, save
+
+EVENTS_SHOWN = 1000
+CHANGES_SHOWN = 10
+_OTHER_SECRETS = ("ANTHROPIC_API_KEY", "CORTEX_NOTIFY_URLS", "CORTEX_HEARTBEAT_URL")
+
+
+class ReportInput(Input):
+    out: Path | None = Field(None, description="The file to write; by default report.html in the home.")
+
+
+class Report(Output):
+    path: Path
+    events: int
+    more_events: bool
+
+
+def report(home: Home, args: ReportInput) -> Report:
+    """Write the dashboard as one HTML file that fetches nothing. It takes no lock and calls no service."""
+    chosen, path = active_profile(home), (args.out or home.folder / "report.html").absolute()
+    check_target(path)
+    learn_secrets(home, chosen.profile)
+    history = book_events(home, chosen.book, Event.TRADE_CLOSED, Event.DAY_CLOSED)
+    trades = trades_in(history)
+    start, curve = book_curve(history, home.store.read(book_document(chosen.book)))
+    changes = deque(home.store.events(Event.SETTINGS_CHANGED), CHANGES_SHOWN)
+    newest = list(islice(newest_first(home), EVENTS_SHOWN + 1))
+    page = Page(
+        chart=chart(start, [(point.day, point.equity) for point in curve]),
+        summary=performance(start, curve, trades),
+        trades=trades,
+        strategy=describe(chosen.profile),
+        account=status(home, StatusInput()),
+        changes=[event_view(event) for event in reversed(changes)],
+        events=[event_view(event) for event in newest[:EVENTS_SHOWN]],
+        more_events=len(newest) > EVENTS_SHOWN,
+    )
+    save(page, path)
+    return Report(path=path, events=len(page.events), more_events=page.more_events)
+
+
+def learn_secrets(home: Home, profile: Profile) -> None:
+    """Only a secret that has been read can be scrubbed, and writing a page would otherwise read none."""
+    for service in SERVICES:
+        with suppress(CortexError):
+            home.credentials.find(service)
+    named = [source.secret.env for source in profile.sources if isinstance(source, RemoteSource) and source.secret]
+    for name in (*_OTHER_SECRETS, *named):
+        value = home.env.get(name, "").strip()
+        remember_secret(value, *(value.split() if name in _OTHER_SECRETS else ()))

@@ -1,0 +1,1 @@
+"""Commands for research, outside agents and sandboxed indicators."""

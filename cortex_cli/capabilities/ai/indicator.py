@@ -1,0 +1,276 @@
+"""Checking, trying, installing and running sandboxed indicators."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from pydantic import Field
+
+from cortex_cli.adapters.files.bars import BarFiles
+from cortex_cli.app.home import Home
+from cortex_cli.app.market import Market
+from cortex_cli.app.settings import SETTINGS, valid_profile
+from cortex_cli.capabilities.base import Data, Input, Output, Positional
+from cortex_cli.domain.calendar import trading_date
+from cortex_cli.domain.errors import BadInput, ExitCode, Refused
+from cortex_cli.domain.events import Event, Record
+from cortex_cli.domain.fields import FieldType
+from cortex_cli.domain.symbols import Symbol
+from cortex_cli.indicators.library import FOLDER, INSTALLED_MAX, LIBRARY, PREFIX, Indicator, read_source
+from cortex_cli.profile.schema import Profile
+from cortex_cli.store.disk import sync_folder
+from cortex_cli.store.memory import MemoryStore
+from cortex_cli.strategy.cards import Unavailable
+
+if TYPE_CHECKING:
+    from cortex_cli.indicators.runner import Reading, Runner
+
+SYMBOLS_MAX = 5000
+_TEST_SYMBOLS = 5
+_TEST_DAYS = 5
+_SOURCE = "The Python text itself. The file is then not read, and only gives the name."
+
+
+class FileInput(Input):
+    file: Annotated[Path, Positional("FILE")] = Field(description="The indicator, as NAME.py.")
+    source: str | None = Field(None, description=_SOURCE)
+
+
+class InstallInput(FileInput):
+    symbols: Annotated[list[Symbol], Positional("SYMBOL")] = Field(
+        [], max_length=50, description="To test on. Default: the first five that `run` would take."
+    )
+
+
+class RunInput(Input):
+    indicator: Annotated[str, Positional("NAME_OR_FILE")] = Field(description="An installed name, or NAME.py.")
+    symbols: Annotated[list[Symbol], Positional("SYMBOL")] = Field(
+        [], max_length=SYMBOLS_MAX, description="Default: those in paths.pricesDir, else those that the profile names."
+    )
+    source: str | None = Field(None, description=_SOURCE)
+
+
+class TryInput(RunInput):
+    symbols: Annotated[list[Symbol], Positional("SYMBOL")] = Field(
+        [], max_length=50, description="Default: the first five that `run` would take."
+    )
+    days: int = Field(_TEST_DAYS, ge=1, le=250, description="How many of the latest days to try.")
+
+
+class RemoveInput(Input):
+    name: Annotated[str, Positional("NAME")] = Field(description="An installed indicator.")
+
+
+class IndicatorView(Data):
+    name: str
+    field: str
+    type: str
+    bars: int
+    about: str
+    hash: str
+
+
+class Row(Data):
+    symbol: str
+    last_bar: date | None
+    value: bool | float | None
+    reason: str | None
+    failed: bool
+    printed: str
+
+
+class Indicators(Output):
+    indicators: list[IndicatorView]
+
+
+class Checked(Output):
+    indicator: IndicatorView
+    change: Literal["new", "replace", "unchanged"]
+
+
+class Readings(Output):
+    indicator: IndicatorView
+    rows: list[Row]
+
+    @property
+    def exit_code(self) -> ExitCode:
+        return ExitCode.DEGRADED if any(row.failed for row in self.rows) else ExitCode.DONE
+
+
+class Changed(Output):
+    indicator: IndicatorView
+    message: str
+    warnings: list[str] = []
+
+
+def list_indicators(home: Home, args: Input) -> Indicators:
+    """List the installed indicators, each of which is the rule field `ind.NAME`."""
+    return Indicators(indicators=[_view(each) for _, each in sorted(home.store.read(LIBRARY).indicators.items())])
+
+
+def validate(home: Home, args: FileInput) -> Checked:
+    """Load an indicator in the sandbox and call it once on invented bars. The file defines `compute(bars)`, which
+    returns a number, a boolean or None, and may set `BARS` (default 50). Each bar has day, open, high, low, close and
+    volume, oldest first. Nothing is written."""
+    indicator = _checked(home, args.file, args.source)
+    old = home.store.read(LIBRARY).indicators.get(indicator.name)
+    return Checked(
+        indicator=_view(indicator),
+        change="new" if old is None else "unchanged" if old.hash == indicator.hash else "replace",
+    )
+
+
+def try_out(home: Home, args: TryInput) -> Readings:
+    """Show an indicator's values, and what it prints, on each of the latest days of a few symbols."""
+    indicator = _named(home, args)
+    with _history(home, args.symbols, _TEST_SYMBOLS) as (runner, symbols):
+        _require(symbols)
+        readings = _latest_days(runner, indicator, symbols, _today(home), args.days)
+    return Readings(indicator=_view(indicator), rows=[_row(*each) for each in readings])
+
+
+def run(home: Home, args: RunInput) -> Readings:
+    """Run an indicator over many symbols, highest value first. Symbols with no value come last, with the reason."""
+    indicator = _named(home, args)
+    with _history(home, args.symbols) as (runner, symbols):
+        _require(symbols)
+        readings = runner.read(indicator, symbols, _today(home))
+    rows = [_row(symbol, replace(reading, printed="")) for symbol, reading in readings.items()]
+    rows.sort(key=lambda row: (row.value is None, -(row.value or 0), row.symbol))
+    return Readings(indicator=_view(indicator), rows=rows)
+
+
+def install(home: Home, args: InstallInput) -> Changed:
+    """Validate and test an indicator, then make it the rule field `ind.NAME`. If it fails, the old version stays."""
+    indicator, warnings = _tested(home, _checked(home, args.file, args.source), args.symbols)
+    name = indicator.name
+    with home.store.transaction() as transaction:
+        installed = home.store.read(LIBRARY).indicators
+        if name in installed and installed[name].hash == indicator.hash:
+            return Changed(indicator=_view(installed[name]), message=f"{PREFIX}{name} is unchanged")
+        _refuse_if_armed(home, name)
+        if name not in installed and len(installed) >= INSTALLED_MAX:
+            raise Refused(f"{INSTALLED_MAX} indicators are installed, which is the limit; remove one first")
+        message = f"{'replaced' if name in installed else 'installed'} {PREFIX}{name}"
+        (home.state / FOLDER).mkdir(mode=0o700, exist_ok=True)
+        transaction.edit(LIBRARY).indicators[name] = indicator
+        transaction.record(_record(home, indicator, message))
+    sync_folder(home.state / FOLDER)
+    return Changed(indicator=_view(indicator), message=message, warnings=warnings)
+
+
+def remove(home: Home, args: RemoveInput) -> Changed:
+    """Remove an installed indicator. A rule card that still names it stops matching."""
+    name = home.store.read(LIBRARY).get(args.name.removeprefix(PREFIX)).name
+    with home.store.transaction() as transaction:
+        library, message = transaction.edit(LIBRARY), f"removed {PREFIX}{name}"
+        indicator = library.get(name)
+        _refuse_if_armed(home, name)
+        del library.indicators[name]
+        transaction.record(_record(home, indicator, message))
+    sync_folder(home.state / FOLDER)
+    return Changed(indicator=_view(indicator), message=message)
+
+
+def _refuse_if_armed(home: Home, name: str) -> None:
+    armed = home.store.read(SETTINGS).armed
+    if armed and PREFIX + name in Profile.model_validate(armed.profile).rule_fields:
+        message = f"the armed live profile uses {PREFIX}{name}; run `cortex disarm` before changing it"
+        raise Refused(message, code="indicator_armed")
+
+
+def _record(home: Home, indicator: Indicator, message: str) -> Record:
+    data = {"name": indicator.name, "hash": indicator.hash, "message": message}
+    return Record(home.clock.now(), Event.INDICATOR_CHANGED, home.actor, data)
+
+
+def _today(home: Home) -> date:
+    return trading_date(home.clock.now())
+
+
+def _checked(home: Home, file: Path, text: str | None) -> Indicator:
+    from cortex_cli.indicators.contract import check
+    from cortex_cli.indicators.sandbox import Sandbox
+
+    return check(Sandbox(), *read_source(file, text), _today(home))
+
+
+def _named(home: Home, args: RunInput) -> Indicator:
+    if args.source is not None or args.indicator.endswith(".py"):
+        return _checked(home, Path(args.indicator.removesuffix(".py") + ".py"), args.source)
+    return home.store.read(LIBRARY).get(args.indicator.removeprefix(PREFIX))
+
+
+def _tested(home: Home, indicator: Indicator, wanted: list[str]) -> tuple[Indicator, list[str]]:
+    with _history(home, wanted, _TEST_SYMBOLS) as (runner, symbols):
+        readings = _latest_days(runner, indicator, symbols, _today(home), _TEST_DAYS)
+    for symbol, reading in readings:
+        if reading.at_fault and isinstance(reading.value, Unavailable):
+            message = f"{reading.value.reason} (on {symbol}, up to {reading.last_bar}); nothing was installed"
+            raise BadInput(message, code="invalid_indicator")
+    values = [reading.value for _, reading in readings if not isinstance(reading.value, Unavailable)]
+    if not values:
+        return indicator, ["it gave no value on real history; `cortex indicator test` shows why"]
+    return replace(indicator, type=FieldType.BOOLEAN if isinstance(values[0], bool) else FieldType.NUMBER), []
+
+
+@contextmanager
+def _history(home: Home, wanted: list[str], default_max: int | None = None) -> Iterator[tuple["Runner", list[str]]]:
+    """The bars are those that a tick would see, and no cache is written."""
+    from cortex_cli.indicators.runner import Runner
+    from cortex_cli.indicators.sandbox import Sandbox
+
+    profile = valid_profile(home.profile_file())
+    market = Market(home, profile, MemoryStore(home.store))
+    with market.resources:
+        symbols = list(dict.fromkeys(wanted)) or _default_symbols(home, profile)[:default_max]
+        yield Runner(market.history, Sandbox()), symbols
+
+
+def _default_symbols(home: Home, profile: Profile) -> list[str]:
+    named = {symbol for each in (*profile.entry.rules, *profile.sources) for symbol in getattr(each, "symbols", ())}
+    named.update(seed.symbol for seed in profile.paper.seed_positions)
+    return BarFiles(home.path(profile.paths.prices_dir), profile.paths.prices_date_order).symbols() or sorted(named)
+
+
+def _require(symbols: list[str]) -> None:
+    if not symbols:
+        raise BadInput("paths.pricesDir has no price files and the profile names no symbols; name some")
+    if len(symbols) > SYMBOLS_MAX:
+        raise BadInput(f"there are {len(symbols):,} symbols, and the limit is {SYMBOLS_MAX:,}; name fewer")
+
+
+def _latest_days(
+    runner: "Runner", indicator: Indicator, symbols: list[str], today: date, days: int
+) -> list[tuple[str, "Reading"]]:
+    """Each symbol's readings, newest first, for as long as its history reaches."""
+    readings, pending = [], {today: symbols} if symbols else {}
+    for _ in range(days):
+        batches, pending = pending, {}
+        for day, batch in batches.items():
+            for symbol, reading in runner.read(indicator, batch, day).items():
+                readings.append((symbol, reading))
+                if reading.last_bar and not reading.at_fault:
+                    pending.setdefault(reading.last_bar, []).append(symbol)
+    return sorted(readings, key=lambda each: each[0])
+
+
+def _view(each: Indicator) -> IndicatorView:
+    return IndicatorView(
+        name=each.name, field=PREFIX + each.name, type=each.type, bars=each.bars, about=each.about, hash=each.hash
+    )
+
+
+def _row(symbol: str, reading: "Reading") -> Row:
+    value = reading.value
+    return Row(
+        symbol=symbol,
+        last_bar=reading.last_bar,
+        value=None if isinstance(value, Unavailable) else value,
+        reason=value.reason if isinstance(value, Unavailable) else None,
+        failed=isinstance(value, Unavailable) and value.failed,
+        printed=reading.printed,
+    )

@@ -1,0 +1,266 @@
+"""Asking for long analyses, and reading them."""
+
+import datetime as dt
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import Field, field_validator
+
+from cortex_cli.app.home import Home
+from cortex_cli.app.settings import active_profile
+from cortex_cli.capabilities.base import Data, Input, Output, Positional
+from cortex_cli.domain.calendar import trading_date
+from cortex_cli.domain.errors import BadInput, CortexError, Refused, excerpt
+from cortex_cli.profile.schema import Profile
+from cortex_cli.research.job import Analyst, Rating, Request
+from cortex_cli.research.queue import Queue
+from cortex_cli.research.runs import REPORT, Run, Status, us_symbol
+
+_ANALYSTS: tuple[Analyst, ...] = get_args(Analyst)
+_ANY_SYMBOL = re.compile(r"\^?[A-Z0-9]{1,12}(?:[.=-][A-Z0-9]{1,6}){0,2}")
+_LANGUAGE = re.compile(r"[^\W\d_][\w ()-]{0,39}")
+_EARLIEST = dt.date(1970, 1, 1)
+AssetType = Literal["stock", "crypto"]
+Depth = Literal["shallow", "deep"]
+
+
+def queue_of(home: Home) -> Queue:
+    return Queue(home.store, home.state, home.clock, home.actor)
+
+
+def valid_in_force(home: Home) -> Profile:
+    chosen = active_profile(home)
+    chosen.require_valid()
+    return chosen.profile
+
+
+class RunView(Output):
+    run_id: str
+    status: Status
+    message: str
+    symbol: str
+    asset_type: AssetType
+    date: dt.date
+    depth: Depth
+    language: str
+    analysts: list[Analyst]
+    attempts: int
+    created_at: dt.datetime
+    started_at: dt.datetime | None
+    finished_at: dt.datetime | None
+    rating: Rating | None
+    confidence: float | None
+
+
+def view(run: Run) -> RunView:
+    asked = {name: getattr(run.request, name) for name in Request.__slots__}
+    own = {name: getattr(run, name) for name in RunView.model_fields if name in Run.__slots__}
+    return RunView(run_id=run.id, **asked, **own)
+
+
+class StartInput(Input):
+    symbol: Annotated[str, Positional("SYMBOL")] = Field(description="Such as AAPL, BTC or 600519.SH.")
+    asset_type: AssetType = Field("stock", description="What the symbol is.")
+    date: dt.date | None = Field(None, ge=_EARLIEST, description="Use only data up to this day. Default: today.")
+    depth: Depth = Field("shallow", description="Deep debates for more rounds.")
+    language: str = Field("English", description="The report's language.")
+    analysts: list[Analyst] = Field(
+        default_factory=list, description="Repeat it, or separate with commas. Default: all that apply."
+    )
+    idempotency_key: str | None = Field(
+        None, min_length=1, max_length=200, description="Asking again with the same key gives the same run."
+    )
+
+    @field_validator("analysts", mode="before")
+    @classmethod
+    def _split_at_commas(cls, given: Any) -> Any:
+        if isinstance(given, list) and all(isinstance(each, str) for each in given):
+            return [name.strip() for each in given for name in each.split(",")]
+        return given
+
+    @field_validator("language")
+    @classmethod
+    def _only_a_name(cls, given: str) -> str:
+        if not _LANGUAGE.fullmatch(given):
+            raise ValueError(f"{excerpt(given)} is not the name of a language, such as English")
+        return given
+
+
+class Started(Output):
+    run_id: str
+    status: Status
+    created: bool
+    warnings: list[str]
+
+
+def _request(args: StartInput, today: dt.date) -> Request:
+    is_stock = args.asset_type == "stock"
+    symbol = (is_stock and us_symbol(args.symbol)) or args.symbol.strip().upper().replace("/", "-")
+    if not _ANY_SYMBOL.fullmatch(symbol):
+        raise BadInput(f"{excerpt(args.symbol)} is not a symbol such as AAPL, BTC or 600519.SH")
+    if args.date and args.date > today:
+        raise BadInput(f"the date {args.date} is in the future; today is {today} in New York", code="future_date")
+    wanted = args.analysts or _ANALYSTS
+    analysts = tuple(each for each in _ANALYSTS if each in wanted and (is_stock or each != "fundamentals"))
+    if not analysts:
+        raise BadInput("crypto has no fundamentals; choose among the market, social and news analysts")
+    return Request(symbol, args.asset_type, args.date or today, args.depth, args.language, analysts)
+
+
+def start(home: Home, args: StartInput) -> Started:
+    """Queue a long analysis of one symbol and return at once. `cortex research work` runs it."""
+    from cortex_cli.app.research.backend import readiness
+
+    profile, request = valid_in_force(home), _request(args, trading_date(home.clock.now()))
+    problem = readiness(home, profile)
+    warnings = [f"the run will fail as things stand: {problem}"] if problem else []
+    if any(each not in request.analysts for each in args.analysts):
+        warnings.append("crypto has no fundamentals, so that analyst is left out")
+    run, created = queue_of(home).add(request, args.idempotency_key, profile.research.max_queued, dated=bool(args.date))
+    return Started(run_id=run.id, status=run.status, created=created, warnings=warnings if created else [])
+
+
+class RunInput(Input):
+    run_id: Annotated[str, Positional("RUN")] = Field(description="The id that `research start` gave.")
+
+
+def status(home: Home, args: RunInput) -> RunView:
+    """Show whether a run is queued, running, succeeded, failed or cancelled, and why."""
+    return view(queue_of(home).find(args.run_id))
+
+
+def _succeeded(queue: Queue, run_id: str) -> Run:
+    run = queue.find(run_id)
+    if run.status != "succeeded":
+        raise Refused(f"run {run.id} has no result; its status is {run.status}: {run.message}", code="no_result")
+    return run
+
+
+class Result(RunView):
+    summary: str
+    model_calls: int
+    why_no_signal: str | None
+    folder: Path
+
+
+def result(home: Home, args: RunInput) -> Result:
+    """Show the rating, confidence and summary of a run that has succeeded."""
+    queue = queue_of(home)
+    run = _succeeded(queue, args.run_id)
+    return Result(
+        **dict(view(run)),
+        summary=run.summary,
+        model_calls=run.model_calls,
+        why_no_signal=run.why_no_signal,
+        folder=queue.folders.folder(run.id),
+    )
+
+
+class Report(Output):
+    run_id: str
+    path: Path
+    markdown: str
+
+
+def report(home: Home, args: RunInput) -> Report:
+    """Print the Markdown report of a run that has succeeded."""
+    queue = queue_of(home)
+    path = queue.folders.folder(_succeeded(queue, args.run_id).id) / REPORT
+    return Report(run_id=args.run_id, path=path, markdown=path.read_text("utf-8", "replace"))
+
+
+class ListInput(Input):
+    status: Status | None = Field(None, description="Only runs with this status.")
+    limit: int = Field(20, ge=1, le=1000, description="Runs on a page.")
+    offset: int = Field(0, ge=0, description="Skip this many of the newest.")
+
+
+class Runs(Output):
+    runs: list[RunView]
+    next_offset: int | None = None
+    warnings: list[str]
+
+
+def list_runs(home: Home, args: ListInput) -> Runs:
+    """List runs, newest first."""
+    queue, page, matched = queue_of(home), Runs(runs=[], warnings=[]), 0
+    live = queue.live()
+    ids = live.keys() if args.status in ("queued", "running") else {*live, *queue.folders.ids()}
+    for run_id in sorted(ids, key=lambda each: (len(each), each), reverse=True):
+        try:
+            run = live.get(run_id) or queue.folders.finished(run_id)
+        except CortexError as error:
+            page.warnings.append(error.message)
+            continue
+        if run is None or args.status not in (None, run.status):
+            continue
+        if len(page.runs) == args.limit:
+            page.next_offset = matched
+            break
+        matched += 1
+        if matched > args.offset:
+            page.runs.append(view(run))
+    return page
+
+
+def cancel(home: Home, args: RunInput) -> RunView:
+    """Cancel a queued or running analysis. Its folder is kept."""
+    return view(queue_of(home).cancel(args.run_id))
+
+
+class DeleteInput(RunInput):
+    confirm_run_id: str = Field(description="The run's id again.")
+
+
+class Deleted(Output):
+    run_id: str
+    status: Literal["deleted"] = "deleted"
+
+
+def delete(home: Home, args: DeleteInput) -> Deleted:
+    """Delete a finished run, its files and any unspent signal that it made."""
+    if args.confirm_run_id != args.run_id:
+        raise BadInput("--confirm-run-id must repeat the run's id; nothing was deleted", code="not_confirmed")
+    queue_of(home).delete(args.run_id)
+    return Deleted(run_id=args.run_id)
+
+
+class CapabilitiesInput(Input):
+    pass
+
+
+class Limits(Data):
+    max_queued: int
+    timeout_seconds: int
+    max_attempts: int
+    max_model_calls: int
+
+
+class Capabilities(Output):
+    backend: str
+    ready: bool
+    problem: str | None
+    asset_types: list[str]
+    depths: list[str]
+    analysts: list[str]
+    ratings: list[str]
+    limits: Limits
+
+
+def capabilities(home: Home, args: CapabilitiesInput) -> Capabilities:
+    """Show the backend and whether it can run, the choices that `start` takes, and the limits."""
+    from cortex_cli.app.research.backend import readiness
+
+    profile = valid_in_force(home)
+    problem = readiness(home, profile)
+    return Capabilities(
+        backend=profile.research.backend,
+        ready=problem is None,
+        problem=problem,
+        asset_types=list(get_args(AssetType)),
+        depths=list(get_args(Depth)),
+        analysts=list(_ANALYSTS),
+        ratings=list(get_args(Rating)),
+        limits=Limits(**{name: getattr(profile.research, name) for name in Limits.model_fields}),
+    )

@@ -1,0 +1,1 @@
+"""Commands that make, connect, schedule and repair a home."""

@@ -1,0 +1,130 @@
+"""Making a home, feeding it by hand, and starting the paper account again."""
+
+import json
+import os
+import secrets
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from cortex_cli.adapters.common.bundled import bundled
+from cortex_cli.adapters.files.quote_fixture import PLAYHEAD, Playhead
+from cortex_cli.adapters.paper.broker import open_account
+from cortex_cli.app.home import PROFILE_NAMES, Home
+from cortex_cli.app.settings import active_profile, valid_profile
+from cortex_cli.capabilities.base import Input, Output, Positional
+from cortex_cli.domain.book import Book
+from cortex_cli.domain.errors import BadInput, DamagedState, excerpt
+from cortex_cli.domain.events import Event, Record
+from cortex_cli.domain.money import Amount
+from cortex_cli.domain.symbols import Symbol
+from cortex_cli.domain.times import rfc3339
+from cortex_cli.engine.documents import PAPER, book_document
+from cortex_cli.profile.sources import FileSource
+
+
+class InitInput(Input):
+    dir: Annotated[Path | None, Positional("DIR")] = Field(None, description="Where to make it. Default: the home.")
+
+
+class NewHome(Output):
+    home: str
+    created: list[str]
+    next_steps: list[str]
+    later_steps: list[str]
+
+
+def init(home: Home, args: InitInput) -> NewHome:
+    """Make a home with a commented paper profile: signals from an inbox folder, buys confirmed, exits automatic."""
+    folder = Path(os.path.expanduser(args.dir)).absolute() if args.dir else home.folder
+    home = replace(home, folder=folder, profile_option=None)
+    if blocker := next((path for path in (folder, *folder.parents) if path.is_file()), None):
+        raise BadInput(f"{blocker} is a file; name a folder for the home")
+    for name in PROFILE_NAMES:
+        if (home.folder / name).exists():
+            raise BadInput(f"{home.folder / name} already exists, and is left as it is", code="home_exists")
+    (home.folder / "inbox").mkdir(parents=True, exist_ok=True)
+    home.store.disk.create()
+    (home.state / ".gitignore").write_bytes(bundled("state/.gitignore").read_bytes())
+    (home.folder / "cortex.yaml").write_bytes(bundled("profiles/scenario3.yaml").read_bytes())
+    steps = [("signal", "add", "AAPL"), ("intake",), ("confirm", "ID"), ("manage",), ("status",)]
+    later = [("connect", "alpaca"), ("paper", "reset"), ("schedule", "--install"), ("doctor",)]
+    return NewHome(
+        home=str(home.folder),
+        created=["cortex.yaml", "inbox/", "state/"],
+        next_steps=[home.command(*words) for words in steps],
+        later_steps=[home.command(*words) for words in later],
+    )
+
+
+class SignalInput(Input):
+    symbol: Annotated[Symbol, Positional("SYMBOL")] = Field(description="The stock.")
+    direction: Literal["bullish", "bearish"] = Field("bullish", description="Only bullish signals lead to a buy.")
+    strength: float = Field(1.0, ge=0, le=1, description="From 0 to 1.")
+    confidence: float | None = Field(None, ge=0, le=1, description="From 0 to 1.")
+    type: str = Field("manual", max_length=100, description="The kind of signal, for rule cards.")
+    field: list[str] = Field([], description="NAME=VALUE, for rule cards. Repeat it for more.")
+    source: str | None = Field(None, description="The file source to add it to. Default: the first that can take it.")
+
+
+class AddedSignal(Output):
+    id: str
+    symbol: str
+    source: str
+    file: str
+
+
+def signal_add(home: Home, args: SignalInput) -> AddedSignal:
+    """Write one signal, timed now, where a file source will find it at the next `intake`."""
+    source, path = _inbox(home, args.source)
+    row: dict[str, object] = {"id": f"manual-{secrets.token_hex(6)}", "timestamp": rfc3339(home.clock.now())}
+    row |= args.model_dump(include={"symbol", "direction", "strength", "confidence", "type"}, exclude_none=True)
+    for pair in args.field:
+        name, equals, value = pair.partition("=")
+        if not (name and equals) or name in row:
+            raise BadInput(f"--field {excerpt(pair)}: write NAME=VALUE, with a name that has no option of its own")
+        row[name] = value
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a+b", buffering=0) as file:
+        size = file.seek(0, 2)
+        file.seek(max(0, size - 1))
+        lead = b"" if file.read(1) in (b"", b"\n") else b"\n"
+        file.write(lead + json.dumps(row).encode() + b"\n")
+    return AddedSignal(id=str(row["id"]), symbol=args.symbol, source=source, file=str(path))
+
+
+def _inbox(home: Home, name: str | None) -> tuple[str, Path]:
+    """Files of your own are never edited, so it takes a folder, or a JSON Lines file that can be appended to."""
+    for source in valid_profile(home.profile_file()).sources:
+        if isinstance(source, FileSource) and name in (None, source.label):
+            path = home.path(source.path)
+            if path.is_dir() or source.path.endswith("/"):
+                return source.label, path / "manual.jsonl"
+            if path.suffix == ".jsonl":
+                return source.label, path.with_name(path.name.replace("*", "manual"))
+    which = f"no file source called `{name}`" if name else "no file source"
+    raise BadInput(f"the profile has {which} on a folder; add `{{type: file, name: inbox, path: inbox/}}` to `sources`")
+
+
+class PaperReset(Output):
+    cash: Amount
+    seed_positions: int
+
+
+def paper_reset(home: Home, args: Input) -> PaperReset:
+    """Start the paper account again from the profile's cash and seed positions. The log and live books are kept."""
+    chosen, document = active_profile(home), book_document(PAPER)
+    chosen.require_valid()
+    settings, book = chosen.profile.paper, Book()
+    with home.store.transaction() as transaction:
+        with suppress(DamagedState):
+            old = transaction.edit(document)
+            book = Book(issued=old.issued, revision=old.revision + 1)
+        transaction.record(Record(home.clock.now(), Event.PAPER_RESET, home.actor, {"book": PAPER}))
+        transaction.replace(document, book)
+        transaction.replace(PLAYHEAD, Playhead())
+        open_account(transaction, settings, home.clock.now())
+    return PaperReset(cash=settings.starting_cash, seed_positions=len(settings.seed_positions))

@@ -1,0 +1,133 @@
+"""Restoring damaged state from its backup, or failing that from the audit log."""
+
+import secrets
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from cortex_cli.adapters.claude.budget import USAGE
+from cortex_cli.adapters.paper.broker import PAPER_ACCOUNT, PaperAccount
+from cortex_cli.app.home import Home
+from cortex_cli.app.settings import SETTINGS, Settings, valid_profile
+from cortex_cli.capabilities.base import Data, Input, Output
+from cortex_cli.domain.book import Book, Holding
+from cortex_cli.domain.errors import BadInput, DamagedState
+from cortex_cli.domain.events import Event, Record
+from cortex_cli.domain.signals import Intake, Seen
+from cortex_cli.engine.documents import INTAKE, PAPER, book_document, seen_document
+from cortex_cli.engine.ports import Document, Transaction
+from cortex_cli.indicators.library import LIBRARY
+from cortex_cli.research.queue import RESEARCH
+from cortex_cli.store.codec import decode_document
+from cortex_cli.store.files import BACKUP, file_name
+from cortex_cli.store.journal import PENDING, Commit
+from cortex_cli.store.rebuild import Rebuilt
+
+Fallback = tuple[Document[Any], Callable[[], Any], str]
+
+
+class Restored(Data):
+    file: str
+    how: str
+    damaged_copy: str | None
+
+
+class Recovery(Output):
+    restored: list[Restored]
+
+
+def recover(home: Home, args: Input) -> Recovery:
+    """Restore damaged or missing state from its backup, or else from the audit log. Damaged files are kept."""
+    if not home.state.is_dir():
+        home.profile_file()
+        return Recovery(restored=[])
+    restored = _drop_damaged_journal(home)
+    with home.store.transaction() as transaction:
+        restored += filter(None, (_restore(home, transaction, *fallback) for fallback in _fallbacks(home)))
+        if any(each.file.startswith("seen-") for each in restored):
+            transaction.edit(INTAKE).cursors.clear()
+        for each in restored:
+            data = {"file": each.file, "message": f"restored {each.file} {each.how}"}
+            transaction.record(Record(home.clock.now(), Event.STATE_RECOVERED, home.actor, data))
+    return Recovery(restored=restored)
+
+
+def _keep_copy(home: Home, name: str) -> str | None:
+    raw = home.store.disk.read(name)
+    if raw is None:
+        return None
+    copy = f"{name}.damaged-{home.clock.now():%Y%m%dT%H%M%S}-{secrets.token_hex(2)}"
+    home.store.disk.replace(copy, raw)
+    return copy
+
+
+def _drop_damaged_journal(home: Home) -> list[Restored]:
+    with home.store.locked():
+        try:
+            if (raw := home.store.disk.read(PENDING)) is not None:
+                Commit.decode(PENDING, raw)
+        except DamagedState:
+            copy = _keep_copy(home, PENDING)
+            home.store.disk.remove(PENDING)
+            return [
+                Restored(file=PENDING, how="by dropping the commit; run `cortex audit --verify`", damaged_copy=copy)
+            ]
+    return []
+
+
+def _restore(
+    home: Home, transaction: Transaction, document: Document[Any], rebuild: Callable[[], Any], rebuilt_how: str
+) -> Restored | None:
+    name = file_name(document)
+    with suppress(DamagedState):
+        home.store.read(document)
+        return None
+    try:
+        value, how = decode_document(document, home.store.disk.read(name + BACKUP) or b""), "from its backup"
+    except ValueError:
+        value, how = rebuild(), rebuilt_how
+    transaction.replace(document, value)
+    return Restored(file=name, how=how, damaged_copy=_keep_copy(home, name))
+
+
+def _fallbacks(home: Home) -> list[Fallback]:
+    """Each document, with what stands in for it when its backup is lost too."""
+    books = {*home.store.book_names(), *(event["data"]["book"] for event in home.store.events(Event.BOOK_OPENED))}
+    sources = {event["data"]["source"] for event in home.store.events(Event.SIGNAL_RECEIVED, Event.SIGNAL_EXPIRED)}
+    with suppress(BadInput):
+        sources |= {source.label for source in valid_profile(home.profile_file()).sources}
+
+    def book_fallback(name: str) -> Fallback:
+        return book_document(name), lambda: _book_from_log(home, name), "from the audit log; cooldowns are lost"
+
+    return [
+        *map(book_fallback, sorted(books)),
+        (PAPER_ACCOUNT, lambda: _paper_account_from_log(home), "from the audit log"),
+        (INTAKE, Intake, "as empty; signals that were waiting are lost"),
+        *((seen_document(each), lambda: Seen(lost=True), "as if all that is listed now were seen") for each in sources),
+        (SETTINGS, Settings, "as empty; a live book must be armed again"),
+        (RESEARCH, RESEARCH.kind, "as empty; queued runs must be started again"),
+        (LIBRARY, LIBRARY.kind, "as empty; indicators must be installed again"),
+        (USAGE, USAGE.kind, "as empty; today's model calls are counted from zero"),
+    ]
+
+
+def _book_from_log(home: Home, name: str) -> Book:
+    try:
+        book = Rebuilt().follow(event for event in home.store.events() if event["data"].get("book") == name)
+    except (KeyError, TypeError, ValueError, ArithmeticError):
+        message = (
+            f"the {name} book, its backup and the audit log are all damaged; restore state/ from a copy of your own"
+        )
+        raise DamagedState(message) from None
+    book.salt = secrets.token_hex(16)
+    return book
+
+
+def _paper_account_from_log(home: Home) -> PaperAccount:
+    book = _book_from_log(home, PAPER)
+    holdings = {
+        symbol: Holding(each.shares, each.shares, each.cost, each.opened_at) for symbol, each in book.positions.items()
+    }
+    splits = {symbol: each.splits[-1] for symbol, each in book.positions.items() if each.splits}
+    return PaperAccount(True, book.cash, holdings, last_splits=splits)

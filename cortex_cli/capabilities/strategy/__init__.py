@@ -1,0 +1,1 @@
+"""Commands that check, explain, edit and replay a profile."""

@@ -1,0 +1,193 @@
+"""Reading, checking and saving the profile as data, for agents."""
+
+import json
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, JsonValue
+
+from cortex_cli.app.home import Home
+from cortex_cli.app.settings import (
+    NO_BEARING_ON_LIVE_TRADING,
+    SETTINGS,
+    active_profile,
+    digest_of,
+    read_profile_text,
+    record_settings,
+)
+from cortex_cli.app.valid_profile import parse_valid_profile, standard_checks
+from cortex_cli.capabilities.base import Input, Output
+from cortex_cli.capabilities.strategy.reference import FieldView, field_views
+from cortex_cli.capabilities.strategy.validate import ValidationView, judge, summarize
+from cortex_cli.domain.errors import BadInput, CortexError, Refused
+from cortex_cli.profile.edit import rewritten, with_changes
+from cortex_cli.profile.embedded import unscrubbed
+from cortex_cli.profile.english import describe
+from cortex_cli.profile.protected_keys import extensions_of_reach
+from cortex_cli.profile.schema import Profile
+from cortex_cli.profile.syntax import parse
+from cortex_cli.profile.validation import Validation, validate_text
+from cortex_cli.store.disk import replace_file, sync_folder
+
+JsonObject = Annotated[
+    dict[str, JsonValue], BeforeValidator(lambda value: json.loads(value) if isinstance(value, str) else value)
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Written:
+    path: Path
+    text: str
+    data: dict[str, Any]
+    profile: Profile
+
+    @property
+    def revision(self) -> str:
+        return _revision(self.text)
+
+
+def _revision(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:16]
+
+
+def _is_json(path: Path) -> bool:
+    return path.suffix.lower() == ".json"
+
+
+def _written(home: Home) -> Written:
+    """An invalid file is for a person to mend, since what it was allowed to reach can no longer be told."""
+    path = home.profile_file()
+    text = read_profile_text(path)
+    profile = parse_valid_profile(text, path)
+    return Written(path, text, parse(text, as_json=_is_json(path)).data, profile)
+
+
+class ProfileView(Output):
+    revision: str
+    profile: dict[str, Any] = Field(description="The keys that the file sets.")
+    effective: dict[str, Any] = Field(description="Every key, with the defaults filled in.")
+    english: dict[str, list[str]]
+    fields: list[FieldView]
+    warnings: list[str]
+
+
+def get(home: Home, args: Input) -> ProfileView:
+    """Read the strategy: the profile as data and in English, the fields that rule cards can test, and the revision that
+    saving needs."""
+    written = _written(home)
+    return ProfileView(
+        revision=written.revision,
+        profile=written.data,
+        effective=written.profile.as_data(),
+        english=describe(written.profile),
+        fields=field_views(written.profile),
+        warnings=active_profile(home).warnings,
+    )
+
+
+class Draft(Input):
+    changes: JsonObject = Field({}, description='Values by path, such as {"exit.trailingStopPct": 5}.')
+    profile: JsonObject | None = Field(None, description="A whole profile to start from instead of the saved one.")
+
+
+def _vet(home: Home, written: Written, draft: Draft) -> tuple[str, Validation]:
+    """The new text and its validation. Protected keys are checked first, since validating reads the sources."""
+    data = with_changes(written.data if draft.profile is None else draft.profile, draft.changes)
+    data = unscrubbed(data, written.data)
+
+    def checks(profile: Profile) -> list[Any]:
+        return [*standard_checks(profile), *extensions_of_reach(written.profile, profile)]
+
+    validation = validate_text(json.dumps(data), "the draft.json", checks)
+    if validation.profile is None:
+        validation.file, validation.findings = "the draft", [each.without_line() for each in validation.findings]
+        return "", validation
+    text = (
+        written.text
+        if data == written.data
+        else rewritten(written.text, written.data, data, as_json=_is_json(written.path))
+    )
+    final = judge(home, text, str(written.path), offline=True)
+    if final.profile is not None and final.profile != validation.profile:
+        raise BadInput(
+            "this edit cannot be written into the file faithfully, perhaps for a YAML alias; edit it by hand"
+        )
+    return text, final
+
+
+def check(home: Home, args: Draft) -> ValidationView:
+    """Validate an edit of the strategy without saving it: every error, and the changes that loosen risk."""
+    written = _written(home)
+    return summarize(_vet(home, written, args)[1], written.profile)
+
+
+class SaveInput(Draft):
+    revision: str = Field(description="The revision that was read, so that an edit made since is not overwritten.")
+    confirm_auto: bool = Field(False, description="Needed to turn `auto` on. Give it only if the user asked for that.")
+
+
+class Saved(ValidationView):
+    revision: str
+    notes: list[str]
+
+
+def save(home: Home, args: SaveInput) -> Saved:
+    """Validate and save an edit of the strategy, keeping a YAML file's comments. It applies at the next tick; a live
+    book buys nothing until a person arms it again."""
+    _written(home)
+    with home.store.exclusive("profile save"):
+        written = _written(home)
+        _require_revision(args, written.revision)
+        text, validation = _vet(home, written, args)
+        if validation.profile is None:
+            raise BadInput(validation.explain(), code="invalid_profile")
+        old, new = written.profile, validation.profile
+        modes = ((old.execution, new.execution), (old.exit_execution, new.exit_execution))
+        if any(after == "auto" != before for before, after in modes) and not args.confirm_auto:
+            raise Refused(
+                "this edit lets orders go without asking; pass confirmAuto if the user wants that", code="confirm_auto"
+            )
+        _refuse_resuming_buys(home, old, new)
+        result = summarize(validation, old)
+        record_settings(home, home.store, active_profile(home))
+        _commit(home, written, text, args)
+    return Saved(**dict(result), revision=_revision(text), notes=active_profile(home).warnings)
+
+
+def _refuse_resuming_buys(home: Home, old: Profile, new: Profile) -> None:
+    """An edit, `execution: off` above all, stops an armed book's buys. Undoing it would start them with no `arm`."""
+    if (armed := active_profile(home).armed_as) is None:
+        return
+    ignored = dict.fromkeys(NO_BEARING_ON_LIVE_TRADING)
+    accepted, before, after = (each.as_data() | ignored for each in (Profile.model_validate(armed.profile), old, new))
+    if before != accepted == after:
+        message = "this edit restores the armed profile, so live buys would start again; a person must edit the file"
+        raise Refused(message, code="would_resume_buys")
+
+
+def _require_revision(args: SaveInput, revision: str) -> None:
+    if args.revision != revision:
+        raise Refused("the profile has changed since that revision; read it again", code="stale_revision")
+
+
+def _commit(home: Home, written: Written, text: str, args: SaveInput) -> None:
+    """The author is noted first, so that whichever command records the edit can name them, even after a kill."""
+    path = written.path.resolve()
+    with home.store.transaction() as transaction:
+        transaction.edit(SETTINGS).author_of = (digest_of(written.path, text), home.actor)
+    _require_revision(args, _revision(read_profile_text(path)))
+    _replace_keeping_mode(path, text)
+    try:
+        record_settings(home, home.store, active_profile(home))
+    except CortexError:
+        _replace_keeping_mode(path, written.text)
+        raise
+
+
+def _replace_keeping_mode(path: Path, text: str) -> None:
+    mode = path.stat().st_mode
+    replace_file(path, text.encode())
+    path.chmod(mode)
+    sync_folder(path.parent)

@@ -1,0 +1,64 @@
+"""What `replay` and `scorecard` share: which signals and prices, over which days."""
+
+from datetime import date
+from pathlib import Path
+
+from pydantic import Field
+
+from cortex_cli.adapters.files.bars import BarFiles
+from cortex_cli.app.home import Home
+from cortex_cli.capabilities.base import Input
+from cortex_cli.domain.calendar import trading_date
+from cortex_cli.domain.errors import BadInput
+from cortex_cli.domain.events import Event
+from cortex_cli.profile.schema import Profile
+from cortex_cli.replay.inputs import ReplayInput, load_input
+
+_WARNINGS_MAX = 30
+
+
+class HistoryArgs(Input):
+    prices: Path | None = Field(None, description="A folder of daily price files. Default: paths.pricesDir.")
+    signals: Path | None = Field(None, description="A signal file to use instead of the sources and the archive.")
+    from_: date | None = Field(None, alias="from", description="The first day. Default: that of the first signal.")
+    to: date | None = Field(None, description="The last day. Default: that of the last bar.")
+
+
+def open_bars(home: Home, profile: Profile, args: HistoryArgs) -> BarFiles:
+    folder = args.prices or home.path(profile.paths.prices_dir)
+    bars = BarFiles(folder, profile.paths.prices_date_order) if folder.is_dir() else None
+    if bars is None or not bars.symbols():
+        raise BadInput(
+            f"{folder} has no price files; `cortex prices fetch` saves some, or pass --prices", code="no_prices"
+        )
+    return bars
+
+
+def open_input(home: Home, profile: Profile, args: HistoryArgs, bars: BarFiles) -> ReplayInput:
+    archive = home.store.events(Event.SIGNAL_RECEIVED, Event.SIGNAL_EXPIRED, Event.THESIS_SUBMITTED)
+    inputs = load_input(profile, home.folder, bars, archive, args.signals.absolute() if args.signals else None)
+    if not (inputs.arrivals or inputs.watched):
+        raise BadInput("\n".join(["there are no dated signals to use", *capped(inputs.warnings)]), code="no_signals")
+    return inputs
+
+
+def span(all_inputs: list[ReplayInput], args: HistoryArgs, *, bullish_only: bool = True) -> tuple[date, date]:
+    """The days asked for, within those that have prices."""
+    series = [each for inputs in all_inputs for each in inputs.priced(bullish_only=bullish_only).values()]
+    if not series:
+        missing = sorted({symbol for inputs in all_inputs for symbol in inputs.unpriced(date.min, date.max)})
+        faults = filter(None, map(all_inputs[0].bars.fault, missing))
+        lead = f"no bullish signal has prices (missing: {', '.join(missing[:20]) or 'none'})"
+        raise BadInput("\n".join([lead, *capped(list(faults))]), code="no_prices")
+    priced_from, priced_to = min(each.days[0] for each in series), max(each.days[-1] for each in series)
+    signals_from = min(priced_from if inputs.watched else trading_date(inputs.arrivals[0].at) for inputs in all_inputs)
+    first, last = args.from_ or signals_from, args.to or priced_to
+    if first > last or first > priced_to or last < priced_from:
+        message = f"the range {first} to {last} is empty: the prices run from {priced_from} to {priced_to}"
+        raise BadInput(message, code="empty_range")
+    return max(first, priced_from), min(last, priced_to)
+
+
+def capped(warnings: list[str]) -> list[str]:
+    unique = list(dict.fromkeys(warnings))
+    return unique[:_WARNINGS_MAX] + ([f"and {len(unique) - _WARNINGS_MAX} more"] if len(unique) > _WARNINGS_MAX else [])

@@ -1,0 +1,158 @@
+"""Checking a profile without running it."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from cortex_cli.adapters.shadowalpha.cadence import check_cadence
+from cortex_cli.app.fields import field_catalog
+from cortex_cli.app.home import Home
+from cortex_cli.app.settings import read_profile_text, valid_profile
+from cortex_cli.app.valid_profile import standard_checks
+from cortex_cli.capabilities.base import Data, Input, Output, Positional
+from cortex_cli.capabilities.setup.readiness import missing_credentials, plugin_faults
+from cortex_cli.domain.errors import BadInput, DamagedState, ExitCode, ServiceError, suggest
+from cortex_cli.domain.signals import Signal
+from cortex_cli.indicators.library import LIBRARY, PREFIX
+from cortex_cli.profile.diff import diff
+from cortex_cli.profile.findings import Finding, dotted
+from cortex_cli.profile.schema import Profile
+from cortex_cli.profile.sources import FileSource
+from cortex_cli.profile.validation import Validation, validate_text
+
+
+class ValidateInput(Input):
+    file: Annotated[Path | None, Positional("FILE")] = Field(None, description="Default: this home's profile.")
+    strict: bool = Field(False, description="Fail on warnings too.")
+    against: Path | None = Field(None, description="An older profile: show what changed, and what loosens risk.")
+    fail_on_loosen: bool = Field(False, description="With --against: exit 3 if any change loosens risk.")
+    offline: bool = Field(False, description="Skip the checks for credentials, as in CI.")
+
+
+class FindingView(Data):
+    path: str
+    message: str
+    line: int | None
+
+
+class ChangeView(Data):
+    path: str
+    old: Any
+    new: Any
+    loosens: bool
+
+
+class ValidationView(Output):
+    ok: bool
+    file: str
+    errors: list[FindingView]
+    warnings: list[FindingView]
+    changes: list[ChangeView] | None = None
+    loosens: bool = False
+    refused: bool = False
+
+    @property
+    def exit_code(self) -> ExitCode:
+        if self.refused:
+            return ExitCode.REFUSED
+        return ExitCode.DONE if self.ok else ExitCode.BAD_INPUT
+
+
+def validate(home: Home, args: ValidateInput) -> ValidationView:
+    """Check a profile and list every error at once, each with its path and line. Nothing is written."""
+    if args.fail_on_loosen and not args.against:
+        raise BadInput("--fail-on-loosen needs --against OLD", code="usage")
+    old = valid_profile(args.against) if args.against else None
+    try:
+        path = args.file or home.profile_file()
+        validation = judge(home, read_profile_text(path), str(path), offline=args.offline)
+    except BadInput as error:
+        validation = Validation("", findings=[Finding((), error.message)])
+    result = summarize(validation, old)
+    result.ok &= not (args.strict and result.warnings)
+    result.refused = result.ok and args.fail_on_loosen and result.loosens
+    result.ok &= not result.refused
+    return result
+
+
+def judge(home: Home, text: str, file: str, *, offline: bool) -> Validation:
+    """The checks that every tick makes, and those that look at this home and its credentials."""
+
+    def checks(profile: Profile) -> Iterator[Finding]:
+        yield from standard_checks(profile)
+        yield from check_cadence(profile)
+        yield from _unseen_fields(home, profile)
+        yield from _missing_indicators(home, profile)
+        yield from plugin_faults(profile)
+        if not offline:
+            yield from missing_credentials(home, profile)
+
+    return validate_text(text, file, checks)
+
+
+def summarize(validation: Validation, old: Profile | None) -> ValidationView:
+    def views(*, warning: bool) -> list[FindingView]:
+        chosen = (each for each in validation.findings if each.warning == warning)
+        return [FindingView(path=dotted(each.path), message=each.message, line=each.line) for each in chosen]
+
+    result = ValidationView(
+        ok=validation.profile is not None,
+        file=validation.file,
+        errors=views(warning=False),
+        warnings=views(warning=True),
+    )
+    if old and validation.profile:
+        changes = diff(old.as_data(), validation.profile.as_data())
+        result.changes = [ChangeView.model_validate(change, from_attributes=True) for change in changes]
+        result.loosens = any(change.loosens for change in changes)
+    return result
+
+
+def _missing_indicators(home: Home, profile: Profile) -> Iterator[Finding]:
+    """Ticks do not make this check: a removed indicator fails its own constraints, not the whole profile."""
+    for index, card in enumerate(profile.entry.rules):
+        for position, constraint in enumerate(card.constraints):
+            if not constraint.field.startswith(PREFIX):
+                continue
+            try:
+                home.store.read(LIBRARY).get(constraint.field.removeprefix(PREFIX))
+            except (BadInput, DamagedState) as error:
+                yield Finding(("entry", "rules", index, "constraints", position, "field"), error.message)
+
+
+def _unseen_fields(home: Home, profile: Profile) -> Iterator[Finding]:
+    """A source with undeclared columns may bring any field, so a typo shows only as a field that no row has."""
+    catalog, seen = field_catalog(profile), dict[str, set[str]]()
+    for index, card in enumerate(profile.entry.rules):
+        sources = [source for source in profile.sources if card.source in (None, source.label)]
+        known = [*catalog.common, *(field for source in sources for field in catalog.sources[source.label].fields)]
+        files = [source for source in sources if isinstance(source, FileSource) and source.fields is None]
+        unreadable = any(catalog.sources[source.label].open for source in sources if source not in files)
+        for position, constraint in enumerate(card.constraints):
+            if not files or unreadable or any(field.matches(constraint.field) for field in known):
+                continue
+            if constraint.field.startswith(PREFIX):
+                continue
+            for source in files:
+                if source.label not in seen:
+                    seen[source.label] = _columns(home, source)
+            columns = {name for source in files for name in seen[source.label]}
+            if constraint.field not in columns:
+                hint = suggest(constraint.field, [*columns, *(field.name for field in known)])
+                message = f"no row has the field `{constraint.field}`, and a missing field fails every test.{hint}"
+                yield Finding(("entry", "rules", index, "constraints", position, "field"), message, warning=True)
+
+
+def _columns(home: Home, settings: FileSource) -> set[str]:
+    from cortex_cli.adapters.files.signals import FileSignals
+
+    source, columns = FileSignals(settings, home.folder), set[str]()
+    with suppress(ServiceError):
+        for path in source.files():
+            with suppress(ServiceError):
+                rows = source.read(path, home.clock.now())
+                columns.update(name for row in rows if isinstance(row, Signal) for name in row.fields)
+    return columns

@@ -1,0 +1,1 @@
+"""The ticks, and the decisions that a person makes between them."""

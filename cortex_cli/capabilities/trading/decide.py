@@ -1,0 +1,153 @@
+"""Your decisions: confirm, reject, close, halt, resume, split."""
+
+import re
+from collections.abc import Callable
+from datetime import date as Date
+from decimal import Decimal
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+
+from cortex_cli.app.home import Home
+from cortex_cli.app.settings import ActiveProfile, active_profile
+from cortex_cli.app.wiring import open_engine
+from cortex_cli.capabilities.base import Input, Positional
+from cortex_cli.capabilities.views.activity import Activity, activity
+from cortex_cli.capabilities.views.records import ProposalView, book_events, open_proposals, proposals_in
+from cortex_cli.domain.calendar import trading_date
+from cortex_cli.domain.errors import BadInput, ExitCode, Refused, excerpt
+from cortex_cli.domain.market import Split
+from cortex_cli.domain.orders import Action, OrderStatus, ProposalStatus
+from cortex_cli.domain.symbols import Symbol
+from cortex_cli.engine import requests
+from cortex_cli.engine.context import Engine
+
+ProposalId = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, to_lower=True, max_length=64),
+    Positional("ID"),
+    Field(description="The proposal, as `cortex proposals` shows it."),
+]
+_RATIO = re.compile(r"(\d{1,6}(?:\.\d{1,6})?) ?(?::|/|-?for-?) ?(\d{1,6}(?:\.\d{1,6})?)")
+
+
+class Outcome(Activity):
+    waiting: list[ProposalView]
+    """Sales that are approved but cannot be sent yet. `manage` sends them."""
+    halted: str | None
+
+
+class OrderOutcome(Outcome):
+    @property
+    def exit_code(self) -> ExitCode:
+        statuses = {order.status for order in self.orders}
+        if OrderStatus.REJECTED in statuses:
+            return ExitCode.REFUSED
+        return ExitCode.DEGRADED if OrderStatus.UNKNOWN in statuses else ExitCode.DONE
+
+
+def act(
+    home: Home, action: Callable[[Engine], None], chosen: ActiveProfile | None = None, *, offline: bool = False
+) -> Outcome:
+    with open_engine(home, chosen or active_profile(home), purpose="request", offline=offline) as (engine, _):
+        action(engine)
+    book = engine.peek()
+    halt = book.halted(home.clock.now())
+    waiting = [each for each in open_proposals(home, book) if each.status is ProposalStatus.APPROVED]
+    return Outcome(waiting=waiting, halted=halt.reason if halt else None, **activity(home, engine))
+
+
+def _answer(home: Home, proposal_id: str, action: Callable[[Engine], None], chosen: ActiveProfile) -> Outcome:
+    try:
+        return act(home, action, chosen, offline=True)
+    except Refused as refusal:
+        if refusal.code != "not_open":
+            raise
+    for proposal in proposals_in(home, book_events(home, chosen.book, "proposal_", "order_")):
+        if proposal.id == proposal_id:
+            raise Refused(f"proposal {proposal_id} is already {proposal.status}", code=f"already_{proposal.status}")
+    raise Refused(
+        f"no proposal is called {excerpt(proposal_id)}; `cortex proposals` lists them", code="unknown_proposal"
+    )
+
+
+class ConfirmInput(Input):
+    id: ProposalId
+    requote: bool = Field(False, description="Accept the current price where the price band would refuse.")
+
+
+def confirm(home: Home, args: ConfirmInput) -> OrderOutcome:
+    """Approve a proposal. It passes the gate now, under today's profile, prices and book."""
+    chosen = active_profile(home)
+
+    def action(engine: Engine) -> None:
+        if requests.find_open(engine.peek(), args.id, home.clock.now()).action is Action.BUY:
+            chosen.require_valid()
+            if (
+                home.is_mcp
+                and chosen.profile.mode == "live"
+                and not (chosen.armed and chosen.profile.mcp.allow_live_confirm)
+            ):
+                by_hand = home.command("confirm", args.id)
+                message = f"a live buy needs mcp.allowLiveConfirm in the armed profile, or `{by_hand}`"
+                raise Refused(message, code="live_confirm_not_allowed")
+        requests.confirm(engine, args.id, requote=args.requote)
+
+    return OrderOutcome(**dict(_answer(home, args.id, action, chosen)))
+
+
+class RejectInput(Input):
+    id: ProposalId
+
+
+def reject(home: Home, args: RejectInput) -> Outcome:
+    """Turn a proposal down. This starts the profile's rejection cooldown for its symbol."""
+    return _answer(home, args.id, lambda engine: requests.reject(engine, args.id), active_profile(home))
+
+
+class SymbolOrAll(Input):
+    symbol: Annotated[Symbol | None, Positional("SYMBOL")] = Field(None, description="One holding.")
+    all: bool = Field(False, description="Every holding that it applies to.")
+
+    def chosen(self) -> str | None:
+        if self.all == (self.symbol is not None):
+            raise BadInput("name one SYMBOL, or pass --all", code="usage")
+        return self.symbol
+
+
+def close(home: Home, args: SymbolOrAll) -> OrderOutcome:
+    """Sell a managed position now, or at the next open. No further confirmation is asked for."""
+    symbol = args.chosen()
+    return OrderOutcome(**dict(act(home, lambda engine: requests.close(engine, symbol))))
+
+
+class HaltInput(Input):
+    all: bool = Field(False, description="Hold sales too, stops included.")
+    reason: str = Field("halted by hand", max_length=500, description="Shown by `status`, and kept in the log.")
+
+
+def halt(home: Home, args: HaltInput) -> Outcome:
+    """Stop new entries until `resume`. Exits go on, unless you pass --all."""
+    return act(home, lambda engine: requests.halt(engine, args.reason, all_orders=args.all), offline=True)
+
+
+def resume(home: Home, args: Input) -> Outcome:
+    """Lift a halt of your own. The daily-loss halt lasts until the next trading day."""
+    return act(home, requests.resume, offline=True)
+
+
+class SplitInput(Input):
+    symbol: Annotated[Symbol, Positional("SYMBOL")] = Field(description="The holding that split.")
+    ratio: Annotated[str, Positional("NEW:OLD")] = Field(description="4:1 for a split, 1:10 for a reverse split.")
+    date: Date | None = Field(None, description="The day it took effect, as YYYY-MM-DD. Default: today.")
+
+
+def split(home: Home, args: SplitInput) -> Outcome:
+    """Rescale a position's shares, cost and peak for a stock split, so that it is not taken for a crash."""
+    found, today = _RATIO.fullmatch(args.ratio.strip().lower()), trading_date(home.clock.now())
+    new, old = map(Decimal, found.groups() if found else "00")
+    if not new or not old or new == old:
+        raise BadInput(f"{excerpt(args.ratio)} is not a split; write new shares to old, such as 4:1 or 1:10")
+    if args.date and args.date > today:
+        raise BadInput(f"{args.date} is in the future; record a split on or after the day it takes effect")
+    return act(home, lambda engine: requests.split(engine, Split(args.symbol, args.date or today, new, old)))

@@ -1,0 +1,176 @@
+"""Arming a live book, and the two things that only a person can settle about one."""
+
+from dataclasses import replace
+from decimal import Decimal
+from typing import Annotated, Any
+
+from pydantic import Field, StringConstraints
+
+from cortex_cli.app.home import Home
+from cortex_cli.app.settings import SETTINGS, ActiveProfile, Armed, active_profile, record_settings, valid_profile
+from cortex_cli.app.wiring import open_engine
+from cortex_cli.capabilities.base import Data, Input, Output, Positional
+from cortex_cli.capabilities.trading.decide import Outcome, SymbolOrAll, act
+from cortex_cli.domain.book import Book
+from cortex_cli.domain.errors import BadInput, Refused
+from cortex_cli.domain.events import Event, Record
+from cortex_cli.domain.money import Amount, cents, dollars, plain
+from cortex_cli.domain.orders import Action, OrderReport, OrderStatus, ProposalStatus
+from cortex_cli.domain.secrets import mask
+from cortex_cli.engine import requests
+from cortex_cli.engine.documents import book_document
+from cortex_cli.engine.reconcile import absorb, observe
+from cortex_cli.profile.schema import Profile
+
+_ANY_AGE_SECONDS = Decimal(30 * 86400)
+
+
+class ArmInput(Input):
+    yes: bool = Field(False, description="Arm without asking.")
+
+
+class DueSale(Data):
+    symbol: str
+    shares: Amount
+    rule: str
+    reason: str
+
+
+class Arming(Output):
+    armed: bool
+    broker: str | None
+    account: str
+    cash: Amount
+    equity: Amount
+    execution: str
+    exit_execution: str
+    caps: dict[str, Any]
+    would_sell: list[DueSale]
+    preview: list[str]
+
+
+def arm(home: Home, args: ArmInput) -> Arming:
+    """Let a live book send orders, under the profile as it is now. It first shows the account and what is at stake."""
+    if home.is_mcp:
+        raise Refused("only a person at a shell can arm", code="not_over_mcp")
+    profile = valid_profile(home.profile_file())
+    if profile.mode != "live":
+        raise BadInput("the profile has `mode: paper`; only a live profile is armed, and `cortex disarm` leaves one")
+    record_settings(home, home.store, active_profile(home))
+    name, result = _preview(home, profile)
+    if not args.yes:
+        for line in result.preview:
+            home.console.tell(line)
+        if home.console.ask("Send real orders for this account? Type yes").lower() not in ("y", "yes"):
+            raise Refused("not armed", code="not_armed")
+        result.preview = []
+    with home.store.transaction() as transaction:
+        settings = transaction.edit(SETTINGS)
+        settings.armed = Armed(name, profile.as_data())
+        settings.live_books[str(profile.live_broker)] = name
+        message = f"armed {profile.live_broker} account {result.account}"
+        transaction.record(Record(home.clock.now(), Event.ARMED, home.actor, {"book": name, "message": message}))
+    record_settings(home, home.store, active_profile(home))
+    return result
+
+
+def _preview(home: Home, profile: Profile) -> tuple[str, Arming]:
+    """At the last known prices, however old, so that arming in the evening shows what the open would sell."""
+    behavior = profile.execution_behavior.model_copy(update={"max_quote_age_seconds": _ANY_AGE_SECONDS})
+    lenient = Profile.model_validate(profile.as_data() | {"marketHoursOnly": False, "executionBehavior": behavior})
+    with open_engine(home, ActiveProfile(lenient, None, book=""), dry_run=True) as (engine, _):
+        view = observe(engine)
+        with engine.transaction() as tx:
+            absorb(tx, view)
+    book, due, first_to_fire = tx.book, [], engine.exits.first_to_fire
+    for symbol, position in book.positions.items():
+        waiting = book.proposals.get(symbol)
+        if waiting and waiting.action is Action.SELL and waiting.status is ProposalStatus.APPROVED:
+            due.append(DueSale(symbol=symbol, shares=waiting.shares, rule=waiting.rule, reason=waiting.rationale))
+        elif position.shares and (price := position.price) and (fired := first_to_fire(position, price, tx.now)):
+            due.append(DueSale(symbol=symbol, **fired._asdict()))
+    result = Arming(
+        armed=True,
+        broker=profile.live_broker,
+        account=mask(view.account.id),
+        cash=cents(book.cash_after_fills),
+        equity=cents(book.equity),
+        execution=profile.execution,
+        exit_execution=profile.exit_execution,
+        caps=profile.as_data()["caps"],
+        would_sell=due,
+        preview=[],
+    )
+    result.preview = _describe(result, profile, book) + _abandoned(home, engine.book_name)
+    return engine.book_name, result
+
+
+def _describe(result: Arming, profile: Profile, book: Book) -> list[str]:
+    def listed(values: dict[str, Any]) -> str:
+        return ", ".join(f"{key} {'off' if value is None else value}" for key, value in values.items())
+
+    managed = [symbol for symbol, position in book.positions.items() if position.shares]
+    unpriced = [symbol for symbol in managed if book.positions[symbol].price is None]
+    return [
+        f"Account: {result.broker} {result.account}, equity {dollars(result.equity)}, cash {dollars(result.cash)}",
+        f"Buys: {result.execution}, {profile.sizing.mode} {plain(profile.sizing.value)}",
+        f"Exits: {result.exit_execution}",
+        f"Caps: {listed(result.caps)}",
+        f"Managed: {', '.join(managed) or 'nothing'}; left alone: {len(book.positions) - len(managed)} holding(s)",
+        *(f"Would sell at once: {plain(each.shares)} {each.symbol}: {each.reason}" for each in result.would_sell),
+        *(f"No price for {symbol}, so its exits could not be tried" for symbol in unpriced),
+        *([] if result.would_sell else ["The exit rules would sell nothing at these prices."]),
+    ]
+
+
+def _abandoned(home: Home, new_book: str) -> list[str]:
+    armed = home.store.read(SETTINGS).armed
+    held = _managed_symbols(home, armed.book) if armed and armed.book != new_book else []
+    return [f"Another account is armed now, and its {', '.join(held)} would no longer be managed"] if held else []
+
+
+def _managed_symbols(home: Home, book: str) -> list[str]:
+    return [symbol for symbol, each in home.store.read(book_document(book)).positions.items() if each.shares]
+
+
+class Disarming(Output):
+    armed: bool = False
+    was_armed: bool
+
+
+def disarm(home: Home, args: Input) -> Disarming:
+    """Stop a live book from sending anything, stops included. Orders already at the broker stay there."""
+    chosen = active_profile(replace(home, simulated_now=None))
+    if not chosen.armed:
+        return Disarming(was_armed=False)
+    with home.store.transaction() as transaction:
+        transaction.edit(SETTINGS).armed = None
+        data = {"book": chosen.book, "message": "disarmed: no order is sent, stops included"}
+        transaction.record(Record(home.clock.now(), Event.DISARMED, home.actor, data))
+    return Disarming(was_armed=True)
+
+
+def adopt(home: Home, args: SymbolOrAll) -> Outcome:
+    """Put a holding that you bought yourself under the exit rules, at the broker's cost. Its age starts now."""
+    symbol = args.chosen()
+    return act(home, lambda engine: requests.adopt(engine, symbol))
+
+
+class ResolveInput(Input):
+    id: Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True), Positional("ID")] = Field(
+        description="The order, or its proposal."
+    )
+    filled: Decimal | None = Field(
+        None, gt=0, lt=10**9, description="The shares that the broker's app shows as filled."
+    )
+    price: Decimal | None = Field(None, gt=0, lt=10**9, description="Their average price.")
+
+
+def orders_resolve(home: Home, args: ResolveInput) -> Outcome:
+    """Settle an unknown order once you have looked in the broker's app. It is looked up once more; if the broker still
+    does not list it, it counts as never placed, or as filled if you give --filled and --price."""
+    if (args.filled is None) != (args.price is None):
+        raise BadInput("--filled and --price go together", code="usage")
+    note = f"resolved by {home.actor}"
+    report = OrderReport(OrderStatus.CANCELLED, args.filled or Decimal(0), args.price, note=note)
+    return act(home, lambda engine: requests.resolve(engine, args.id, report))

@@ -1,0 +1,176 @@
+"""The two ticks."""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from pydantic import Field
+
+from cortex_cli.app.home import Home
+from cortex_cli.app.notifier import TickNotifier
+from cortex_cli.app.settings import ActiveProfile, active_profile, record_settings, without_key
+from cortex_cli.app.wiring import Adapters, open_engine
+from cortex_cli.capabilities.base import Input
+from cortex_cli.capabilities.views.activity import Activity, activity
+from cortex_cli.domain.errors import Busy, CortexError, ExitCode, LoginLost, ServiceError
+from cortex_cli.domain.events import Event
+from cortex_cli.engine.context import Engine
+from cortex_cli.engine.ports import Document
+from cortex_cli.profile.sources import PLUGIN_PREFIX
+
+
+@dataclass(slots=True)
+class TickMark:
+    at: datetime
+    exit_code: int
+    problems: list[str]
+
+
+@dataclass(slots=True)
+class TickMarks:
+    last: dict[str, TickMark] = field(default_factory=dict)
+
+
+TICKS = Document("ticks", TickMarks, cache=True)
+_PROBLEMS_KEPT = 10
+Work = Callable[[Engine, Adapters], list[str] | None]
+"""What a tick does. It may return warnings."""
+
+
+class TickInput(Input):
+    dry_run: bool = Field(False, description="Show what would happen; send nothing and change nothing.")
+
+
+class Tick(Activity):
+    tick: str
+    dry_run: bool
+    market_open: bool
+    in_hours: bool
+    signals_received: int
+    signals_expired: int
+    warnings: list[str]
+
+    @property
+    def exit_code(self) -> ExitCode:
+        return ExitCode.DEGRADED if self.problems else ExitCode.DONE
+
+
+def intake(home: Home, args: TickInput) -> Tick:
+    """Read the sources, ask the rule cards or Claude, and propose buys. With `execution: auto`, send them."""
+    return _tick(home, "intake", _take_in, dry_run=args.dry_run)
+
+
+def _take_in(engine: Engine, adapters: Adapters) -> list[str]:
+    from cortex_cli.adapters.feeds.polling import SideBySide
+    from cortex_cli.engine.intake import intake as run_intake
+    from cortex_cli.engine.rules import RulesDecider
+
+    profile, claude = engine.profile, adapters.claude
+    sources = SideBySide([adapters.source(each) for each in profile.sources])
+    warnings = list(filter(None, [without_key(adapters.home, profile)]))
+    for problem in adapters.plugins.problems.values() if profile.plugins else ():
+        engine.degrade(problem)
+    if profile.decider.startswith(PLUGIN_PREFIX):
+        from cortex_cli.adapters.plugins.advice import PluginDecider
+
+        run_intake(engine, sources, PluginDecider(profile.decider, adapters.plugins))
+    elif claude and profile.decider == "claude":
+        from cortex_cli.adapters.claude.decider import ClaudeDecider
+
+        decider = ClaudeDecider(engine, claude, adapters)
+        run_intake(engine, sources, decider)
+        decider.sales_offered()
+        warnings += decider.warnings
+    else:
+        run_intake(engine, sources, RulesDecider(profile, adapters))
+    if claude and profile.narrates and not engine.dry_run:
+        from cortex_cli.adapters.claude.narrator import narrate_proposals
+
+        narrate_proposals(engine, claude)
+    return warnings
+
+
+def manage(home: Home, args: TickInput) -> Tick:
+    """Settle orders, check every position against the exit rules, and propose or send the sales that are due."""
+    return _tick(home, "manage", _run_exits, dry_run=args.dry_run)
+
+
+def _run_exits(engine: Engine, adapters: Adapters) -> None:
+    from cortex_cli.engine.manage import manage as run_manage
+
+    if engine.profile.plugins:
+        from cortex_cli.adapters.plugins.advice import PluginExits
+
+        run_manage(engine, PluginExits(lambda: adapters.plugins))
+    else:
+        run_manage(engine)
+
+
+def _tick(home: Home, name: str, work: Work, *, dry_run: bool) -> Tick:
+    if dry_run:
+        return _run(home, name, active_profile(home), work, dry_run=True)
+    notifier, chosen, began = TickNotifier(home, name), None, False
+    try:
+        chosen = active_profile(home)
+        with home.store.exclusive(name):
+            began = True
+            result = _run_and_mark(home, name, chosen, work)
+    except Exception as error:
+        if began or not isinstance(error, Busy):  # Otherwise the tick that is already running will report.
+            for warning in notifier.report(chosen, error):
+                home.console.tell(f"note: {warning}")
+        raise
+    result.warnings += notifier.report(chosen)
+    return result
+
+
+def _run_and_mark(home: Home, name: str, chosen: ActiveProfile, work: Work) -> Tick:
+    try:
+        if chosen.invalid:
+            record_settings(home, home.store, chosen)
+        result = _run(home, name, chosen, work, dry_run=False)
+    except CortexError as error:
+        if isinstance(error, ServiceError) and name == "manage":
+            _alert_unchecked(home, chosen, error)
+        _mark(home, name, error.exit_code, [error.message])
+        raise
+    _mark(home, name, result.exit_code, result.problems)
+    return result
+
+
+def _run(home: Home, name: str, chosen: ActiveProfile, work: Work, *, dry_run: bool) -> Tick:
+    if name == "intake":
+        chosen.require_valid()
+    with open_engine(home, chosen, dry_run=dry_run, purpose="manage" if name == "manage" else "other") as (
+        engine,
+        adapters,
+    ):
+        if chosen.invalid:
+            engine.degrade(chosen.warnings[0])
+        warnings = [*chosen.warnings, *(work(engine, adapters) or ())]
+    now, counts = home.clock.now(), Counter(record.event for record in engine.records)
+    return Tick(
+        tick=name,
+        dry_run=dry_run,
+        market_open=chosen.profile.calendar.is_open(now),
+        in_hours=engine.in_hours(now),
+        signals_received=counts[Event.SIGNAL_RECEIVED],
+        signals_expired=counts[Event.SIGNAL_EXPIRED],
+        warnings=[warning for warning in warnings if warning not in engine.problems],
+        **activity(home, engine),
+    )
+
+
+def _alert_unchecked(home: Home, chosen: ActiveProfile, error: ServiceError) -> None:
+    error.message = f"stops not checked: {error.message}"
+    if chosen.book:
+        with suppress(CortexError), open_engine(home, chosen, offline=True) as (engine, _), engine.transaction() as tx:
+            tx.alert("login_lost" if isinstance(error, LoginLost) else "broker_unreadable", None, error.message)
+
+
+def _mark(home: Home, name: str, exit_code: int, problems: list[str]) -> None:
+    """For `status`. Failing to note a tick must not hide how the tick itself went."""
+    with suppress(CortexError), home.store.transaction() as transaction:
+        transaction.edit(TICKS).last[name] = TickMark(home.clock.now(), exit_code, problems[:_PROBLEMS_KEPT])

@@ -1,0 +1,156 @@
+"""The public shapes of proposals, orders, trades and events, and how each follows from the book or the log."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+from cortex_cli.app.home import Home
+from cortex_cli.capabilities.base import Data
+from cortex_cli.domain.book import Book
+from cortex_cli.domain.events import Event
+from cortex_cli.domain.money import Amount, tidy
+from cortex_cli.domain.narration import narrate
+from cortex_cli.domain.orders import ENDED, Action, OrderStatus, ProposalStatus
+
+Logged = Mapping[str, Any]
+
+
+class EventView(Data):
+    seq: int | None = None
+    ts: datetime
+    event: str
+    actor: str
+    data: dict[str, Any]
+    text: str
+
+
+class ProposalView(Data):
+    id: str
+    symbol: str
+    action: Action
+    shares: Amount
+    reference_price: Amount
+    status: ProposalStatus
+    rule: str
+    rationale: str
+    created_at: datetime
+    expires_at: datetime | None
+    confirm_command: str | None = None
+
+
+class OrderView(Data):
+    id: str
+    proposal_id: str
+    client_id: str
+    symbol: str
+    action: Action
+    shares: Amount
+    status: OrderStatus
+    filled_shares: Amount
+    fill_price: Amount | None
+    stop_price: Amount | None
+    rule: str
+    created_at: datetime
+    note: str | None = None
+
+
+class TradeView(Data):
+    symbol: str
+    shares: Amount
+    entry_at: datetime
+    entry_price: Amount | None
+    exit_at: datetime
+    exit_price: Amount | None
+    rule: str
+    pnl: Amount | None
+    entry_rule: str | None
+    fees: Amount
+    order_id: str | None
+
+
+def event_view(event: Logged) -> EventView:
+    return EventView(**event, text=narrate(event["event"], event["data"]))
+
+
+def book_events(home: Home, book: str, *prefixes: str) -> list[Logged]:
+    """One book's events whose names start with any prefix, since its last reset."""
+    events: list[Logged] = []
+    for event in home.store.events(*prefixes, Event.PAPER_RESET):
+        if event["data"].get("book") == book:
+            events.append(event)
+            if event["event"] == Event.PAPER_RESET:
+                events.clear()
+    return events
+
+
+def _finished(home: Home, proposal: ProposalView) -> ProposalView:
+    if proposal.status is ProposalStatus.PENDING:
+        if proposal.expires_at and proposal.expires_at <= home.clock.now():
+            proposal.status = ProposalStatus.EXPIRED
+        else:
+            proposal.confirm_command = home.command("confirm", proposal.id)
+    return proposal
+
+
+def open_proposals(home: Home, book: Book) -> list[ProposalView]:
+    views = (
+        _finished(home, ProposalView.model_validate(each, from_attributes=True)) for each in book.proposals.values()
+    )
+    return [view for view in views if view.status is not ProposalStatus.EXPIRED]
+
+
+def proposals_in(home: Home, events: Iterable[Logged]) -> list[ProposalView]:
+    """The proposals that these events create, each as the last of them leaves it."""
+    rows: dict[str, dict[str, Any]] = {}
+    for event in events:
+        name, data = event["event"], event["data"]
+        if name == Event.PROPOSAL_CREATED:
+            rows[data["proposalId"]] = {**data, "id": data["proposalId"], "createdAt": event["ts"]}
+        elif row := rows.get(data.get("proposalId")):
+            row["status"] = _status_after(name, data)
+            if name == Event.PROPOSAL_APPROVED and row["action"] == Action.SELL:
+                row["expiresAt"] = None
+    return [_finished(home, ProposalView.model_validate(row)) for row in rows.values()]
+
+
+def _status_after(name: str, data: Logged) -> str:
+    if name.startswith("proposal_"):
+        return name.removeprefix("proposal_")
+    if name == Event.ORDER_REFUSED:
+        return str(data["status"])
+    if data["status"] not in ENDED:
+        return ProposalStatus.SUBMITTED
+    return ProposalStatus.EXECUTED if Decimal(data["filledShares"]) else ProposalStatus.FAILED
+
+
+def orders_in(events: Iterable[Logged]) -> list[OrderView]:
+    rows: dict[str, dict[str, Any]] = {}
+    for event in events:
+        if event["event"].startswith("order_") and (order_id := event["data"].get("orderId")):
+            rows.setdefault(order_id, {"id": order_id, "createdAt": event["ts"]}).update(event["data"])
+    return [OrderView.model_validate(row) for row in rows.values()]
+
+
+def trades_in(events: Iterable[Logged]) -> list[TradeView]:
+    """A sale that filled in parts is one trade."""
+    trades: dict[object, TradeView] = {}
+    for event in events:
+        if event["event"] == Event.TRADE_CLOSED:
+            part = TradeView.model_validate(event["data"])
+            key = part.order_id or len(trades)
+            trades[key] = _joined(trades[key], part) if key in trades else part
+    return list(trades.values())
+
+
+def _joined(first: TradeView, last: TradeView) -> TradeView:
+    assert first.exit_price is not None and last.exit_price is not None
+    shares = first.shares + last.shares
+    return last.model_copy(
+        update={
+            "shares": shares,
+            "exit_price": tidy((first.shares * first.exit_price + last.shares * last.exit_price) / shares),
+            "pnl": None if first.pnl is None or last.pnl is None else first.pnl + last.pnl,
+            "fees": first.fees + last.fees,
+        }
+    )

@@ -1,0 +1,157 @@
+"""The TradingAgents backend, against an invented package of the same shape."""
+
+import os
+import sys
+from datetime import date
+
+import pytest
+
+from cortex_cli.app.home import Home
+from cortex_cli.app.research.backend import analyse, child_variables, readiness
+from cortex_cli.app.research.data import gather
+from cortex_cli.domain.errors import CortexError
+from cortex_cli.profile.schema import Profile
+from cortex_cli.research.job import Request
+from cortex_cli.research.tradingagents import stated_rating
+
+MODEL_KEY = "invented-openai-key"
+GRAPH = """
+import os, pathlib
+
+class TradingAgentsGraph:
+    def __init__(self, selected_analysts, debug, config, callbacks):
+        self.analysts, self.config, self.callbacks = selected_analysts, config, callbacks
+
+    def propagate(self, company_name, trade_date, asset_type="stock"):
+        exec(self.config.get("fault", ""))
+        for _ in range(len(self.analysts) + 5 * self.config["max_debate_rounds"] + 3):
+            try:
+                self.callbacks[0].on_chat_model_start({}, [["a question"]], run_id=1)
+                self.callbacks[0].on_llm_end("an answer", run_id=1)
+            except Exception:
+                pass
+        here = pathlib.Path.cwd()
+        return {
+            "messages": [object()],
+            "market_report": "Prices rose.",
+            "investment_debate_state": {"history": "They argued."},
+            "final_trade_decision": self.config["decision"],
+            "asked": [company_name, trade_date, asset_type],
+            "config": self.config,
+            "dotenv": next((p / ".env").read_text() for p in [here, *here.parents] if (p / ".env").exists()),
+            "variables": list(os.environ),
+            "group": os.getpgrp(),
+        }, "Buy"
+"""
+DEFAULTS = {"vendors": {"a": 1, "b": 1}, "decision": "**Rating**: Overweight\n\n**Executive Summary**: Add slowly."}
+
+
+@pytest.fixture(autouse=True)
+def stand_in(desk):
+    desk.write("site/langchain_core/__init__.py", "")
+    desk.write("site/langchain_core/callbacks.py", "class BaseCallbackHandler: pass")
+    desk.write("site/tradingagents/__init__.py", "")
+    desk.write("site/tradingagents/default_config.py", f"DEFAULT_CONFIG = {DEFAULTS!r}")
+    desk.write("site/tradingagents/graph/trading_graph.py", GRAPH)
+    desk.write(".env", "APCA_API_KEY_ID=stray")
+    desk.env |= {"PYTHONPATH": str(desk.home / "site"), "OPENAI_API_KEY": MODEL_KEY, "APCA_API_KEY_ID": "broker"}
+    desk.profile(research={"backend": "tradingagents"})
+    configure(desk, python=sys.executable, env=["PYTHONPATH"])
+
+
+def configure(desk, **settings):
+    desk.profile(research={"tradingagents": settings})
+
+
+def opened(desk):
+    return Home(desk.home, simulated_now=desk.now, env=desk.env), Profile.model_validate(desk.settings)
+
+
+def analysed(desk, symbol="BTC"):
+    home, profile = opened(desk)
+    request = Request(symbol, "crypto", date(2026, 3, 2), "shallow", "German", ("market",))
+    gather(home, profile, request, desk.home / "run")
+    return analyse(profile, request, desk.home / "run", home.credentials, child_variables(home, profile))
+
+
+def test_a_run_keeps_to_its_folder_and_its_own_variables(desk):
+    configure(desk, config={"vendors": {"b": 2}, "results_dir": "elsewhere"}, env=["PYTHONPATH", "APCA_API_KEY_ID"])
+    analysis = analysed(desk)
+    state, config = analysis.state, analysis.state["config"]
+    assert (analysis.rating, analysis.confidence, analysis.summary) == ("Overweight", None, "Add slowly.")
+    assert (analysis.model_calls, state["asked"]) == (9, ["BTC", "2026-03-02", "crypto"])
+    assert (config["vendors"], config["output_language"]) == ({"a": 1, "b": 2}, "German")
+    assert config["results_dir"].startswith(str(desk.home / "run"))
+    assert (state["dotenv"], state["group"], "messages" in state) == ("", os.getpgrp(), False)
+    assert {"OPENAI_API_KEY", "APCA_API_KEY_ID"} & set(state["variables"]) == {"OPENAI_API_KEY"}
+    assert "They argued." in analysis.report
+
+
+def test_the_rating_that_the_package_guesses_is_ignored(desk):
+    configure(desk, config={"decision": "I would not buy this stock."})
+    assert analysed(desk).rating is None
+
+
+@pytest.mark.parametrize(
+    ("decision", "rating"),
+    [
+        ("**Rating:** SELL", "Sell"),
+        ("Thesis.\n1. **Rating**: **Hold**.", "Hold"),
+        ("Rating: Buy is not justified", None),
+        ("Rating: Buy\nRating: Sell", None),
+        ("A broker's rating: Buy", None),
+        ("**Rating**: REVIEW", None),
+    ],
+)
+def test_only_a_plain_label_is_a_rating(decision, rating):
+    assert stated_rating(decision) == rating
+
+
+def test_the_cap_holds_though_the_graph_swallows_errors(desk):
+    desk.profile(research={"maxModelCalls": 4})
+    with pytest.raises(CortexError, match="maxModelCalls, which is 4"):
+        analysed(desk)
+    assert (desk.home / "run/calls.jsonl").read_text().count("a question") == 4
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"graph": "tradingagents.moved:Graph"}, "No module named 'tradingagents.moved'"),
+        ({"config": {"fault": "raise ValueError(os.environ['OPENAI_API_KEY'])"}}, r"ValueError: \[secret\]"),
+        ({"config": {"fault": "os._exit(7)"}}, "exited with 7"),
+        ({"config": {"decision": ""}}, "without a decision"),
+    ],
+)
+def test_a_failure_is_told_without_the_key(desk, settings, message):
+    configure(desk, **settings)
+    with pytest.raises(CortexError, match=message):
+        analysed(desk)
+    assert not any(MODEL_KEY.encode() in content for content in desk.snapshot().values())
+
+
+def test_a_symbol_that_is_a_path_is_refused(desk):
+    with pytest.raises(CortexError, match="cannot take"):
+        analysed(desk, "../BTC")
+
+
+@pytest.mark.parametrize(
+    ("settings", "problem"),
+    [
+        ({"python": None}, "full path"),
+        ({"python": sys.executable + "-missing"}, "not a program"),
+        ({"env": ["ROBINHOOD_MCP_TOKEN"]}, "never passed"),
+        ({"config": {"llm_provider": "anthropic"}}, "ANTHROPIC_API_KEY"),
+    ],
+)
+def test_readiness_names_what_to_fix(desk, settings, problem):
+    assert readiness(*opened(desk)) is None
+    configure(desk, **settings)
+    assert problem in readiness(*opened(desk))
+
+
+def test_the_worker_runs_it(desk):
+    run = desk.run("research", "start", "ACME")["runId"]
+    desk.run("research", "work")
+    assert desk.run("research", "status", run)["status"] == "succeeded"
+    assert "**Rating:** Overweight" in desk.text("research", "report", run).out

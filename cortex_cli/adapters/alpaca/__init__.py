@@ -1,1 +1,1 @@
-"""What the Alpaca broker and price adapters share."""
+"""Alpaca: orders, prices and news."""

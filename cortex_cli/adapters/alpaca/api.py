@@ -19,7 +19,7 @@ PAGES_MAX = 100
 
 
 class AlpacaError(ServiceError):
-    """An answer other than success. `number` and `reason` are Alpaca's own, if the body had them."""
+    """An HTTP error. `number` and `reason` are the `code` and `message` in its body, if it has them."""
 
     def __init__(self, reply: Reply) -> None:
         try:
@@ -59,7 +59,7 @@ class AlpacaApi:
         return body
 
     def data_pages(self, path: str, params: Params) -> Iterator[dict[str, Any]]:
-        """Only a missing token ends the listing: a short page does not."""
+        """Every page, until one has no next-page token. A short page may not be the last."""
         tokens: list[str] = []
         while len(tokens) < PAGES_MAX:
             page = self.data(path, {**params, "page_token": tokens[-1]} if tokens else params)
@@ -73,7 +73,7 @@ class AlpacaApi:
         raise BadReply(f"Alpaca's listing runs past the limit of {PAGES_MAX} pages")
 
     def write(self, method: str, path: str, body: object = None) -> Reply:
-        """Sent once, whatever happens."""
+        """Send a request that changes something. It is never retried, since it may have taken effect."""
         reply = self._send(method, self.settings.url, path, body=body)
         if not reply.ok:
             raise _failure(reply, login_statuses=(401,))
@@ -103,7 +103,7 @@ class AlpacaApi:
         return reply.json()
 
     def _throttle_pause(self, reply: Reply) -> float:
-        """Capped, because a tick that waits out a whole minute is no better than the next tick."""
+        """Seconds until the rate limit resets, capped because the next tick will try again anyway."""
         reset = to_decimal(reply.headers.get("X-RateLimit-Reset"))
         if reply.status != 429 or reset is None:
             return 0.0
@@ -111,7 +111,7 @@ class AlpacaApi:
 
 
 def _failure(reply: Reply, *, login_statuses: tuple[int, ...]) -> ServiceError:
-    """On a read, 403 means bad keys unless it is about the data plan. On an order it is a business refusal."""
+    """The error for a failed reply. A 403 means bad keys on a read (data plan aside), but a refusal on an order."""
     error = AlpacaError(reply)
     if reply.status in login_statuses and "subscription" not in error.reason.lower():
         return LoginLost(

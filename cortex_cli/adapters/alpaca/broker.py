@@ -3,17 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import Any
 from urllib.parse import quote
 
 from cortex_cli.adapters.alpaca.api import AlpacaApi, AlpacaError, Params, unreadable
+from cortex_cli.adapters.alpaca.rows import AlpacaAccount, AlpacaOrder, AlpacaPosition
 from cortex_cli.adapters.common.broker_figures import spendable, stop_text
-from cortex_cli.adapters.common.loose import member, moment, number, positive, text
 from cortex_cli.adapters.common.net.web import BadReply, NoReply, NotSent
 from cortex_cli.domain.book import Account, Holding
 from cortex_cli.domain.errors import BadInput, LoginLost, ServiceError, excerpt
 from cortex_cli.domain.market import Split
-from cortex_cli.domain.money import ZERO, plain, tidy
+from cortex_cli.domain.money import ZERO, plain, tidy, to_decimal
 from cortex_cli.domain.orders import Order, OrderReport, OrderStatus
 from cortex_cli.domain.symbols import normalize_symbol
 from cortex_cli.domain.times import rfc3339
@@ -23,6 +22,7 @@ LISTING_PAGES_MAX = 10
 REPLACEMENTS_MAX = 10
 CLOCK_SKEW_MAX = timedelta(hours=1)
 ACCOUNT_SHARED_FOR = timedelta(seconds=10)
+"""How long `account` may reuse the reply that `account_id` fetched, which saves a request in each tick."""
 _ORDER_NOT_FOUND = "40410000"
 # Every other status can still fill, including any that Alpaca adds.
 _ENDINGS = {
@@ -39,11 +39,11 @@ class AlpacaBroker:
     def __init__(self, api: AlpacaApi) -> None:
         self.api = api
         self._id: str | None = None
-        self._unused_account: tuple[datetime, Any] | None = None
+        self._unused_account: tuple[datetime, AlpacaAccount] | None = None
 
     def account_id(self) -> str:
         if self._id is None:
-            row = self.api.trading("/v2/account")
+            row = AlpacaAccount.read(self.api.trading("/v2/account"))
             self._id, self._unused_account = _account_id(row), (self.api.clock.now(), row)
         return self._id
 
@@ -52,16 +52,16 @@ class AlpacaBroker:
         if unused and self.api.clock.now() - unused[0] <= ACCOUNT_SHARED_FOR:
             row = unused[1]
         else:
-            row = self.api.trading("/v2/account")
-        self._id, cash = _account_id(row), number(row, "cash")
-        if cash is None:
+            row = AlpacaAccount.read(self.api.trading("/v2/account"))
+        self._id = _account_id(row)
+        if row.cash is None:
             raise unreadable("a cash balance")
-        free_cash = spendable(cash, number(row, "non_marginable_buying_power"), number(row, "buying_power"))
-        return Account(self._id, cash, free_cash, *_holdings(self.api.trading("/v2/positions")))
+        free_cash = spendable(row.cash, row.non_marginable_buying_power, row.buying_power)
+        return Account(self._id, row.cash, free_cash, *_holdings(self.api.trading("/v2/positions")))
 
     def lookup(self, orders: Sequence[Order]) -> dict[str, OrderReport]:
         rows = self._listing(orders) if orders else []
-        by_id, by_client_id = ({text(row, key): row for row in rows} for key in ("id", "client_order_id"))
+        by_id, by_client_id = {row.id: row for row in rows if row.id}, {row.client_order_id: row for row in rows}
         reports: dict[str, OrderReport] = {}
         outage: ServiceError | None = None
         for order in orders:
@@ -100,8 +100,8 @@ class AlpacaBroker:
 
     def _place(self, order: Order) -> OrderReport:
         try:
-            row = self.api.write("POST", "/v2/orders", _order_body(order)).json()
-            if text(row, "client_order_id") != order.client_id:
+            row = AlpacaOrder.read(self.api.write("POST", "/v2/orders", _order_body(order)).json())
+            if row.client_order_id != order.client_id:
                 raise unreadable("an order")
             return _report(row)
         except (NotSent, LoginLost, BadInput) as error:
@@ -111,57 +111,57 @@ class AlpacaBroker:
         except ServiceError as error:
             return _unknown(error)
 
-    def _listing(self, orders: Sequence[Order]) -> list[Any]:
-        """Newest first, until all are found. It need not be complete, since what it lacks is asked for by client id."""
+    def _listing(self, orders: Sequence[Order]) -> list[AlpacaOrder]:
+        """Recent orders, newest first, until all of `orders` are seen. `lookup` asks singly for any that are not."""
         since = min(order.created_at for order in orders) - CLOCK_SKEW_MAX
         missing: set[str | None] = {order.client_id for order in orders}
         cursor: Params = {"after": rfc3339(since.replace(microsecond=0))}
-        rows: list[Any] = []
+        rows: list[AlpacaOrder] = []
         for _ in range(LISTING_PAGES_MAX):
             page = self.api.trading("/v2/orders", {"status": "all", "limit": PAGE_ROWS, **cursor})
             if not isinstance(page, list):
                 raise unreadable("a list of orders")
-            rows += page
-            missing -= {text(row, "client_order_id") for row in page}
+            rows += map(AlpacaOrder.read, page)
+            missing -= {row.client_order_id for row in rows}
             if not missing or len(page) < PAGE_ROWS:
                 break
-            last_id, last_time = text(page[-1], "id"), moment(page[-1], "submitted_at")
-            if last_id is None or (last_time and last_time < since):
+            last = rows[-1]
+            if last.id is None or (last.submitted_at and last.submitted_at < since):
                 break
-            cursor = {"before_order_id": last_id}  # Alpaca forbids a time bound beside it.
+            cursor = {"before_order_id": last.id}  # Alpaca refuses this together with `after`.
         return rows
 
-    def _find(self, client_id: str) -> Any:
-        """None only on Alpaca's own word: a 404 from anything in between proves nothing."""
+    def _find(self, client_id: str) -> AlpacaOrder | None:
+        """The order, or None if Alpaca's error code says there is none. A bare 404 may come from a proxy."""
         try:
-            row = self.api.trading("/v2/orders:by_client_order_id", {"client_order_id": client_id})
+            row = AlpacaOrder.read(self.api.trading("/v2/orders:by_client_order_id", {"client_order_id": client_id}))
         except AlpacaError as error:
             if error.status == 404 and str(error.number) == _ORDER_NOT_FOUND:
                 return None
             raise
-        if text(row, "client_order_id") != client_id:
+        if row.client_order_id != client_id:
             raise unreadable("an order")
         return row
 
-    def _follow(self, row: Any, by_id: dict[str | None, Any]) -> OrderReport:
+    def _follow(self, row: AlpacaOrder, by_id: dict[str, AlpacaOrder]) -> OrderReport:
         """The report of the last order in a chain of replacements."""
         earlier: list[OrderReport] = []
         for _ in range(REPLACEMENTS_MAX):
             report = _report(row)
-            if member(row, "status") != "replaced":
+            if row.status != "replaced":
                 return _with_fills(report, earlier)
-            next_id, shares = text(row, "replaced_by"), number(row, "qty")
-            row = (next_id and by_id.get(next_id)) or self.api.trading(_order_path(next_id))
-            # A replacement for only the remainder counts from zero. Any other carries the running total on.
-            if report.filled_shares and shares and number(row, "qty") == shares - report.filled_shares:
+            next_id, shares = row.replaced_by, row.qty
+            row = by_id.get(next_id or "") or AlpacaOrder.read(self.api.trading(_order_path(next_id)))
+            # A replacement for just the unfilled shares reports only its own fills. Any other includes earlier ones.
+            if report.filled_shares and shares and row.qty == shares - report.filled_shares:
                 earlier.append(report)
         raise BadReply(f"Alpaca has replaced the order {REPLACEMENTS_MAX} times or more")
 
 
-def _account_id(row: object) -> str:
-    if found := text(row, "id"):
-        return found
-    raise unreadable("an account")
+def _account_id(row: AlpacaAccount) -> str:
+    if row.id is None:
+        raise unreadable("an account")
+    return row.id
 
 
 def _holdings(rows: object) -> tuple[dict[str, Holding], frozenset[str]]:
@@ -169,21 +169,20 @@ def _holdings(rows: object) -> tuple[dict[str, Holding], frozenset[str]]:
     if not isinstance(rows, list):
         raise unreadable("a list of positions")
     holdings, uncounted = {}, set()
-    for row in rows:
-        if member(row, "asset_class") not in (None, "us_equity") or member(row, "side") == "short":
+    for row in map(AlpacaPosition.read, rows):
+        if row.asset_class not in (None, "us_equity") or row.side == "short":
             continue
-        name, shares = text(row, "symbol"), number(row, "qty")
-        if name is None:
+        if row.symbol is None:
             raise unreadable("a position")
         try:
-            symbol = normalize_symbol(name)
+            symbol = normalize_symbol(row.symbol)
         except ValueError:
             continue  # Rights and escrow shares have no ticker, and cannot be traded.
-        free = shares if member(row, "qty_available") is None else number(row, "qty_available")
-        if shares is None or free is None:
+        free = row.qty if row.qty_available is None else to_decimal(row.qty_available)
+        if row.qty is None or free is None:
             uncounted.add(symbol)
-        elif shares > 0:
-            holdings[symbol] = Holding(shares, max(ZERO, min(free, shares)), positive(row, "avg_entry_price"))
+        elif row.qty > 0:
+            holdings[symbol] = Holding(row.qty, max(ZERO, min(free, row.qty)), row.avg_entry_price)
     return holdings, frozenset(uncounted)
 
 
@@ -205,11 +204,11 @@ def _order_body(order: Order) -> dict[str, str]:
     return body | {"type": "stop", "time_in_force": "gtc", "stop_price": stop_text(order.stop_price)}
 
 
-def _report(row: object) -> OrderReport:
-    broker_id, status, filled = text(row, "id"), text(row, "status"), number(row, "filled_qty")
+def _report(row: AlpacaOrder) -> OrderReport:
+    broker_id, status, filled = row.id, row.status, row.filled_qty
     if broker_id is None or status is None or filled is None:
         raise unreadable("an order")
-    price = positive(row, "filled_avg_price") if filled else None
+    price = row.filled_avg_price if filled else None
     note = f"Alpaca reports it {status}" if status in ("expired", "rejected") else None
     try:
         return OrderReport(_ENDINGS.get(status, OrderStatus.WORKING), filled, price, broker_id=broker_id, note=note)
@@ -231,7 +230,7 @@ def _unknown(error: ServiceError) -> OrderReport:
 
 
 def _refusal(error: AlpacaError) -> OrderReport:
-    """A refusal with no readable reason could be the duplicate error, which means that the order exists."""
+    """The report for an HTTP error. With no reason given it is UNKNOWN: the order may exist as a duplicate."""
     reason = error.reason.lower()
     if "client_order_id" in reason and ("unique" in reason or "duplicate" in reason):
         return OrderReport(OrderStatus.UNKNOWN, duplicate=True, note=error.message)

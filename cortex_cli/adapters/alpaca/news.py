@@ -2,20 +2,21 @@
 
 from datetime import datetime
 from itertools import islice
-from typing import NamedTuple
 
 from cortex_cli.adapters.alpaca.api import AlpacaApi, Params, unreadable
-from cortex_cli.adapters.common.loose import member, moment, text
+from cortex_cli.adapters.common.rows import Row, Text, Time
 from cortex_cli.domain.times import rfc3339
 
 PAGES_MAX = 4
 
 
-class Article(NamedTuple):
-    created_at: datetime
-    headline: str
-    summary: str
-    source: str
+class Article(Row):
+    id: object = None
+    created_at: Time
+    updated_at: Time
+    headline: Text
+    summary: str = ""
+    source: str = ""
 
 
 def articles(api: AlpacaApi, symbol: str, start: datetime, end: datetime, count: int) -> list[Article]:
@@ -25,11 +26,9 @@ def articles(api: AlpacaApi, symbol: str, start: datetime, end: datetime, count:
     for page in islice(api.data_pages("/v1beta1/news", params), PAGES_MAX):
         if not isinstance(page.get("news"), list):
             raise unreadable("a page of news")
-        for row in page["news"]:
-            created, updated, headline = moment(row, "created_at"), moment(row, "updated_at"), text(row, "headline")
-            if created and updated and headline and start <= created and max(created, updated) <= end:
-                article = Article(created, headline, text(row, "summary") or "", text(row, "source") or "")
-                found.setdefault(str(member(row, "id") or headline), article)
+        for article in Article.readable(page["news"]):
+            if start <= article.created_at <= end and article.updated_at <= end:
+                found.setdefault(str(article.id or article.headline), article)
         if len(found) >= count:
             break
-    return sorted(found.values(), reverse=True)[:count]
+    return sorted(found.values(), key=lambda each: (each.created_at, each.headline), reverse=True)[:count]

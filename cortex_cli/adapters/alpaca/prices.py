@@ -5,10 +5,10 @@ from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from cortex_cli.adapters.alpaca.api import AlpacaApi, AlpacaError, Params, unreadable
-from cortex_cli.adapters.common.bars.remote import calendar_days, last_bars, read_bar
-from cortex_cli.adapters.common.loose import member, moment, number, positive, text
-from cortex_cli.adapters.common.quotes import choose_price, read_quote
-from cortex_cli.domain.calendar import NEW_YORK, trading_date
+from cortex_cli.adapters.alpaca.rows import AlpacaAction, AlpacaBar, AlpacaSnapshot
+from cortex_cli.adapters.common.bars.remote import calendar_days, last_bars
+from cortex_cli.adapters.common.quotes import choose_price, quote_or_none
+from cortex_cli.domain.calendar import NEW_YORK
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.market import Bar, NoQuote, Quote, Quotes, Split
 from cortex_cli.domain.times import rfc3339
@@ -46,22 +46,18 @@ class AlpacaPrices:
         }
 
     def splits(self, symbols: Collection[str], since: date, until: date) -> list[Split]:
-        """An unreadable split is an error only if that costs no other split, which would then pass for a crash."""
+        """An unreadable split raises only if no readable one is due, since a missed split looks like a crash."""
         params: Params = {
             "types": "forward_split,reverse_split",
             "start": (since - PROCESSING_GAP_MAX).isoformat(),
             "end": (until + PROCESSING_GAP_MAX).isoformat(),
             "limit": 1000,
         }
-        rows = [
-            row
-            for kind, row in self._rows("/v1/corporate-actions", "corporate_actions", symbols, params)
-            if kind in ("forward_splits", "reverse_splits")
-            and text(row, "symbol") in (None, *symbols)
-            and since <= (_day(row, "ex_date") or since) <= until
-        ]
+        listed = self._rows("/v1/corporate-actions", "corporate_actions", symbols, params)
+        actions = (AlpacaAction.read(row) for kind, row in listed if kind in ("forward_splits", "reverse_splits"))
+        rows = [row for row in actions if row.symbol in (None, *symbols) and since <= (row.ex_date or since) <= until]
         due = [split for split in dict.fromkeys(map(_split, rows)) if split and split.new != split.old]
-        damaged = [text(row, "symbol") or "no symbol" for row in rows if _split(row) is None]
+        damaged = [row.symbol or "no symbol" for row in rows if _split(row) is None]
         if damaged and not due:
             raise unreadable(f"a split of {damaged[0]}")
         return sorted(due, key=lambda split: split.day)
@@ -83,15 +79,16 @@ class AlpacaPrices:
         found: dict[str, list[Bar | None]] = {}
         for symbol, row in self._rows("/v2/stocks/bars", "bars", symbols, params):
             if symbol in symbols:
-                found.setdefault(symbol, []).append(read_bar(_day(row, "t"), row, "ohlc", number(row, "v")))
+                found.setdefault(symbol, []).append(AlpacaBar.read(row).to_bar())
         return {symbol: last for symbol, bars in found.items() if (last := last_bars(bars, count, before))}
 
-    def _price(self, snapshot: object, now: datetime) -> Quote | NoQuote:
-        if not snapshot:
+    def _price(self, row: object, now: datetime) -> Quote | NoQuote:
+        if not row:
             return NoQuote("Alpaca has no price for this symbol")
-        trade, book = member(snapshot, "latestTrade"), member(snapshot, "latestQuote")
-        bid, ask = read_quote(book, "bp", "t"), read_quote(book, "ap", "t")
-        return choose_price(read_quote(trade, "p", "t"), bid, ask, now, self.age_max)
+        snapshot = AlpacaSnapshot.read(row)
+        trade, quote = snapshot.trade, snapshot.quote
+        bid, ask = quote_or_none(quote.bid, quote.at), quote_or_none(quote.ask, quote.at)
+        return choose_price(quote_or_none(trade.price, trade.at), bid, ask, now, self.age_max)
 
     def _rows(self, path: str, key: str, symbols: Collection[str], params: Params) -> list[tuple[str, Any]]:
         """Every row of a paged reply that holds named lists under `key`, with the name of its list."""
@@ -103,7 +100,7 @@ class AlpacaPrices:
                 if key not in page or not isinstance(groups, dict):
                     raise unreadable(f"a page of {key}")
                 for name, group in groups.items():
-                    # What is not a list counts as one unreadable row, and so costs only its own name.
+                    # A group that is not a list becomes one unreadable row, so the other groups are still read.
                     listed = group if isinstance(group, list | None) else [None]
                     rows.extend((name, row) for row in listed or ())
 
@@ -134,12 +131,7 @@ def _in_batches(symbols: Collection[str], read: Callable[[str], None]) -> dict[s
     return refused
 
 
-def _split(row: object) -> Split | None:
-    symbol, day = text(row, "symbol"), _day(row, "ex_date")
-    new, old = positive(row, "new_rate"), positive(row, "old_rate")
-    return Split(symbol, day, new, old) if symbol and day and new and old else None
-
-
-def _day(row: object, name: str) -> date | None:
-    at = moment(row, name)
-    return trading_date(at) if at else None
+def _split(row: AlpacaAction) -> Split | None:
+    if row.symbol and row.ex_date and row.new_rate and row.old_rate:
+        return Split(row.symbol, row.ex_date, row.new_rate, row.old_rate)
+    return None

@@ -1,15 +1,14 @@
-"""Which of a feed's figures is the price."""
+"""Choosing one price from a feed's trade, bid and ask."""
 
 from datetime import datetime, timedelta
 from decimal import Decimal
 
-from cortex_cli.adapters.common.loose import moment, positive
 from cortex_cli.domain.errors import excerpt
 from cortex_cli.domain.market import NoQuote, Quote
 from cortex_cli.domain.money import to_decimal
 
 SPREAD_MAX = Decimal("0.05")
-"""Beyond this share of the midpoint, the book is too thin for its midpoint to mean anything."""
+"""The widest spread, as a fraction of the midpoint, at which the midpoint is used as the price."""
 
 
 def to_quote(place: str, price: object, as_of: datetime) -> Quote | NoQuote:
@@ -19,9 +18,7 @@ def to_quote(place: str, price: object, as_of: datetime) -> Quote | NoQuote:
     return Quote(number, as_of)
 
 
-def read_quote(row: object, price_name: str, time_name: str) -> Quote | None:
-    """A feed writes zero for a price that it does not have."""
-    price, as_of = positive(row, price_name), moment(row, time_name)
+def quote_or_none(price: Decimal | None, as_of: datetime | None) -> Quote | None:
     return Quote(price, as_of) if price and as_of else None
 
 

@@ -6,7 +6,6 @@ from datetime import timedelta
 from typing import Any
 
 from cortex_cli.adapters.common.broker_figures import spendable, stop_text
-from cortex_cli.adapters.common.loose import member, number, text
 from cortex_cli.adapters.robinhood import replies
 from cortex_cli.adapters.robinhood.api import CallFailed, RobinhoodApi
 from cortex_cli.domain.book import Account
@@ -17,7 +16,7 @@ from cortex_cli.domain.orders import Action, Order, OrderReport, OrderStatus
 from cortex_cli.domain.times import rfc3339
 
 CLOCK_SKEW_MAX = timedelta(hours=6)
-"""How far before our own time of an order the listing starts."""
+"""How long before an order's creation the listing starts, in case the two clocks differ."""
 APPROVAL_GRACE = timedelta(minutes=15)
 """An order approved at the last moment needs time to be listed."""
 APPROVAL_LIFE_ASSUMED = timedelta(days=1)
@@ -36,18 +35,17 @@ class RobinhoodBroker:
 
     def account(self) -> Account:
         account = {"account_number": self.account_id()}
-        portfolio = self._api.read("get_portfolio", account)
+        portfolio = replies.RobinhoodPortfolio.read(self._api.read("get_portfolio", account))
         rows = [row for page in self._api.pages("get_equity_positions", "positions", account) for row in page]
-        powers = portfolio.get("buying_power")
-        cash, power = number(portfolio, "cash"), number(powers, "buying_power")
-        if cash is None or power is None:
+        cash, powers = portfolio.cash, portfolio.powers
+        if cash is None or powers.buying_power is None:
             raise ServiceError("Robinhood's portfolio has no readable cash or buying power")
-        if not rows and number(portfolio, "equity_value"):
+        if not rows and portfolio.equity_value:
             # The last holding may have been sold between the two reads.
-            portfolio = self._api.read("get_portfolio", account)
-            if number(portfolio, "equity_value"):
+            portfolio = replies.RobinhoodPortfolio.read(self._api.read("get_portfolio", account))
+            if portfolio.equity_value:
                 raise ServiceError("Robinhood lists no positions, yet its portfolio has stock")
-        free_cash = spendable(cash, power, number(powers, "unleveraged_buying_power"))
+        free_cash = spendable(cash, powers.buying_power, powers.unleveraged_buying_power)
         return Account(self.account_id(), cash, free_cash, *replies.read_holdings(rows))
 
     def lookup(self, orders: Sequence[Order]) -> dict[str, OrderReport]:
@@ -59,18 +57,17 @@ class RobinhoodBroker:
         since = (min(order.created_at for order in orders) - CLOCK_SKEW_MAX).replace(microsecond=0)
         filters = {"account_number": self.account_id(), "created_at_gte": rfc3339(since)}
         reports: dict[str, OrderReport] = {}
-        has_nameless_row = False
+        has_row_without_id = False
         for page in self._api.pages("get_equity_orders", "orders", filters):
-            for row in page:
-                broker_id, ref_id = text(row, "id"), text(row, "ref_id")
-                if order := by_key.get(broker_id) or by_key.get(ref_id):
+            for row in map(replies.RobinhoodOrder.read, page):
+                if order := by_key.get(row.id) or by_key.get(row.ref_id):
                     reports.setdefault(order.client_id, replies.read_order(row, order))
                 else:
-                    has_nameless_row |= broker_id is None
+                    has_row_without_id |= row.id is None
             if len(reports) == len(orders):
                 break
         for order in (order for order in orders if order.client_id not in reports):
-            if has_nameless_row:
+            if has_row_without_id:
                 note = "Robinhood lists an order that cannot be read, which may be this one"
                 reports[order.client_id] = OrderReport(OrderStatus.UNKNOWN, note=note)
             elif order.approval_id and not order.broker_id:
@@ -78,7 +75,7 @@ class RobinhoodBroker:
         return reports
 
     def _unapproved(self, order: Order) -> OrderReport:
-        """A declined approval leaves no trace in the listing, so it too ends by its expiry."""
+        """The report for an order sent for approval and not listed. A declined one never is, so it just expires."""
         expiry = order.approval_expires_at or order.created_at + APPROVAL_LIFE_ASSUMED
         if self._api.clock.now() > expiry + APPROVAL_GRACE:
             return OrderReport(OrderStatus.CANCELLED, note="it was not approved in the Robinhood app in time")
@@ -103,17 +100,20 @@ class RobinhoodBroker:
         return replace(report, note=report.note or remark)
 
     def _asks_for_approval(self) -> bool:
-        """An approved order takes a new ref_id, so two requests could buy twice. Some connections lack this tool."""
+        """Whether orders need approval in the app. False on a connection that lacks the tool to ask.
+
+        An approved order gets a new ref_id, so a buy that is sent again could fill twice.
+        """
         try:
             data = self._api.read("get_trade_approval_setting", {"account_number": self.account_id()})
         except CallFailed as error:
             if error.status and error.may_pass:
                 raise
             return False
-        return member(data.get("setting"), "human_must_approve_trades") is True
+        return replies.ApprovalSetting.read(data.get("setting")).human_must_approve_trades
 
     def _place(self, terms: dict[str, str], order: Order) -> dict[str, Any] | OrderReport:
-        """Raises only if the order was surely not placed."""
+        """Robinhood's reply, or an UNKNOWN report if the call failed. Raises only if surely nothing was placed."""
         try:
             return self._api.call("place_equity_order", {**terms, "ref_id": order.client_id}, timeout=PLACE_SECONDS)
         except CallFailed as error:
@@ -144,7 +144,7 @@ class RobinhoodBroker:
         return alert and f"Robinhood's review warned of {alert}"
 
     def _review_sale(self, terms: dict[str, str]) -> str | None:
-        """One short attempt, whose outcome is only noted: nothing may hold up an exit."""
+        """A note on the review's outcome. It is tried once, briefly, and never blocks the sale."""
         try:
             alert = replies.read_alert(self._api.call("review_equity_order", terms, timeout=SALE_REVIEW_SECONDS))
         except ServiceError as error:

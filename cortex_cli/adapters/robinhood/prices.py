@@ -4,11 +4,10 @@ from collections.abc import Collection, Mapping
 from datetime import date, timedelta
 from typing import Any
 
-from cortex_cli.adapters.common.bars.remote import calendar_days, last_bars, read_bar
-from cortex_cli.adapters.common.loose import member, moment, number
-from cortex_cli.adapters.common.quotes import choose_price, read_quote
+from cortex_cli.adapters.common.bars.remote import calendar_days, last_bars
+from cortex_cli.adapters.common.quotes import choose_price, quote_or_none
 from cortex_cli.adapters.robinhood.api import CallFailed, RobinhoodApi, rows_in
-from cortex_cli.adapters.robinhood.replies import symbol_of
+from cortex_cli.adapters.robinhood.replies import BarsResult, QuoteResult, RobinhoodBar, RobinhoodQuote
 from cortex_cli.domain.errors import LoginLost, ServiceError, excerpt
 from cortex_cli.domain.market import Bar, NoQuote, Quote, Quotes, Split
 
@@ -16,18 +15,11 @@ QUOTE_BATCH = 50
 BAR_BATCH = 10
 BARS_MAX = 4000
 """With the spare days that are asked for, this stays under Robinhood's cap of 5,000."""
-_BAR_PRICES = ("open_price", "high_price", "low_price", "close_price")
 
 
 def _batches(symbols: Collection[str], size: int) -> list[list[str]]:
     listed = list(dict.fromkeys(symbols))
     return [listed[start : start + size] for start in range(0, len(listed), size)]
-
-
-def _bar(row: object) -> Bar | None:
-    """A daily bar is stamped with midnight UTC of its trading date."""
-    begins = moment(row, "begins_at")
-    return read_bar(begins.date() if begins else None, row, _BAR_PRICES, number(row, "volume"))
 
 
 class RobinhoodPrices:
@@ -48,24 +40,24 @@ class RobinhoodPrices:
                 failures.append(error)
                 quotes |= dict.fromkeys(batch, NoQuote(error.message))
                 continue
-            for row in (member(result, "quote") for result in results):
-                if (symbol := symbol_of(row)) and symbol in quotes:
-                    quotes[symbol] = self._price(row)
+            for result in QuoteResult.readable(results):
+                if result.quote.symbol in quotes:
+                    quotes[result.quote.symbol] = self._price(result.quote)
         if failures and len(failures) == len(batches):
             raise failures[0]
         return quotes
 
-    def _price(self, row: Mapping[str, Any]) -> Quote | NoQuote:
-        if row.get("has_traded") is False:
+    def _price(self, row: RobinhoodQuote) -> Quote | NoQuote:
+        if not row.has_traded:
             return NoQuote("Robinhood says that it has never traded")
-        if row.get("state") not in (None, "active"):
-            return NoQuote(f"Robinhood lists it as {excerpt(row['state'])}")
+        if row.state not in (None, "active"):
+            return NoQuote(f"Robinhood lists it as {excerpt(row.state)}")
         trades = (
-            read_quote(row, "last_trade_price", "venue_last_trade_time"),
-            read_quote(row, "last_non_reg_trade_price", "venue_last_non_reg_trade_time"),
+            quote_or_none(row.last_trade_price, row.venue_last_trade_time),
+            quote_or_none(row.last_non_reg_trade_price, row.venue_last_non_reg_trade_time),
         )
         trade = max(filter(None, trades), key=lambda each: each.as_of, default=None)
-        bid, ask = read_quote(row, "bid_price", "venue_bid_time"), read_quote(row, "ask_price", "venue_ask_time")
+        bid, ask = quote_or_none(row.bid_price, row.venue_bid_time), quote_or_none(row.ask_price, row.venue_ask_time)
         return choose_price(trade, bid, ask, self._api.clock.now(), self._age_max)
 
     def splits(self, symbols: Collection[str], since: date, until: date) -> list[Split]:
@@ -78,16 +70,14 @@ class RobinhoodPrices:
         arguments = {**span, "interval": "day", "bounds": "regular", "adjustment_type": "split"}
         found = {}
         for batch in _batches(symbols, BAR_BATCH) if count > 0 else ():
-            for result in self._results("get_equity_historicals", batch, arguments):
-                symbol, rows = symbol_of(result), member(result, "bars")
-                if symbol and symbol in batch and isinstance(rows, list):
-                    traded = (_bar(row) for row in rows if not member(row, "interpolated"))
-                    if bars := last_bars(traded, count, before):
-                        found[symbol] = bars
+            for result in BarsResult.readable(self._results("get_equity_historicals", batch, arguments)):
+                traded = (row.to_bar() for row in map(RobinhoodBar.read, result.bars) if not row.interpolated)
+                if result.symbol in batch and (bars := last_bars(traded, count, before)):
+                    found[result.symbol] = bars
         return found
 
     def _results(self, tool: str, symbols: list[str], arguments: Mapping[str, str]) -> list[Any]:
-        """An unknown symbol may fail its whole batch. Then the rest are asked for without it, or else in halves."""
+        """The tool's results. One unknown symbol fails a batch, so retry without it, or in halves if unnamed."""
         try:
             data = self._api.read(tool, {"symbols": symbols, **arguments})
         except CallFailed as error:

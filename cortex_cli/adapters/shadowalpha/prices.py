@@ -2,9 +2,11 @@
 
 from collections.abc import Collection
 from datetime import date
+from typing import Annotated
 
-from cortex_cli.adapters.common.bars.remote import PartlyRead, calendar_days, last_bars, read_bar
-from cortex_cli.adapters.common.loose import member, number
+from pydantic import BeforeValidator, Field
+
+from cortex_cli.adapters.common.bars.remote import BarRow, PartlyRead, calendar_days, last_bars
 from cortex_cli.adapters.common.quotes import to_quote
 from cortex_cli.adapters.shadowalpha.transport import BadReply, Transport
 from cortex_cli.adapters.shadowalpha.values import listed, moment
@@ -14,6 +16,10 @@ from cortex_cli.domain.market import Bar, NoQuote, Quote, Quotes, Split
 from cortex_cli.engine.ports import Clock
 
 _DAYS_MAX = 365
+
+
+class Candle(BarRow):
+    day: Annotated[date, BeforeValidator(lambda day: date.fromisoformat(str(day)[:10]))] = Field(alias="date")
 
 
 class ShadowAlphaPrices:
@@ -74,12 +80,4 @@ class ShadowAlphaPrices:
         """A candle with a gap in it is left out."""
         reply = self._transport.call("get_price", {"symbol": symbol, "days": days})
         candles = [] if reply.get("known") is False else listed("get_price", reply, "daily_candles")
-        return list(filter(None, map(_bar, candles)))
-
-
-def _bar(candle: object) -> Bar | None:
-    try:
-        day = date.fromisoformat(str(member(candle, "date"))[:10])
-    except ValueError:
-        return None
-    return read_bar(day, candle, ("open", "high", "low", "close"), number(candle, "volume"))
+        return [bar for candle in Candle.readable(candles) if (bar := candle.to_bar())]

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterable
 from datetime import date
-from decimal import Decimal
 
-from cortex_cli.adapters.common.loose import positive
+from cortex_cli.adapters.common.rows import Number, Positive, Row
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.market import Bar
 
 
 class PartlyRead(ServiceError):
-    """A failure part of the way through. `answered` has the symbols before it, with no bars for an unknown one."""
+    """A failure after some symbols were read. `answered` has their bars: an empty list for an unknown symbol."""
 
     def __init__(self, cause: ServiceError, answered: dict[str, list[Bar]]) -> None:
         super().__init__(cause.message, code=cause.code)
@@ -18,20 +17,30 @@ class PartlyRead(ServiceError):
 
 
 def calendar_days(count: int) -> int:
-    """Enough to hold `count` bars. A year has about 1.45 days for each trading day, and the rest covers holidays."""
+    """The days to ask for to get `count` bars: about 1.45 for each trading day, and some spare for holidays."""
     return count * 3 // 2 + 10
 
 
-def read_bar(day: date | None, row: object, names: Iterable[str], volume: Decimal | None) -> Bar | None:
-    """`names` are those of the open, high, low and close. None if one is missing: zero would pass for a huge range."""
-    opening, high, low, close = (positive(row, name) for name in names)
-    if not (day and opening and high and low and close) or high < low:
-        return None
-    return Bar(day, opening, high, low, close, None if volume is None else int(volume))
+class BarRow(Row):
+    """A daily bar. Each service's subclass says how its keys are named and how its day is written."""
+
+    day: date | None = None
+    open: Positive | None = None
+    high: Positive | None = None
+    low: Positive | None = None
+    close: Positive | None = None
+    volume: Number | None = None
+
+    def to_bar(self) -> Bar | None:
+        """None if the day or a price is missing, or the high is below the low."""
+        if not (self.day and self.open and self.high and self.low and self.close) or self.high < self.low:
+            return None
+        volume = None if self.volume is None else int(self.volume)
+        return Bar(self.day, self.open, self.high, self.low, self.close, volume)
 
 
 def last_bars(bars: Iterable[Bar | None], count: int, before: date) -> list[Bar]:
-    """Oldest first, one a day. There are none if any is unreadable, because a gap would skew every indicator."""
+    """The last `count` bars, oldest first. Empty if any is unreadable, because a gap would skew every indicator."""
     by_day = {}
     for bar in bars:
         if bar is None:

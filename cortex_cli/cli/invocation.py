@@ -18,7 +18,7 @@ from cortex_cli.domain.times import parse_time
 
 # The server is a command but no capability: it is the other front end.
 COMMANDS = CATALOG | {
-    "mcp": Capability("mcp", "mcp_command:mcp", Effect.WRITE, "Serve an MCP client", "AI", package="cortex_cli.mcp")
+    "mcp": Capability("mcp", "mcp.command:mcp", Effect.WRITE, "Serve an MCP client", "AI", package="cortex_cli")
 }
 COMMON: list[tuple[str, Any, str | None, str | None, str]] = [
     ("home", str | None, "DIR", "CORTEX_HOME", "The folder with the profile and state/. Default: the current one."),

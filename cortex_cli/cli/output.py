@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
 from typing import NamedTuple
 
@@ -55,18 +55,21 @@ def _json(result: Output) -> str:
         return json.dumps(result.model_dump(mode="json"))
 
 
+def renderer_for(capability: Capability) -> Callable[[Output], Iterable[Block]]:
+    """The function in `cli/render/` that turns this command's result into text."""
+    module = import_module(f"cortex_cli.cli.render.{capability.target.partition('.')[0]}")
+    renderer: Callable[[Output], Iterable[Block]] = getattr(module, capability.id.replace(".", "_"))
+    return renderer
+
+
 def print_result(capability: Capability, result: Output, *, as_json: bool, quiet: bool) -> None:
-    """`module:function` in the catalog is rendered by the function of the same name in `cli/render/module.py`."""
     if as_json:
         _write(_json(result) + "\n")
-        return
-    module, _, name = capability.target.partition(":")
-    print_blocks(
-        getattr(import_module(f"cortex_cli.cli.render.{module.rpartition('.')[2]}"), name)(result), quiet=quiet
-    )
+    else:
+        _print_blocks(renderer_for(capability)(result), quiet=quiet)
 
 
-def print_blocks(blocks: Iterable[Block], *, quiet: bool = False) -> None:
+def _print_blocks(blocks: Iterable[Block], *, quiet: bool) -> None:
     for block in blocks:
         if isinstance(block, Verbatim):
             _write(block)

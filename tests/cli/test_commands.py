@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from cortex_cli.cli.app import run
 from cortex_cli.cli.invocation import COMMANDS, only_common
+from cortex_cli.cli.output import renderer_for
 from cortex_cli.cli.usage import run_with_typer
 from tests.support.desk import finish
 
@@ -119,6 +120,18 @@ def test_now_is_refused_in_live_mode(desk):
 def test_every_command_has_help(name, capsys):
     assert run([*filter(None, name.split(".")), "--help"]) == 0
     assert ("--home" if name else "intake") in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_has_a_renderer(name):
+    assert callable(renderer_for(COMMANDS[name]))
+
+
+def test_renderers_load_no_command():
+    modules = {renderer_for(each).__module__ for each in COMMANDS.values()}
+    program = f"import sys, {', '.join(modules)}; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
+    assert not {each.function.__module__ for each in COMMANDS.values()} & set(loaded)
 
 
 @pytest.mark.parametrize("tick", ["intake", "manage"])

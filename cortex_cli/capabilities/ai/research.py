@@ -137,18 +137,18 @@ def _succeeded(queue: Queue, run_id: str) -> Run:
     return run
 
 
-class Result(RunView):
+class RunResult(RunView):
     summary: str
     model_calls: int
     why_no_signal: str | None
     folder: Path
 
 
-def result(home: Home, args: RunInput) -> Result:
+def result(home: Home, args: RunInput) -> RunResult:
     """Show the rating, confidence and summary of a run that has succeeded."""
     queue = queue_of(home)
     run = _succeeded(queue, args.run_id)
-    return Result(
+    return RunResult(
         **dict(view(run)),
         summary=run.summary,
         model_calls=run.model_calls,
@@ -157,17 +157,17 @@ def result(home: Home, args: RunInput) -> Result:
     )
 
 
-class Report(Output):
+class RunReport(Output):
     run_id: str
     path: Path
     markdown: str
 
 
-def report(home: Home, args: RunInput) -> Report:
+def report(home: Home, args: RunInput) -> RunReport:
     """Print the Markdown report of a run that has succeeded."""
     queue = queue_of(home)
     path = queue.folders.folder(_succeeded(queue, args.run_id).id) / REPORT
-    return Report(run_id=args.run_id, path=path, markdown=path.read_text("utf-8", "replace"))
+    return RunReport(run_id=args.run_id, path=path, markdown=path.read_text("utf-8", "replace"))
 
 
 class ListInput(Input):
@@ -226,10 +226,6 @@ def delete(home: Home, args: DeleteInput) -> Deleted:
     return Deleted(run_id=args.run_id)
 
 
-class CapabilitiesInput(Input):
-    pass
-
-
 class Limits(Data):
     max_queued: int
     timeout_seconds: int
@@ -237,7 +233,7 @@ class Limits(Data):
     max_model_calls: int
 
 
-class Capabilities(Output):
+class ResearchCapabilities(Output):
     backend: str
     ready: bool
     problem: str | None
@@ -248,13 +244,13 @@ class Capabilities(Output):
     limits: Limits
 
 
-def capabilities(home: Home, args: CapabilitiesInput) -> Capabilities:
+def capabilities(home: Home, args: Input) -> ResearchCapabilities:
     """Show the backend and whether it can run, the choices that `start` takes, and the limits."""
     from cortex_cli.app.research.backend import readiness
 
     profile = valid_in_force(home)
     problem = readiness(home, profile)
-    return Capabilities(
+    return ResearchCapabilities(
         backend=profile.research.backend,
         ready=problem is None,
         problem=problem,

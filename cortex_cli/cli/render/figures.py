@@ -1,18 +1,24 @@
 """Summary figures and the equity curve in a terminal."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
+from typing import TYPE_CHECKING
 
-from cortex_cli.capabilities.views.performance import Performance
 from cortex_cli.cli.output import Block, Table
 from cortex_cli.cli.render.shared import money
+
+if TYPE_CHECKING:
+    from cortex_cli.capabilities.views.performance import Performance
+
 
 _CHART_WIDTH, _CHART_HEIGHT = 64, 8
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 
 
 def number(value: Decimal | None, unit: str = "") -> str:
-    """Two places, or four where two would hide it."""
+    """The value to two decimal places, or to four if it is under 0.1."""
     if value is None:
         return "-"
     return f"{value:.4f}{unit}" if 0 < abs(value) < Decimal("0.1") else f"{value:.2f}{unit}"

@@ -1,16 +1,17 @@
 """Pieces that several commands print."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from decimal import Decimal
+from __future__ import annotations
 
-from cortex_cli.capabilities.views.activity import Activity
-from cortex_cli.capabilities.views.records import EventView, ProposalView, TradeView
-from cortex_cli.cli.output import Attention, Block, Problem, Table
-from cortex_cli.domain.events import Event
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from decimal import Decimal
+from typing import TYPE_CHECKING
+
+from cortex_cli.cli.output import Attention, Block, Table
 from cortex_cli.domain.money import cents, dollars, plain
 from cortex_cli.domain.times import wall_clock
 
-_NEEDS_ATTENTION = (Event.ORDER_REFUSED, Event.HALTED, Event.ALERT_RAISED, Event.POSITION_RECONCILED)
+if TYPE_CHECKING:
+    from cortex_cli.capabilities.views.records import EventView, ProposalView, TradeView
 
 
 def money(amount: Decimal | None) -> str:
@@ -21,16 +22,8 @@ def counted(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{name} {count}" for name, count in counts.items())
 
 
-def activity_lines(result: Activity, *, dry_run: bool = False) -> Iterator[Block]:
-    commands = {proposal.id: proposal.confirm_command for proposal in result.proposals if not dry_run}
-    for event in result.events:
-        if event.event == Event.PROPOSAL_CREATED and (command := commands.get(event.data["proposalId"])):
-            yield Attention(event.text)
-            yield Attention(f"  {command}")
-        elif event.text not in result.problems:
-            yield Attention(event.text) if event.event in _NEEDS_ATTENTION else event.text
-    for problem in result.problems:
-        yield Problem(f"problem: {problem}")
+def warning_lines(warnings: Iterable[str]) -> Iterator[Block]:
+    return (Attention(f"warning: {warning}") for warning in warnings)
 
 
 def proposal_blocks(proposals: Sequence[ProposalView]) -> Iterator[Block]:

@@ -1,10 +1,24 @@
-from collections.abc import Iterator
+"""Text output of the commands in `capabilities/account/`."""
 
-from cortex_cli.capabilities.account.status import Positions, PositionView, Status
-from cortex_cli.cli.output import Attention, Block, Table
-from cortex_cli.cli.render.shared import money, proposal_blocks
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from cortex_cli.cli.output import Attention, Block, Problem, Table, Verbatim
+from cortex_cli.cli.render.figures import figure_rows, side_by_side, tallies
+from cortex_cli.cli.render.shared import event_lines, money, proposal_blocks, trade_table, warning_lines
 from cortex_cli.domain.money import plain
 from cortex_cli.domain.times import duration, wall_clock
+
+if TYPE_CHECKING:
+    from cortex_cli.capabilities.account.audit import Audit, Why
+    from cortex_cli.capabilities.account.doctor import Health
+    from cortex_cli.capabilities.account.report import Report
+    from cortex_cli.capabilities.account.status import Positions, PositionView, Status
+    from cortex_cli.capabilities.account.trades import Trades
+
+_MORE = "(earlier events are left out; --limit 0 shows them all)"
 
 
 def _nearest_exit(position: PositionView) -> str:
@@ -30,7 +44,7 @@ def _cover(position: PositionView) -> str:
     return ", ".join(parts + ([f"{plain(uncovered)} NOT COVERED"] if uncovered else [])) or "-"
 
 
-def position_table(positions: list[PositionView], *, broker_stops: bool = False) -> Table:
+def _position_table(positions: list[PositionView], *, broker_stops: bool = False) -> Table:
     rows = [
         (
             *(each.symbol, _shares(each), money(each.cost_basis), money(each.price)),
@@ -44,7 +58,7 @@ def position_table(positions: list[PositionView], *, broker_stops: bool = False)
 
 
 def positions(result: Positions) -> Iterator[Block]:
-    yield position_table(result.positions) if result.positions else "No positions."
+    yield _position_table(result.positions) if result.positions else "No positions."
 
 
 def status(result: Status) -> Iterator[Block]:
@@ -54,14 +68,14 @@ def status(result: Status) -> Iterator[Block]:
     yield f"Mode {mode}; buys {result.execution}, exits {result.exit_execution}; market {market}"
     if result.halted:
         yield Attention(f"HALTED ({'all orders' if result.halted.all_orders else 'entries'}): {result.halted.reason}")
-    yield from (Attention(f"warning: {warning}") for warning in result.warnings)
+    yield from warning_lines(result.warnings)
     yield from (Attention(f"alert since {wall_clock(alert.since)}: {alert.message}") for alert in result.alerts)
     yield ""
     age = f"{wall_clock(result.as_of)} ({duration(result.now - result.as_of)} ago)" if result.as_of else "no tick yet"
     figures = (money(result.equity), money(result.cash), money(result.day_pnl), str(result.open_orders), age)
     yield Table((">Equity", ">Cash", ">Day P&L", ">Open orders", "As of"), [figures])
     yield ""
-    yield position_table(result.positions, broker_stops=result.broker_stops) if result.positions else "No positions."
+    yield _position_table(result.positions, broker_stops=result.broker_stops) if result.positions else "No positions."
     yield ""
     yield from proposal_blocks(result.proposals) if result.proposals else ["No open proposals."]
     yield ""
@@ -71,3 +85,47 @@ def status(result: Status) -> Iterator[Block]:
         else:
             ending = f", exit {tick.exit_code}: {'; '.join(tick.problems)}" if tick.exit_code else ""
             yield f"{name} last ran {duration(result.now - tick.at)} ago{ending}"
+
+
+def trades(result: Trades) -> Iterator[Block]:
+    if result.csv is not None:
+        yield Verbatim(result.csv)
+        return
+    if not result.trades:
+        yield "No closed trades."
+        return
+    yield from (trade_table(result.trades), "", side_by_side({"This book": figure_rows(result.summary)}))
+    yield from tallies(result.summary)
+
+
+def audit(result: Audit) -> Iterator[Block]:
+    yield from (Problem(f"problem: {problem}") for problem in result.problems)
+    if result.ok:
+        yield f"{result.checked} events, no gaps, and every book agrees with the log."
+    elif result.ok is None:
+        yield from [_MORE] if result.more else []
+        yield from event_lines(result.events) if result.events else ["No events."]
+
+
+def why(result: Why) -> Iterator[Block]:
+    yield result.summary
+    yield from (f"In the way of a buy now: {obstacle}" for obstacle in result.in_the_way)
+    if result.position:
+        yield from ("", _position_table([result.position]))
+    if result.events:
+        yield from ("", _MORE) if result.more else ("",)
+        yield from event_lines(result.events)
+
+
+def report(result: Report) -> Iterator[Block]:
+    yield f"Wrote {result.path}"
+
+
+def doctor(result: Health) -> Iterator[Block]:
+    """Under --quiet a passing check prints nothing, so cron mails only when action is due."""
+    line = str if result.ok else Attention
+    for finding in result.findings:
+        yield line(f"{finding.severity} ({finding.check}): {finding.message}")
+        yield line(f"  fix: {finding.fix}")
+    if result.ok:
+        yield "Nothing needs action." if result.findings else "All is well."

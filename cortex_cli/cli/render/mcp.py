@@ -1,8 +1,15 @@
+"""Text output of `cortex mcp`."""
+
+from __future__ import annotations
+
 import json
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from cortex_cli.cli.output import Block, Problem, Verbatim
-from cortex_cli.mcp.mcp_command import ClientSetup
+
+if TYPE_CHECKING:
+    from cortex_cli.mcp.command import ClientSetup
 
 
 def mcp(result: ClientSetup) -> Iterator[Block]:

@@ -1,0 +1,87 @@
+"""Text output of the commands in `capabilities/setup/`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from cortex_cli.cli.output import Attention, Block, Table, Verbatim
+from cortex_cli.cli.render.shared import event_lines, money, trade_table
+
+if TYPE_CHECKING:
+    from cortex_cli.capabilities.setup.connect import Connections
+    from cortex_cli.capabilities.setup.demo import Demo
+    from cortex_cli.capabilities.setup.init import AddedSignal, NewHome, PaperReset
+    from cortex_cli.capabilities.setup.prices import FetchedPrices
+    from cortex_cli.capabilities.setup.recover import Recovery
+    from cortex_cli.capabilities.setup.schedule import Schedule
+
+
+def init(result: NewHome) -> Iterator[Block]:
+    yield f"Made {', '.join(result.created)} in {result.home}"
+    yield ""
+    yield "It trades on paper, at invented prices. Read cortex.yaml, then try a trade:"
+    yield from (f"  {step}" for step in result.next_steps)
+    yield ""
+    yield "`intake` prints the ID. If the market is closed, add --now 2026-03-02T10:00 to each command."
+    yield ""
+    yield "For real prices, still on paper, set `quoteSource: alpaca` in cortex.yaml. Then save your keys, clear the"
+    yield "trial, start the timers (`schedule --cron` where there is no systemd) and check the whole:"
+    yield from (f"  {step}" for step in result.later_steps)
+
+
+def signal_add(result: AddedSignal) -> Iterator[Block]:
+    yield f"Added a signal for {result.symbol} to {result.file}; the next `cortex intake` reads it."
+
+
+def paper_reset(result: PaperReset) -> Iterator[Block]:
+    yield f"The paper account starts again with {money(result.cash)} and {result.seed_positions} seed position(s)."
+
+
+def demo(result: Demo) -> Iterator[Block]:
+    yield "The real ticks, on invented signals and prices, in a temporary home."
+    for step in result.steps:
+        yield from ("", f"$ {step.command}")
+        yield from [f"  {event.text}" for event in step.events] or ["  no exit is due"]
+    yield from ("", "$ cortex trades", trade_table(result.trades), "", "$ cortex audit")
+    yield from event_lines(result.audit)
+    yield from ("", "Next, make a home of your own: cortex init ~/cortex")
+
+
+def connect(result: Connections) -> Iterator[Block]:
+    if result.message:
+        yield result.message
+    else:
+        yield Table(("Service", "Credential"), [(each.name, each.origin or "none") for each in result.connections])
+
+
+connections = connect
+
+
+def schedule(result: Schedule) -> Iterator[Block]:
+    if result.written or not (result.crontab or result.units):
+        yield from (f"Wrote {path}" for path in result.written)
+        yield from (f"Removed {path}" for path in result.removed)
+        yield from result.notes
+        return
+    yield from (f"# {note}" for note in result.notes)
+    if result.crontab:
+        yield Verbatim(result.crontab)
+    yield from (Verbatim(f"\n# {name}\n{text}") for name, text in result.units.items())
+
+
+def prices_fetch(result: FetchedPrices) -> Iterator[Block]:
+    yield f"Saved daily bars of {len(result.saved)} symbol(s) from {result.provider}."
+    if result.saved:
+        rows = [[each.symbol, str(each.rows), str(each.first), str(each.last), each.file] for each in result.saved]
+        yield Table(["Symbol", ">Rows", "First", "Last", "File"], rows)
+    yield from (f"{each.symbol}: {note}" for each in result.saved for note in each.notes)
+    yield from (f"Not saved: {failure}" for failure in result.failures)
+
+
+def recover(result: Recovery) -> Iterator[Block]:
+    for each in result.restored:
+        kept = f"; the damaged file is kept as {each.damaged_copy}" if each.damaged_copy else ""
+        yield Attention(f"Restored {each.file} {each.how}{kept}")
+    if not result.restored:
+        yield "Nothing is damaged."

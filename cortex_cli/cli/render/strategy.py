@@ -1,0 +1,189 @@
+"""Text output of the commands in `capabilities/strategy/`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from cortex_cli.cli.output import Attention, Block, Problem, Table, Verbatim
+from cortex_cli.cli.render.figures import chart, figure_rows, number, side_by_side, tallies
+from cortex_cli.cli.render.shared import counted, money, warning_lines
+from cortex_cli.domain.fields import PERIOD_MAX
+
+if TYPE_CHECKING:
+    from cortex_cli.capabilities.strategy.portfolios import Portfolios
+    from cortex_cli.capabilities.strategy.profile_edit import ProfileView, Saved
+    from cortex_cli.capabilities.strategy.reference import Fields, Schema, Strategy, Templates
+    from cortex_cli.capabilities.strategy.replay import Choice, Replayed, Summary
+    from cortex_cli.capabilities.strategy.scorecard import Scorecard
+    from cortex_cli.capabilities.strategy.validate import ValidationView
+
+_INTRODUCTION = f"""# Datapoints
+
+Every built-in field that a rule card can test. `cortex fields --markdown` writes this page.
+
+Numbers take `== != >= > <= <`, strings and booleans `==` and `!=`, and lists `has`. A missing field fails every
+operator. N is any number of days from 2 to {PERIOD_MAX}. The groups `ta`, `conviction` and `predictions` are fetched
+only when a rule names them. A `file`, `http` or `mcp` source adds its own columns as fields.
+"""
+_CHOICES_SHOWN = 25
+
+
+def validate(result: ValidationView) -> Iterator[Block]:
+    for kind, findings in (("error", result.errors), ("warning", result.warnings)):
+        for finding in findings:
+            place = f"{result.file}:{finding.line}" if finding.line else result.file
+            yield Problem(": ".join(filter(None, (kind, place, finding.path, finding.message))))
+    for change in result.changes or ():
+        line = f"{change.path}: {json.dumps(change.old)} -> {json.dumps(change.new)}"
+        yield Attention(f"! {line}  (loosens risk)") if change.loosens else f"  {line}"
+    if result.changes == []:
+        yield "No changes."
+    if result.refused:
+        yield Problem("refused: this edit loosens risk")
+    elif result.ok:
+        yield f"{result.file} is valid."
+    else:
+        yield f"{len(result.errors)} error(s), {len(result.warnings)} warning(s)."
+
+
+profile_check = validate
+
+
+def profile_get(result: ProfileView) -> Iterator[Block]:
+    yield Verbatim(result.model_dump_json(include={"revision", "profile"}, indent=2, ensure_ascii=True) + "\n")
+
+
+def profile_save(result: Saved) -> Iterator[Block]:
+    yield from validate(result)
+    yield f"Saved as revision {result.revision}."
+    yield from map(Attention, result.notes)
+
+
+def fields(result: Fields) -> Iterator[Block]:
+    if not result.markdown:
+        rows = [(each.group, each.name, each.type, each.description) for each in result.fields]
+        yield Table(("Group", "Field", "Type", "Meaning"), rows)
+        return
+    yield Verbatim(_INTRODUCTION)
+    for group, members in groupby(result.fields, lambda each: each.group):
+        yield from ("", f"## {group}", "", "| Field | Type | Meaning |", "|---|---|---|")
+        yield from (f"| `{each.name}` | {each.type} | {each.description} |" for each in members)
+
+
+def schema(result: Schema) -> Iterator[Block]:
+    yield Verbatim(result.model_dump_json(indent=2) + "\n")
+
+
+def strategy(result: Strategy) -> Iterator[Block]:
+    yield from warning_lines(result.warnings)
+    for heading, sentences in result.sections.items():
+        yield heading
+        yield from (f"  {sentence}" for sentence in sentences)
+
+
+def template(result: Templates) -> Iterator[Block]:
+    if len(result.templates) > 1:
+        yield Table(("Name", "Does", "Needs"), [(each.name, each.about, each.needs) for each in result.templates])
+        return
+    (chosen,) = result.templates
+    card = chosen.card
+    yield f"# {chosen.about}. Needs {chosen.needs}. Paste it under entry.rules."
+    yield f"- label: {card['label']}"
+    yield from [f"  source: {card['source']}"] if "source" in card else []
+    yield "  constraints:" + ("" if card["constraints"] else " []")
+    for each in card["constraints"]:
+        yield f'    - {{field: {each["field"]}, op: "{each["op"]}", value: {json.dumps(each["value"])}}}'
+
+
+def _rows(summary: Summary) -> dict[str, str]:
+    return figure_rows(summary) | {
+        "Final equity": money(summary.final_equity),
+        "Still open": str(summary.open_positions),
+    }
+
+
+def _brief(summary: Summary | None) -> tuple[str, ...]:
+    if summary is None:
+        return ()
+    return (
+        number(summary.return_pct, "%"),
+        number(summary.max_drawdown_pct, "%"),
+        number(summary.sharpe),
+        str(summary.trades),
+    )
+
+
+def _sweep(choices: list[Choice]) -> Iterator[Block]:
+    figures, holdout = ["Return", "Drawdown", "Sharpe", "Trades"], choices[0].holdout
+    headings = ["#", *choices[0].settings, *figures, *(f"Holdout {name.lower()}" for name in figures if holdout)]
+    rows = [
+        (str(rank), *map(json.dumps, each.settings.values()), *_brief(each.summary), *_brief(each.holdout))
+        for rank, each in enumerate(choices[:_CHOICES_SHOWN], 1)
+    ]
+    yield Table([f">{heading}" for heading in headings], rows)
+    if len(choices) > _CHOICES_SHOWN:
+        yield f"({len(choices) - _CHOICES_SHOWN} more with --json)"
+    if holdout:
+        yield f"The holdout, {holdout.first_day} to {holdout.last_day}, played no part in the ranking."
+    else:
+        yield "The best of many tries flatters itself: --holdout DATE tests each choice on later days."
+    yield from ("", "The first choice:")
+
+
+def replay(result: Replayed) -> Iterator[Block]:
+    summary = result.summary
+    yield from _sweep(result.sweep) if result.sweep else ()
+    yield from (f"{summary.first_day} to {summary.last_day}, from {money(summary.starting_cash)}", "")
+    yield from chart([point.equity for point in result.equity])
+    old = {"Old profile": _rows(result.against)} if result.against else {}
+    yield from ("", side_by_side(old | {"This profile": _rows(summary)}))
+    if held := summary.benchmark:
+        gain, fall = number(held.return_pct, "%"), number(held.max_drawdown_pct, "%")
+        yield f"Holding {held.symbol}: return {gain}, drawdown {fall}"
+    yield from tallies(summary)
+    yield from ("", f"Skips: {counted(summary.skips) or 'none'}")
+    if summary.unpriced:
+        yield Attention(f"{sum(summary.unpriced.values())} signal(s) had no prices: {counted(summary.unpriced)}")
+    yield from ("", *result.assumptions)
+    yield from warning_lines(result.warnings)
+    yield from (Problem(f"failed: {threshold}") for threshold in result.failed_thresholds)
+
+
+def scorecard(result: Scorecard) -> Iterator[Block]:
+    rows = [
+        (
+            *("" if index else group.group, str(score.days), str(score.count), number(score.mean_pct, "%")),
+            *(number(score.median_pct, "%"), number(score.hit_rate_pct, "%")),
+            "-" if score.ci_low_pct is None else f"{number(score.ci_low_pct)} to {number(score.ci_high_pct, '%')}",
+        )
+        for group in result.groups
+        for index, score in enumerate(group.horizons)
+    ]
+    yield Table((result.by, ">Days", ">Signals", ">Mean", ">Median", ">Hit rate", ">95% interval of the mean"), rows)
+    yield ""
+    yield "From the first open after each signal to the close of that many sessions. A bearish signal gains on a fall."
+    yield "Signals close together are not independent, so the true intervals are wider."
+    if result.unpriced:
+        yield Attention(f"{sum(result.unpriced.values())} signal(s) had no prices: {counted(result.unpriced)}")
+    yield from warning_lines(result.warnings)
+
+
+def _percent(value: float | None) -> str:
+    return "" if value is None else f"{value:.1f}%"
+
+
+def portfolios(result: Portfolios) -> Iterator[Block]:
+    yield f"From {'ShadowAlpha at' if result.transport == 'live' else 'the fixture'} {result.origin}"
+    rows = [
+        (
+            *(str(each.id), each.name or "", each.status or ""),
+            "" if each.open_positions is None else str(each.open_positions),
+            *(_percent(each.win_rate_pct), _percent(each.return_pct), "yes" if each.followed else ""),
+        )
+        for each in result.portfolios
+    ]
+    headings = (">ID", "Name", "Status", ">Open", ">Win rate", ">Return", "Followed")
+    yield Table(headings, rows) if rows else "No portfolios."

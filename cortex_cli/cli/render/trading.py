@@ -1,0 +1,99 @@
+"""Text output of the commands in `capabilities/trading/`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from cortex_cli.cli.output import Attention, Block, Problem, Table
+from cortex_cli.cli.render.shared import money, proposal_blocks
+from cortex_cli.domain.events import Event
+from cortex_cli.domain.money import plain
+from cortex_cli.domain.times import wall_clock
+
+if TYPE_CHECKING:
+    from cortex_cli.capabilities.trading.decide import Outcome
+    from cortex_cli.capabilities.trading.history import Orders, Proposals
+    from cortex_cli.capabilities.trading.live import Arming, Disarming
+    from cortex_cli.capabilities.trading.ticks import Tick
+    from cortex_cli.capabilities.views.activity import Activity
+
+
+_NEEDS_ATTENTION = (Event.ORDER_REFUSED, Event.HALTED, Event.ALERT_RAISED, Event.POSITION_RECONCILED)
+
+
+def _activity_lines(result: Activity, *, dry_run: bool = False) -> Iterator[Block]:
+    commands = {proposal.id: proposal.confirm_command for proposal in result.proposals if not dry_run}
+    for event in result.events:
+        if event.event == Event.PROPOSAL_CREATED and (command := commands.get(event.data["proposalId"])):
+            yield Attention(event.text)
+            yield Attention(f"  {command}")
+        elif event.text not in result.problems:
+            yield Attention(event.text) if event.event in _NEEDS_ATTENTION else event.text
+    for problem in result.problems:
+        yield Problem(f"problem: {problem}")
+
+
+def _tick(result: Tick, summary: str) -> Iterator[Block]:
+    if result.dry_run:
+        yield "Dry run: nothing below was sent or saved."
+    yield from (f"note: {warning}" for warning in result.warnings)
+    yield from _activity_lines(result, dry_run=result.dry_run)
+    if not result.in_hours:
+        summary = "the market is closed and marketHoursOnly is set"
+    yield f"{result.tick}: {summary}"
+
+
+def intake(result: Tick) -> Iterator[Block]:
+    expired = f", {result.signals_expired} expired" if result.signals_expired else ""
+    return _tick(result, f"{result.signals_received} new signal(s){expired}, {len(result.proposals)} proposal(s)")
+
+
+def manage(result: Tick) -> Iterator[Block]:
+    return _tick(result, f"{len(result.proposals)} proposal(s), {len(result.orders)} order(s)")
+
+
+def _outcome(result: Outcome) -> Iterator[Block]:
+    yield from _activity_lines(result)
+    for sale in result.waiting:
+        yield Attention(f"the sale of {sale.symbol} ({sale.id}) is not sent yet; `cortex manage` sends it once it can")
+    if not result.events:
+        yield "nothing to do"
+
+
+def resume(result: Outcome) -> Iterator[Block]:
+    yield from _outcome(result)
+    if result.halted:
+        yield Attention(f"entries are still halted: {result.halted}")
+
+
+def proposals(result: Proposals) -> Iterator[Block]:
+    yield from proposal_blocks(result.proposals) if result.proposals else ["No proposals."]
+
+
+def orders(result: Orders) -> Iterator[Block]:
+    rows = [
+        (
+            *(each.id, wall_clock(each.created_at), each.action, each.symbol, plain(each.shares), each.status),
+            *(plain(each.filled_shares), money(each.fill_price)),
+            each.note or (f"stop at {money(each.stop_price)}" if each.stop_price else each.rule),
+        )
+        for each in result.orders
+    ]
+    headings = ("ID", "Sent", "Action", "Symbol", ">Shares", "Status", ">Filled", ">At", "Note")
+    yield Table(headings, rows) if rows else "No orders."
+
+
+def arm(result: Arming) -> Iterator[Block]:
+    yield from result.preview
+    yield f"Armed {result.broker} account {result.account}. After an edit, buys stop until you arm again."
+
+
+def disarm(result: Disarming) -> Iterator[Block]:
+    if result.was_armed:
+        yield "Disarmed. Nothing is sent now, stops included. Orders that rest at the broker stay there."
+    else:
+        yield "Nothing was armed."
+
+
+confirm = reject = close = halt = split = adopt = orders_resolve = _outcome

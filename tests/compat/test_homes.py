@@ -21,8 +21,9 @@ def contains(new, old):
     return new == old
 
 
-@pytest.fixture(params=sorted(HOMES.iterdir()), ids=lambda path: path.name)
+@pytest.fixture(params=sorted(set(HOMES.iterdir()) - set(HOMES.glob("*-*"))), ids=lambda path: path.name)
 def kept(request, tmp_path):
+    """Each home that `make_home` wrote. `released.py` opens those named after a broker."""
     desk = LiveDesk(tmp_path / "cortex", Exchange(), SimpleNamespace(env={}, profile={}))
     shutil.copytree(request.param / "home", desk.home, dirs_exist_ok=True)
     desk.settings = json.loads((desk.home / "cortex.json").read_text())
@@ -33,6 +34,7 @@ def kept(request, tmp_path):
 
 def test_it_shows_what_it_showed(kept):
     now = looks(kept)
+    del kept.seen["paper status"]["brokerStops"]  # Release 0.1 ignored `exit.brokerStop` on paper.
     assert [look for look, seen in kept.seen.items() if not contains(now[look], seen)] == []
     assert [each["status"] for each in now["live orders"]["orders"]].count("working") == 2
 

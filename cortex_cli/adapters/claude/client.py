@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from cortex_cli.adapters.common.deadline import within
 from cortex_cli.adapters.common.net.credentials import Credentials, check_destination, is_loopback
-from cortex_cli.adapters.common.net.web import host_of, within
+from cortex_cli.adapters.common.net.web import host_of
 from cortex_cli.domain.errors import CortexError, ServiceError, excerpt
 from cortex_cli.domain.secrets import scrub
 

@@ -1,11 +1,12 @@
 """Poll every source side by side, so that one that hangs or fails costs only itself."""
 
-import time
 from collections.abc import Mapping, Sequence
+from concurrent.futures import wait
 from datetime import datetime
-from threading import Thread
+from functools import partial
 from typing import Any
 
+from cortex_cli.adapters.common.deadline import start
 from cortex_cli.domain.errors import CortexError
 from cortex_cli.engine.ports import Poll, Source
 
@@ -17,23 +18,16 @@ class SideBySide:
         self._sources, self._seconds_max = sources, seconds_max
 
     def poll(self, cursors: Mapping[str, Mapping[str, Any]], now: datetime) -> dict[str, Poll]:
-        def failed(source: Source, reason: str) -> Poll:
-            return Poll(cursor=dict(cursors.get(source.name, {})), failures=[reason])
-
-        def run(source: Source) -> None:
-            try:
-                polls[source.name] = source.poll(cursors.get(source.name, {}), now)
-            except CortexError as error:
-                polls[source.name] = failed(source, error.message)
-            except Exception as error:  # A bug in one source must not stop the others.
-                polls[source.name] = failed(source, f"{type(error).__name__}: {error}")
-
-        polls = {source.name: failed(source, f"no answer within {self._seconds_max:g} s") for source in self._sources}
-        # Daemon threads, because one that is stuck in a read would otherwise keep the process from exiting.
-        threads = [Thread(target=run, args=(source,), daemon=True) for source in self._sources]
-        deadline = time.monotonic() + self._seconds_max
-        for thread in threads:
-            thread.start()
-        for thread in threads:
-            thread.join(max(0.0, deadline - time.monotonic()))
-        return dict(polls)
+        calls = {each.name: start(partial(each.poll, cursors.get(each.name, {}), now)) for each in self._sources}
+        wait(calls.values(), self._seconds_max)
+        polls = {}
+        for name, call in calls.items():
+            if not call.done():
+                reason = f"no answer within {self._seconds_max:g} s"
+            elif (error := call.exception()) is not None:
+                reason = error.message if isinstance(error, CortexError) else f"{type(error).__name__}: {error}"
+            else:
+                polls[name] = call.result()
+                continue
+            polls[name] = Poll(cursor=dict(cursors.get(name, {})), failures=[reason])
+        return polls

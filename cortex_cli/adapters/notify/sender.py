@@ -4,10 +4,12 @@ import logging
 import re
 import time
 from collections.abc import Mapping, Sequence
+from concurrent.futures import wait
 from dataclasses import dataclass, replace
-from threading import Thread
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from cortex_cli.adapters.common.deadline import start
 from cortex_cli.domain.errors import BadInput
 from cortex_cli.domain.secrets import remember_secret
 
@@ -47,16 +49,14 @@ def send(messages: Mapping[str, Sequence[Message]]) -> dict[str, Delivery]:
     logger.propagate = False
     logger.handlers = [logging.NullHandler()]
     deadline = time.monotonic() + DEADLINE_SECONDS
-    deliveries, threads = {}, []
+    deliveries, calls = {}, []
     for url, each in messages.items():
         if (client := _client(url)) is None:
             deliveries[url] = Delivery(fault="is not a URL that apprise can use")
             continue
         deliveries[url] = Delivery(fault=f"did not answer within {DEADLINE_SECONDS:g} s")
-        threads.append(Thread(target=_deliver, args=(client, each, deliveries[url], deadline), daemon=True))
-        threads[-1].start()
-    for thread in threads:
-        thread.join(max(0.0, deadline - time.monotonic()))
+        calls.append(start(partial(_deliver, client, each, deliveries[url], deadline)))
+    wait(calls, deadline - time.monotonic())
     return {url: replace(delivery) for url, delivery in deliveries.items()}
 
 

@@ -5,11 +5,12 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
-from threading import Thread, current_thread, main_thread
+from threading import current_thread, main_thread
 from typing import Any, Generic, TextIO, TypeVar
 
 from pydantic import ValidationError
 
+from cortex_cli.adapters.common.deadline import start
 from cortex_cli.domain.errors import ServiceError, excerpt
 
 T = TypeVar("T")
@@ -47,24 +48,19 @@ class Call(Generic[T]):
     """Starts at once, in a daemon thread that is abandoned at the deadline."""
 
     def __init__(self, what: str, work: Callable[[], T], seconds: float) -> None:
-        self._outcome: tuple[T] | PluginFailed = PluginFailed(f"{what}: no answer within {seconds:g} s")
-        self._deadline = time.monotonic() + seconds
+        self._what, self._seconds, self._deadline = what, seconds, time.monotonic() + seconds
         if not isinstance(sys.stdout, _MainThreadOnly):
             sys.stdout = _MainThreadOnly(sys.stdout)
-        self._thread = Thread(target=self._run, args=(what, work), daemon=True)
-        self._thread.start()
-
-    def _run(self, what: str, work: Callable[[], T]) -> None:
-        try:
-            self._outcome = (work(),)
-        except BaseException as error:
-            self._outcome = failure(what, error)
+        self._future = start(work)
 
     def result(self) -> T:
-        self._thread.join(max(0.0, self._deadline - time.monotonic()))
-        if isinstance(outcome := self._outcome, PluginFailed):
-            raise outcome
-        return outcome[0]
+        try:
+            error = self._future.exception(self._deadline - time.monotonic())
+        except TimeoutError:
+            error = Fault(f"no answer within {self._seconds:g} s")
+        if error is not None:
+            raise failure(self._what, error)
+        return self._future.result()
 
 
 class _Interrupted(BaseException):

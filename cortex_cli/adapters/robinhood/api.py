@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from functools import cached_property
 from typing import Any
 
 from cortex_cli.adapters.common.net.credentials import Credentials
@@ -57,6 +56,7 @@ class RobinhoodApi:
         self.settings, self.clock = settings, clock
         self._tokens = Tokens(credentials, settings.url)
         self._client = McpClient("Robinhood", settings.url, mode="legacy")
+        self._account_number: str | None = None
 
     def close(self) -> None:
         self._client.close()
@@ -99,9 +99,12 @@ class RobinhoodApi:
             cursors.append(data["next"])
         raise ServiceError(f"Robinhood's list of {key} did not end after {len(cursors)} pages")
 
-    @cached_property
+    @property
     def account_number(self) -> str:
-        return self._agentic_in(self.read("get_accounts", {}))
+        """Not a `cached_property`, whose lock in Python 3.11 makes every thread wait behind one slow call."""
+        if self._account_number is None:
+            self._account_number = self._agentic_in(self.read("get_accounts", {}))
+        return self._account_number
 
     def account_reached_by(self, token: str) -> str:
         """Verify a token that has not been saved yet."""

@@ -2,12 +2,12 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from threading import Lock, Thread
+from threading import Lock
 from typing import Any, Literal, TypeVar
 
 import httpx2
@@ -16,6 +16,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import MCPError, RequestTimeoutError
 from mcp_types import INVALID_PARAMS, METHOD_NOT_FOUND, TextContent
 
+from cortex_cli.adapters.common.deadline import start
 from cortex_cli.domain.errors import ServiceError, excerpt
 from cortex_cli.domain.money import to_decimal
 from cortex_cli.domain.text import parse_json
@@ -95,18 +96,29 @@ class _Limited(httpx2.AsyncByteStream):
             await self._stream.aclose()
 
 
-@dataclass(frozen=True, slots=True)
-class _Link:
-    """An open session, and the thread whose event loop runs it."""
+class _Session:
+    """One MCP session, run by `serve` on an event loop in its own thread. `ready` resolves once it is open."""
 
-    client: Client
-    loop: asyncio.AbstractEventLoop
-    stop: asyncio.Event
-    thread: Thread
+    def __init__(self, headers: Mapping[str, str], serve: "Callable[[_Session], Coroutine[None, None, None]]") -> None:
+        self.trace, self.stop, self.broken = _Trace(headers), asyncio.Event(), False
+        self.ready: Future[tuple[Client, asyncio.AbstractEventLoop]] = Future()
+        self._ended = start(lambda: asyncio.run(serve(self)))
+
+    def accepts(self, headers: Mapping[str, str]) -> bool:
+        """Whether a call may use it. One with a newer token must not fail because an older one is being refused."""
+        is_alive = not self.broken and not self._ended.done()
+        return is_alive and (self.ready.done() or headers == self.trace.headers)
+
+    def close(self) -> None:
+        self.ready.cancel()
+        with suppress(Exception):  # It never opened, has ended already, or is slow to end.
+            _, loop = self.ready.result()
+            loop.call_soon_threadsafe(self.stop.set)
+            self._ended.result(_CLOSE_SECONDS)
 
 
 class McpClient:
-    """Connects on the first call and stays connected until `close`. Threads may share it. It never retries.
+    """Connects on the first call and stays connected until `close`. Threads' calls overlap. It never retries.
 
     `name` is for messages. `mode="legacy"` saves a request to a server that is known to need `initialize`.
     """
@@ -124,7 +136,7 @@ class McpClient:
         self.name, self.url, self.headers = name, url, dict(headers or {})
         self._mode, self._timeout, self._limit = mode, timeout, reply_bytes_max
         self._lock = Lock()
-        self._link: _Link | None = None
+        self._sessions: list[_Session] = []
 
     def call(
         self,
@@ -145,11 +157,9 @@ class McpClient:
 
     def close(self) -> None:
         with self._lock:
-            link, self._link = self._link, None
-        if link:
-            with suppress(RuntimeError):  # Its loop has ended already.
-                link.loop.call_soon_threadsafe(link.stop.set)
-            link.thread.join(_CLOSE_SECONDS)
+            sessions, self._sessions = self._sessions, []
+        for session in sessions:
+            session.close()
 
     def _run(
         self,
@@ -159,40 +169,36 @@ class McpClient:
         timeout: float | None,
     ) -> T:
         trace = _Trace({**self.headers, **(headers or {})})
-        link = self._connect(what, trace.headers)
+        with self._lock:
+            session = next((each for each in self._sessions if each.accepts(trace.headers)), None)
+            if session is None:
+                self._sessions.append(session := _Session(trace.headers, self._serve))
+        try:
+            client, loop = session.ready.result(self._timeout)
+        except Exception as error:
+            session.broken = True
+            raise self._failure(what, error, session.trace, connected=False) from None
 
         async def traced() -> T:
             _trace.set(trace)
-            return await request(link.client)
+            return await request(client)
 
-        future = asyncio.run_coroutine_threadsafe(traced(), link.loop)
+        call, future = traced(), None
         try:
+            future = asyncio.run_coroutine_threadsafe(call, loop)
             return future.result(timeout or self._timeout)
         except Exception as error:
-            future.cancel()
+            if future:
+                future.cancel()
+            else:  # Another thread has closed the session.
+                call.close()
             if trace.status == 404:  # The server has forgotten the session, so the next call starts another.
-                self.close()
-            raise self._failure(what, error, trace, connected=True) from None
+                session.broken = True
+            raise self._failure(what, error, trace, connected=future is not None) from None
 
-    def _connect(self, what: str, headers: Mapping[str, str]) -> _Link:
-        with self._lock:
-            if self._link is None or not self._link.thread.is_alive():
-                trace, stop = _Trace(headers), asyncio.Event()
-                ready: Future[tuple[Client, asyncio.AbstractEventLoop]] = Future()
-                thread = Thread(target=lambda: asyncio.run(self._hold(trace, ready, stop)), daemon=True)
-                thread.start()
-                try:
-                    self._link = _Link(*ready.result(self._timeout), stop, thread)
-                except Exception as error:
-                    ready.cancel()
-                    raise self._failure(what, error, trace, connected=False) from None
-            return self._link
-
-    async def _hold(
-        self, trace: _Trace, ready: Future[tuple[Client, asyncio.AbstractEventLoop]], stop: asyncio.Event
-    ) -> None:
+    async def _serve(self, session: _Session) -> None:
         """The library's task groups must be entered and left by one task, so this one lives as long as the session."""
-        _trace.set(trace)
+        _trace.set(session.trace)
         try:
             async with httpx2.AsyncClient(
                 headers={"Accept-Encoding": "identity"},
@@ -207,11 +213,12 @@ class McpClient:
                     keep_open_on_network_error=True,
                 )
                 async with Client(transport, mode=self._mode, validate_tool_results=False) as client:
-                    ready.set_result((client, asyncio.get_running_loop()))
-                    await stop.wait()
+                    session.ready.set_result((client, asyncio.get_running_loop()))
+                    await session.stop.wait()
         except Exception as error:
-            if not ready.done():
-                ready.set_exception(error)
+            session.broken = True
+            if not session.ready.done():
+                session.ready.set_exception(error)
 
     async def _on_request(self, request: httpx2.Request) -> None:
         if request.method == "GET" and "last-event-id" not in request.headers:

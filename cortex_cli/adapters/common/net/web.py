@@ -3,20 +3,18 @@
 Messages name the host only, because a path or a query can be a secret.
 """
 
-from collections.abc import Callable, Mapping
-from concurrent.futures import Future
+from collections.abc import Mapping
 from dataclasses import dataclass
-from threading import Event, Lock, Thread
-from typing import TYPE_CHECKING, Any, TypeVar
+from threading import Event, Lock
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+from cortex_cli.adapters.common.deadline import within
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.text import parse_json
 
 if TYPE_CHECKING:
     import httpx
-
-T = TypeVar("T")
 
 DEADLINE_SECONDS = 15.0
 REPLY_BYTES_MAX = 16 * 2**20
@@ -144,26 +142,10 @@ class Web:
             raise self._late(host) from None
         except httpx.DecodingError:
             raise BadReply(f"the reply from {host} cannot be decompressed") from None
-        except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as error:
+        except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, RuntimeError) as error:
+            # RuntimeError means that another thread closed the client.
             raise NoReply(f"the exchange with {host} broke off ({type(error).__name__})") from None
         return Reply(host, response.status_code, response.headers, bytes(body))
-
-
-def within(seconds: float, work: Callable[[], T]) -> T:
-    """Raises TimeoutError, and leaves the work behind on a thread that does not keep the process alive.
-
-    HTTP clients time each read, not the whole, so a trickle of bytes or a stuck name lookup outlasts their timeouts.
-    """
-    outcome: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    Thread(target=run, daemon=True).start()
-    return outcome.result(seconds)
 
 
 def host_of(url: str) -> str:

@@ -1,4 +1,4 @@
-"""What a plugin is written against. Later releases keep these names, and only add to them. See docs/plugins.md.
+"""What a plugin is written against. Later releases keep these names, and only add to them. See docs/guide/plugins.md.
 
 A plugin's function takes one request and returns plain values. Requests may gain fields, so Cortex alone makes them.
 """

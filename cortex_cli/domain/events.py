@@ -1,4 +1,4 @@
-"""What the audit log records. docs/audit.md describes each event's data."""
+"""What the audit log records. docs/reference/audit.md describes each event's data."""
 
 from dataclasses import dataclass
 from datetime import datetime

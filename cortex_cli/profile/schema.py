@@ -1,4 +1,4 @@
-"""Every key of a profile and its default. `{}` is the safe posture. docs/profile.md says what each key means."""
+"""Every key of a profile and its default. `{}` is paper with execution off. See docs/reference/profile.md."""
 
 from datetime import date, timedelta
 from decimal import Decimal

@@ -1,4 +1,4 @@
-"""Summary figures of an equity curve and its trades, for a replay or the real book. docs/replay.md defines each."""
+"""Summary figures of an equity curve and its trades, for a replay or the real book. See docs/guide/replay.md."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence

@@ -12,7 +12,7 @@ FEEDS = (
 
 
 def test_the_datapoints_page_has_not_drifted(desk):
-    assert desk.text("fields", "--markdown").out == (ROOT / "docs" / "datapoints.md").read_text()
+    assert desk.text("fields", "--markdown").out == (ROOT / "docs/reference/datapoints.md").read_text()
 
 
 def test_fields_include_those_that_the_profile_declares(desk):

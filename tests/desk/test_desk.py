@@ -10,7 +10,7 @@ from jsonschema import validate
 from cortex_cli.app.home import Home
 from cortex_cli.app.settings import SETTINGS, Armed, active_profile
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "paper-desk.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/guide/paper-desk.md").read_text()
 EXAMPLE = re.search(r"```json\n(.*?)```", MANUAL, re.DOTALL)[1]
 ITEM, THESIS = "market_data.0.", "agent_trade_thesis."
 NO_EXITS = {THESIS + key: None for key in ("invalidation_price", "take_profit_price", "max_holding_minutes")}

@@ -64,18 +64,20 @@ def test_the_readme_makes_a_trade(user):
     assert list(user.shares()) == ["AAPL"]
 
 
-@pytest.mark.parametrize("page", ["AGENTS.md", "docs/replay.md", "docs/report.md", "docs/mcp.md", "docs/research.md"])
+@pytest.mark.parametrize(
+    "page", ["AGENTS.md", "docs/guide/replay.md", "docs/guide/report.md", "docs/guide/mcp.md", "docs/guide/research.md"]
+)
 def test_a_page_runs_as_written(trader, page):
     assert all(each.out for each in follow(trader, page))
 
 
 @pytest.mark.skipif(not shutil.which("flock"), reason="flock is in util-linux")
 def test_set_up_back_up_and_restore(user, tmp_path):
-    follow(user, "docs/operating.md")
+    follow(user, "docs/guide/operating.md")
     user.text("signal", "add", "AAPL")
     user.text("confirm", user.run("intake")["proposals"][0]["id"])
     user.text("manage")
-    backup, restore = (block for block in blocks("docs/operating.md", "sh") if "tar -" in block)
+    backup, restore = (block for block in blocks("docs/guide/operating.md", "sh") if "tar -" in block)
     subprocess.run(["sh", "-ec", backup], check=True, timeout=60)
     user.text("close", "AAPL")
     subprocess.run(["sh", "-ec", restore.replace("DATE", "*")], check=True, timeout=60)
@@ -89,11 +91,13 @@ def test_set_up_back_up_and_restore(user, tmp_path):
 
 def test_the_paper_desk_takes_its_example(desk):
     desk.quote(ACME=100)
-    assert desk.run("agent", "submit", "--document", blocks("docs/paper-desk.md", "json")[0])["decision"] == "ALLOW"
+    assert (
+        desk.run("agent", "submit", "--document", blocks("docs/guide/paper-desk.md", "json")[0])["decision"] == "ALLOW"
+    )
 
 
 def test_the_signal_examples_are_read(desk):
-    desk.write("inbox/a.csv", blocks("docs/signal-files.md", "csv")[0])
-    desk.write("inbox/b.json", blocks("docs/signal-files.md", "json")[0])
+    desk.write("inbox/a.csv", blocks("docs/reference/signal-files.md", "csv")[0])
+    desk.write("inbox/b.json", blocks("docs/reference/signal-files.md", "json")[0])
     desk.buy(AAPL=100)
     assert len(desk.events("signal_received")) == 3

@@ -60,12 +60,12 @@ def test_the_readme_links_every_page():
 
 
 def test_every_command_flag_and_tool_is_documented():
-    listed, manual = spans("docs/commands.md"), "\n".join(PAGES.values())
+    listed, manual = spans("docs/reference/commands.md"), "\n".join(PAGES.values())
     assert [
         name for name in COMMANDS if not any(f"{each} ".startswith(f"{name.replace('.', ' ')} ") for each in listed)
     ] == []
     assert {flag for name in COMMANDS for flag in flags_of(name)} - flags_in(manual) == set()
-    assert set(BINDINGS) - set(spans("docs/mcp.md")) == set()
+    assert set(BINDINGS) - set(spans("docs/guide/mcp.md")) == set()
 
 
 def test_every_profile_key_is_documented():
@@ -77,7 +77,7 @@ def test_every_profile_key_is_documented():
 
 def test_the_architecture_page_names_every_layer():
     parts = [path for path in (ROOT / "cortex_cli").iterdir() if not path.name.startswith(("_", ".", "py."))]
-    picture = " ".join(blocks("docs/architecture.md", "text")).split()
+    picture = " ".join(blocks("docs/internals/architecture.md", "text")).split()
     assert [path.name for path in parts if path.name + "/" * path.is_dir() not in picture] == []
 
 
@@ -91,7 +91,7 @@ def test_the_architecture_page_names_every_layer():
 def test_profiles_and_fragments_validate(desk, text):
     """A fragment that is a list is a list of sources."""
     if "field: ind." in text:
-        for name, source in zip(("stretch", "breakout"), blocks("docs/indicators.md", "python"), strict=True):
+        for name, source in zip(("stretch", "breakout"), blocks("docs/guide/indicators.md", "python"), strict=True):
             desk.run("indicator", "install", desk.write(f"{name}.py", source))
     path = desk.write("fragment.yaml", f"sources:\n{text}" if isinstance(yaml.safe_load(text), list) else text)
     words = ("validate", path, "--offline")

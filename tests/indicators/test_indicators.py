@@ -8,7 +8,7 @@ from cortex_cli.app.home import Home
 from cortex_cli.app.settings import SETTINGS, Armed
 from tests.support.desk import finish
 
-GUIDE = (Path(__file__).parents[2] / "docs" / "indicators.md").read_text()
+GUIDE = (Path(__file__).parents[2] / "docs/guide/indicators.md").read_text()
 EXAMPLES = re.findall(r"```python\n(.*?)```", GUIDE, re.DOTALL)
 CARD = {"label": "dear", "constraints": [{"field": "ind.last", "op": ">", "value": 50}]}
 

@@ -22,7 +22,7 @@ from tests.support.desk import finish
 
 ROOT = Path(__file__).parents[3]
 EXAMPLE = ROOT / "docs" / "cortex-example-plugin"
-GUIDE = (ROOT / "docs" / "plugins.md").read_text()
+GUIDE = (ROOT / "docs/guide/plugins.md").read_text()
 PRELUDE = """
 import pathlib, sys, time
 from pydantic import BaseModel

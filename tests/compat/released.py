@@ -7,7 +7,7 @@ Beside each home, `seen.json` is what that release showed and `exchange.json` is
   WAIT  a confirmed sale waits           TURN  its source exit is due             HUSH  its stop was rejected
   OWNS  a thesis's levels alone          BOTH  the same, and the profile's exits  SEED  a seed position
   OPEN  a buy is proposed                NOPE  a buy was rejected                 GONE  stopped out
-  SPLT  split 2:1, which the paper broker does not show yet
+  SPLT  split 2:1 since the last tick
 
 0.1-alpaca, armed, on Tuesday at 10:06:
   DULL  10 managed under a resting stop, and 3 of the owner's                     MINE  all the owner's

@@ -4,13 +4,13 @@ from datetime import datetime
 from itertools import islice
 
 from cortex_cli.adapters.alpaca.api import AlpacaApi, Params, unreadable
-from cortex_cli.adapters.common.rows import Row, Text, Time
+from cortex_cli.adapters.common.rows import ServiceRow, Text, Time
 from cortex_cli.domain.times import rfc3339
 
 PAGES_MAX = 4
 
 
-class Article(Row):
+class Article(ServiceRow):
     id: object = None
     created_at: Time
     updated_at: Time

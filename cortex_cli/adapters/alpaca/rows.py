@@ -6,14 +6,14 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from cortex_cli.adapters.common.bars.remote import BarRow
-from cortex_cli.adapters.common.rows import Number, Positive, Row, Text, Time
+from cortex_cli.adapters.common.rows import Number, Positive, ServiceRow, Text, Time
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.times import parse_time
 
 TradingDate = Annotated[date, BeforeValidator(lambda value: isinstance(value, str) and trading_date(parse_time(value)))]
 
 
-class AlpacaAccount(Row):
+class AlpacaAccount(ServiceRow):
     id: Text | None = None
     account_number: Text | None = None
     cash: Number | None = None
@@ -21,7 +21,7 @@ class AlpacaAccount(Row):
     non_marginable_buying_power: Number | None = None
 
 
-class AlpacaPosition(Row):
+class AlpacaPosition(ServiceRow):
     symbol: Text | None = None
     asset_class: object = None
     side: Text | None = None
@@ -30,7 +30,7 @@ class AlpacaPosition(Row):
     avg_entry_price: Positive | None = None
 
 
-class AlpacaOrder(Row):
+class AlpacaOrder(ServiceRow):
     id: Text | None = None
     client_order_id: Text | None = None
     status: Text | None = None
@@ -41,18 +41,18 @@ class AlpacaOrder(Row):
     replaced_by: Text | None = None
 
 
-class AlpacaTrade(Row):
+class AlpacaTrade(ServiceRow):
     price: Positive | None = Field(None, alias="p")
     at: Time | None = Field(None, alias="t")
 
 
-class AlpacaQuote(Row):
+class AlpacaQuote(ServiceRow):
     bid: Positive | None = Field(None, alias="bp")
     ask: Positive | None = Field(None, alias="ap")
     at: Time | None = Field(None, alias="t")
 
 
-class AlpacaSnapshot(Row):
+class AlpacaSnapshot(ServiceRow):
     trade: AlpacaTrade = Field(default_factory=AlpacaTrade, alias="latestTrade")
     quote: AlpacaQuote = Field(default_factory=AlpacaQuote, alias="latestQuote")
 
@@ -61,7 +61,7 @@ class AlpacaBar(BarRow, alias_generator=lambda name: name[0]):
     day: TradingDate | None = Field(None, alias="t")
 
 
-class AlpacaAction(Row):
+class AlpacaAction(ServiceRow):
     """A corporate action of any kind."""
 
     symbol: Text | None = None

@@ -19,7 +19,7 @@ Positive = Annotated[Decimal, Field(gt=0), BeforeValidator(to_decimal)]
 Time = Annotated[datetime, BeforeValidator(lambda value: isinstance(value, str) and parse_time(value))]
 
 
-class Row(BaseModel, strict=True, defer_build=True):
+class ServiceRow(BaseModel, strict=True, defer_build=True):
     """A field that is missing or unreadable takes its default, and fails the row only if it has none.
 
     Declare a field as `object` where a value of the wrong type must not be taken for a missing one.

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import AliasPath, BeforeValidator, Field
 
 from cortex_cli.adapters.common.bars.remote import BarRow
-from cortex_cli.adapters.common.rows import Number, Positive, Row, Text, Time
+from cortex_cli.adapters.common.rows import Number, Positive, ServiceRow, Text, Time
 from cortex_cli.domain.book import Holding
 from cortex_cli.domain.errors import ServiceError, excerpt
 from cortex_cli.domain.money import ZERO, round_shares
@@ -24,18 +24,18 @@ _ENDINGS = {
 UtcDate = Annotated[date, BeforeValidator(lambda value: isinstance(value, str) and parse_time(value).date())]
 
 
-class BuyingPower(Row):
+class BuyingPower(ServiceRow):
     buying_power: Number | None = None
     unleveraged_buying_power: Number | None = None
 
 
-class RobinhoodPortfolio(Row):
+class RobinhoodPortfolio(ServiceRow):
     cash: Number | None = None
     equity_value: Number | None = None
     powers: BuyingPower = Field(default_factory=BuyingPower, alias="buying_power")
 
 
-class RobinhoodPosition(Row):
+class RobinhoodPosition(ServiceRow):
     symbol: Symbol | None = None
     symbol_as_sent: Text | None = Field(None, validation_alias=AliasPath("symbol"))
     type: Text | None = None
@@ -45,7 +45,7 @@ class RobinhoodPosition(Row):
     average_buy_price: Positive | None = None
 
 
-class RobinhoodOrder(Row):
+class RobinhoodOrder(ServiceRow):
     id: Text | None = None
     ref_id: Text | None = None
     symbol: Symbol | None = None
@@ -57,20 +57,20 @@ class RobinhoodOrder(Row):
     reject_reason: Text | None = None
 
 
-class Approval(Row):
+class Approval(ServiceRow):
     id: Text | None = None
     expires_at: Time | None = None
 
 
-class ApprovalSetting(Row):
+class ApprovalSetting(ServiceRow):
     human_must_approve_trades: bool = False
 
 
-class OrderChecks(Row):
+class OrderChecks(ServiceRow):
     alert_type: Text = Field("an unnamed alert", alias="alertType")
 
 
-class RobinhoodQuote(Row):
+class RobinhoodQuote(ServiceRow):
     symbol: Symbol
     state: object = None
     has_traded: bool = True
@@ -84,11 +84,11 @@ class RobinhoodQuote(Row):
     venue_ask_time: Time | None = None
 
 
-class QuoteResult(Row):
+class QuoteResult(ServiceRow):
     quote: RobinhoodQuote
 
 
-class BarsResult(Row):
+class BarsResult(ServiceRow):
     symbol: Symbol
     bars: list[object]
 

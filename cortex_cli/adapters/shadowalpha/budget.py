@@ -17,24 +17,24 @@ _threads = Lock()
 
 
 @dataclass(slots=True)
-class Spent:
+class RecentCalls:
     for_exits: list[datetime] = field(default_factory=list)
     other: list[datetime] = field(default_factory=list)
     paused_until: datetime | None = None
 
 
-SPENT = Document("shadowalpha-budget", Spent, cache=True)
+RECENT_CALLS = Document("shadowalpha-budget", RecentCalls, cache=True)
 
 
-class Budget:
+class CallBudget:
     def __init__(self, store: Store, clock: Clock, *, for_exits: bool) -> None:
         self._store, self._clock, self._for_exits = store, clock, for_exits
 
     def spend(self) -> None:
-        """Take one call, or raise ServiceError. Times far ahead were left by another clock, and do not count."""
+        """Count one call, or raise ServiceError. Stored times far in the future (a changed clock) are ignored."""
         try:
             with _threads, self._store.transaction() as transaction:
-                spent, now = transaction.edit(SPENT), self._clock.now()
+                spent, now = transaction.edit(RECENT_CALLS), self._clock.now()
                 if spent.paused_until and now < spent.paused_until <= now + _PAUSE_MAX:
                     wait = duration(spent.paused_until - now)
                     raise ServiceError(f"ShadowAlpha is throttling this account; calls resume in {wait}")
@@ -45,7 +45,7 @@ class Budget:
         except Busy as error:
             raise ServiceError(f"the ShadowAlpha budget could not be read: {error.message}") from None
 
-    def _check(self, spent: Spent) -> None:
+    def _check(self, spent: RecentCalls) -> None:
         used_up = f"the ShadowAlpha budget of {CALLS_PER_MINUTE} calls a minute is used up"
         if len(spent.for_exits) + len(spent.other) >= CALLS_PER_MINUTE:
             raise ServiceError(used_up)
@@ -53,7 +53,7 @@ class Budget:
             raise ServiceError(f"{used_up}, but for the {KEPT_FOR_EXITS} kept for exits")
 
     def pause(self, seconds: float | None) -> None:
-        """Calling on while throttled is reported to prolong it, so exits wait too."""
+        """Stop all calls for a while, exits included: calls made while throttled are said to prolong it."""
         span = min(timedelta(seconds=min(seconds, 86_400)) if seconds else _MINUTE, _PAUSE_MAX)
         with suppress(Busy), _threads, self._store.transaction() as transaction:
-            transaction.edit(SPENT).paused_until = self._clock.now() + span
+            transaction.edit(RECENT_CALLS).paused_until = self._clock.now() + span

@@ -1,12 +1,12 @@
-"""Answers kept on disk, since each tick is a new process and calls are scarce."""
+"""ShadowAlpha's replies, cached on disk because each tick is a new process and calls are rate limited."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from decimal import Decimal
 
-from cortex_cli.adapters.shadowalpha.transport import BadReply
-from cortex_cli.adapters.shadowalpha.values import Fields
+from cortex_cli.adapters.shadowalpha.rows import Fields
+from cortex_cli.adapters.shadowalpha.transport import ToolFailed
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.engine.ports import Document, Store
 from cortex_cli.profile.schema import ShadowAlphaEnrichment
@@ -14,22 +14,22 @@ from cortex_cli.profile.sources import ShadowAlphaFeed
 
 
 @dataclass(slots=True)
-class Kept:
+class CachedReply:
     at: datetime
     until: datetime
     values: dict[str, Fields]
 
 
 @dataclass(slots=True)
-class Answers:
-    kept: dict[str, Kept] = field(default_factory=dict)
+class CachedReplies:
+    kept: dict[str, CachedReply] = field(default_factory=dict)
 
 
-ANSWERS = Document("shadowalpha-cache", Answers, cache=True)
+REPLIES = Document("shadowalpha-cache", CachedReplies, cache=True)
 
 
-class Cache:
-    """Fixtures are never cached: an edit shows at once, and invented values cannot outlive a switch to `live`."""
+class ReplyCache:
+    """Caches live replies only, so an edited fixture shows at once and its values are never used as live ones."""
 
     def __init__(self, store: Store, settings: ShadowAlphaFeed | ShadowAlphaEnrichment, minutes: Decimal) -> None:
         self._store, self._url, self._life = store, settings.url, timedelta(minutes=float(minutes))
@@ -38,7 +38,7 @@ class Cache:
     def get(self, kind: str, now: datetime) -> dict[str, dict[str, Fields]]:
         """The fresh answers of one kind, by subject."""
         prefix = f"{self._url} {kind} "
-        kept = self._store.read(ANSWERS).kept if self._on else {}
+        kept = self._store.read(REPLIES).kept if self._on else {}
         return {
             key.removeprefix(prefix): each.values
             for key, each in kept.items()
@@ -48,16 +48,16 @@ class Cache:
     def put(self, kind: str, answers: dict[str, dict[str, Fields]], now: datetime) -> None:
         if self._on and answers:
             with self._store.transaction() as transaction:
-                stored = transaction.edit(ANSWERS)
+                stored = transaction.edit(REPLIES)
                 stored.kept = {key: each for key, each in stored.kept.items() if now < each.until} | {
-                    f"{self._url} {kind} {subject}": Kept(now, now + self._life, values)
+                    f"{self._url} {kind} {subject}": CachedReply(now, now + self._life, values)
                     for subject, values in answers.items()
                 }
 
     def look_up(
         self, kind: str, subjects: Iterable[str], fetch: Callable[[str], Fields], now: datetime
     ) -> dict[str, Fields | ServiceError]:
-        """Failures are never kept. After an outage nothing more is asked, as each call would wait out its timeout."""
+        """Each subject's fields or error. Errors are not cached. An outage ends the calls, as each would time out."""
         known, fetched = self.get(kind, now), {}
         found: dict[str, Fields | ServiceError] = {}
         outage: ServiceError | None = None
@@ -71,6 +71,6 @@ class Cache:
                     found[subject] = values = fetch(subject)
                     fetched[subject] = {subject: values}
                 except ServiceError as error:
-                    found[subject], outage = error, None if isinstance(error, BadReply) else error
+                    found[subject], outage = error, None if isinstance(error, ToolFailed) else error
         self.put(kind, fetched, now)
         return found

@@ -14,7 +14,7 @@ _FOR_FEEDS = CALLS_PER_MINUTE - KEPT_FOR_EXITS
 
 
 def _calls_per_poll(feed: ShadowAlphaFeed) -> int:
-    """A listing that is kept for a minute or more is too rare to count."""
+    """The calls that one poll makes. The portfolio listing counts only if it is cached for under a minute."""
     return len(feed.portfolios) + (feed.list_refresh_minutes < 1) if isinstance(feed, PortfolioSource) else 1
 
 
@@ -23,7 +23,7 @@ def _per_minute(calls: int, every_ms: int) -> int:
 
 
 def _fitting(calls: int, every_ms: int, room: int) -> int:
-    """The cadence as it is if it fits, else the fastest in whole seconds that does."""
+    """`every_ms` if it makes at most `room` calls a minute, else the shortest whole-second interval that does."""
     return every_ms if _per_minute(calls, every_ms) <= room else ceil(60 / (room // calls)) * 1000
 
 

@@ -1,35 +1,48 @@
 """`conviction.*` and `predictions.*`: what ShadowAlpha knows of one symbol."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from typing import Annotated
 
-from cortex_cli.adapters.shadowalpha.cache import Cache
-from cortex_cli.adapters.shadowalpha.transport import PAGE, Transport
-from cortex_cli.adapters.shadowalpha.values import FieldMap, Fields, flag, listed, mean, missing, number, pick, text
+from pydantic import BeforeValidator
+
+from cortex_cli.adapters.common.rows import ServiceRow
+from cortex_cli.adapters.shadowalpha.cache import ReplyCache
+from cortex_cli.adapters.shadowalpha.rows import Fields, FieldsRow, Float, ShortText, rule_field
+from cortex_cli.adapters.shadowalpha.transport import PAGE, Transport, listed, missing
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.signals import Scalar
 from cortex_cli.engine.ports import Clock, Store
 from cortex_cli.profile.schema import ShadowAlphaEnrichment
 from cortex_cli.strategy.cards import Unavailable
 
-
-def _length(value: object) -> int | None:
-    return len(value) if isinstance(value, list) else None
+ListLength = Annotated[int, BeforeValidator(lambda value: len(value) if isinstance(value, list) else None)]
 
 
-_CONVICTION: FieldMap = {
-    "conviction.bullPoints": ("bull_case", _length),
-    "conviction.bearPoints": ("bear_case", _length),
-    "conviction.consensusCount": ("consensus_count", number),
-    "conviction.avgShadowScore": ("avg_shadow_score", number),
-    "conviction.avgConfidence": ("avg_confidence", number),
-    "conviction.buyZoneActive": ("buy_zone_active", flag),
-}
+class Conviction(FieldsRow):
+    analyzed: bool | None = None
+    bull_case: ListLength | None = rule_field("conviction.bullPoints")
+    bear_case: ListLength | None = rule_field("conviction.bearPoints")
+    consensus_count: Float | None = rule_field("conviction.consensusCount")
+    avg_shadow_score: Float | None = rule_field("conviction.avgShadowScore")
+    avg_confidence: Float | None = rule_field("conviction.avgConfidence")
+    buy_zone_active: bool | None = rule_field("conviction.buyZoneActive")
+
+
+class SymbolPrediction(ServiceRow):
+    direction: ShortText = ""
+    confidence: Float | None = None
+    pnl_pct: Float | None = None
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    present = [value for value in values if value is not None]
+    return round(sum(present) / len(present), 2) if present else None
 
 
 class ShadowAlphaFields:
     def __init__(self, transport: Transport, store: Store, clock: Clock, settings: ShadowAlphaEnrichment) -> None:
         self._transport, self._clock, self._days = transport, clock, settings.days_back
-        self._cache = Cache(store, settings, settings.cache_minutes)
+        self._cache = ReplyCache(store, settings, settings.cache_minutes)
 
     def fields(self, symbols: Collection[str], names: Collection[str]) -> dict[str, dict[str, Scalar | Unavailable]]:
         found: dict[str, dict[str, Scalar | Unavailable]] = {symbol: {} for symbol in symbols}
@@ -48,19 +61,19 @@ class ShadowAlphaFields:
         return found
 
     def _conviction(self, symbol: str) -> Fields:
-        reply = self._transport.call("get_conviction", {"symbol": symbol})
-        if flag(reply.get("analyzed")) is None:
+        reply = Conviction.read(self._transport.call("get_conviction", {"symbol": symbol}))
+        if reply.analyzed is None:
             raise missing("get_conviction", "analyzed")
-        return pick(reply, _CONVICTION) if reply["analyzed"] else {}
+        return reply.rule_fields() if reply.analyzed else {}
 
     def _predictions(self, symbol: str) -> Fields:
         tool = "get_symbol_predictions"
         reply = self._transport.call(tool, {"symbol": symbol, "days_back": self._days, "limit": PAGE})
-        rows = [row for row in listed(tool, reply, "predictions") if isinstance(row, dict)]
+        rows = list(SymbolPrediction.readable(listed(tool, reply, "predictions")))
         values = {
             "count": len(rows),
-            "bullishPct": mean(100 * ((text(row.get("direction")) or "").lower() == "bullish") for row in rows),
-            "avgConfidence": mean(number(row.get("confidence")) for row in rows),
-            "avgLivePnlPct": mean(number(row.get("pnl_pct")) for row in rows),
+            "bullishPct": _mean(100 * (row.direction.lower() == "bullish") for row in rows),
+            "avgConfidence": _mean(row.confidence for row in rows),
+            "avgLivePnlPct": _mean(row.pnl_pct for row in rows),
         }
         return {f"predictions.{name}": value for name, value in values.items() if value is not None}

@@ -6,8 +6,8 @@ from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 from cortex_cli.adapters.common.net.credentials import Credentials
-from cortex_cli.adapters.shadowalpha.budget import Budget
-from cortex_cli.adapters.shadowalpha.transport import BadReply, Reply, as_reply
+from cortex_cli.adapters.shadowalpha.budget import CallBudget
+from cortex_cli.adapters.shadowalpha.transport import Reply, ToolFailed, as_reply
 from cortex_cli.domain.errors import LoginLost, ServiceError, excerpt
 from cortex_cli.engine.ports import Clock, Store
 
@@ -18,7 +18,7 @@ _THROTTLED = re.compile(r"rate.?limit|too many requests|throttl|quota", re.IGNOR
 
 
 class LiveTransport:
-    """Threads may share it. `token` is one that is being verified, and so is not saved yet."""
+    """Safe to share between threads. `token` replaces the saved one while `connect` verifies it."""
 
     def __init__(
         self,
@@ -31,7 +31,7 @@ class LiveTransport:
         token: str | None = None,
     ) -> None:
         self._url, self._credentials, self._token = url, credentials, token
-        self._budget = Budget(store, clock, for_exits=for_exits)
+        self._budget = CallBudget(store, clock, for_exits=for_exits)
         self._lock = Lock()
         self._client: McpClient | None = None
 
@@ -50,9 +50,9 @@ class LiveTransport:
             raise
         try:
             if result.is_error or result.payload is None:
-                raise BadReply(f"ShadowAlpha {tool} failed: {excerpt(result.text, 160)}")
+                raise ToolFailed(f"ShadowAlpha {tool} failed: {excerpt(result.text, 160)}")
             return as_reply(tool, result.payload)
-        except BadReply as error:
+        except ToolFailed as error:
             if not _THROTTLED.search(error.message):
                 raise
             self._budget.pause(None)

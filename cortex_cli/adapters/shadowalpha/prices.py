@@ -8,8 +8,8 @@ from pydantic import BeforeValidator, Field
 
 from cortex_cli.adapters.common.bars.remote import BarRow, PartlyRead, calendar_days, last_bars
 from cortex_cli.adapters.common.quotes import to_quote
-from cortex_cli.adapters.shadowalpha.transport import BadReply, Transport
-from cortex_cli.adapters.shadowalpha.values import listed, moment
+from cortex_cli.adapters.shadowalpha.rows import read_time
+from cortex_cli.adapters.shadowalpha.transport import ToolFailed, Transport, listed
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.market import Bar, NoQuote, Quote, Quotes, Split
@@ -34,7 +34,7 @@ class ShadowAlphaPrices:
         for symbol in symbols:
             try:
                 quotes[symbol] = self._quote(symbol)
-            except BadReply as error:
+            except ToolFailed as error:
                 quotes[symbol] = NoQuote(error.message)
             except ServiceError as error:
                 if not quotes:
@@ -47,7 +47,7 @@ class ShadowAlphaPrices:
         if reply.get("known") is False:
             return NoQuote(f"ShadowAlpha does not know {symbol}")
         try:
-            as_of = min(moment(reply.get("as_of")) or now, now)
+            as_of = min(read_time(reply.get("as_of")) or now, now)
         except ValueError as error:
             return NoQuote(f"ShadowAlpha: {symbol}: as_of {error}")
         price = reply.get("current_price")
@@ -58,7 +58,7 @@ class ShadowAlphaPrices:
         return []
 
     def bars(self, symbols: Collection[str], count: int, before: date) -> dict[str, list[Bar]]:
-        """A symbol whose call goes wrong is left out, unless that is true of them all."""
+        """Each symbol's bars. One whose call fails is left out, and if all fail the first error is raised."""
         since_then = max(0, (trading_date(self._clock.now()) - before).days)
         days = min(_DAYS_MAX, since_then + calendar_days(count))
         answered: dict[str, list[Bar]] = {}
@@ -66,7 +66,7 @@ class ShadowAlphaPrices:
         for symbol in symbols:
             try:
                 answered[symbol] = last_bars(self._candles(symbol, days), count, before)
-            except BadReply as error:
+            except ToolFailed as error:
                 faults.append(error)
             except ServiceError as error:
                 if not answered:
@@ -77,7 +77,7 @@ class ShadowAlphaPrices:
         return {symbol: bars for symbol, bars in answered.items() if bars}
 
     def _candles(self, symbol: str, days: int) -> list[Bar]:
-        """A candle with a gap in it is left out."""
+        """The symbol's daily bars, without those that lack a date or a price."""
         reply = self._transport.call("get_price", {"symbol": symbol, "days": days})
         candles = [] if reply.get("known") is False else listed("get_price", reply, "daily_candles")
         return [bar for candle in Candle.readable(candles) if (bar := candle.to_bar())]

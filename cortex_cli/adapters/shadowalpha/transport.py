@@ -24,25 +24,36 @@ class Transport(Protocol):
         """The tool's reply. Raises ServiceError."""
 
 
-class BadReply(ServiceError):
-    """The service is up, but one call went wrong, so other calls are still worth making."""
+class ToolFailed(ServiceError):
+    """One call failed while the service is up, so other calls are still worth making."""
 
 
 def as_reply(tool: str, payload: object) -> Reply:
-    """Both transports end here, so that a fixture is read just as the wire is."""
+    """The payload as a reply, or ToolFailed. Both transports use this, so a fixture is read like a live reply."""
     if tool == "get_stock_ideas" and isinstance(payload, list):
         return {"ideas": payload}
     if not isinstance(payload, dict):
-        raise BadReply(f"ShadowAlpha {tool} failed: the reply is not a JSON object")
+        raise ToolFailed(f"ShadowAlpha {tool} failed: the reply is not a JSON object")
     if payload.get("error"):
-        raise BadReply(f"ShadowAlpha {tool} failed: {excerpt(payload['error'], 160)}")
+        raise ToolFailed(f"ShadowAlpha {tool} failed: {excerpt(payload['error'], 160)}")
     if tool == "get_stock_ideas" and "ideas" not in payload:
         return next(({"ideas": payload[key]} for key in _OTHER_NAMES_FOR_IDEAS if key in payload), payload)
     return payload
 
 
+def missing(tool: str, key: str) -> ToolFailed:
+    return ToolFailed(f"ShadowAlpha {tool} failed: the reply has no usable `{key}`")
+
+
+def listed(tool: str, reply: Reply, key: str) -> list[Any]:
+    rows = reply.get(key)
+    if not isinstance(rows, list):
+        raise missing(tool, key)
+    return rows
+
+
 class FixtureTransport:
-    """A file holds one reply, or several under any keys or in lists. A reply is recognised by its shape."""
+    """Answers from a JSON file of one reply or many, nested in any way. A reply is recognised by its keys."""
 
     def __init__(self, path: Path, clock: Clock) -> None:
         self._path, self._clock = path, clock
@@ -52,7 +63,7 @@ class FixtureTransport:
         found = self._answer(tool, arguments, data)
         if found is None:
             about = f" for {excerpt(arguments['portfolio'])}" if "portfolio" in arguments else ""
-            raise BadReply(f"{self._path} has no reply to {tool}{about}")
+            raise ToolFailed(f"{self._path} has no reply to {tool}{about}")
         return as_reply(tool, found)
 
     def _dated(self, value: Any, depth: int) -> Any:
@@ -99,10 +110,10 @@ def _objects(value: Any, key: str = "") -> Iterator[tuple[str, Reply]]:
             yield from _objects(each, key)
 
 
-def _find(data: Any, marks: tuple[str, ...], subject: str | None = None) -> Reply | None:
-    """The first object with one of these keys that names the subject, or is filed under it."""
+def _find(data: Any, keys: tuple[str, ...], subject: str | None = None) -> Reply | None:
+    """The first object that has one of `keys` and either names `subject` or sits under that key."""
     for key, each in _objects(data):
-        if any(mark in each and not isinstance(each[mark], dict) for mark in marks):
+        if any(name in each and not isinstance(each[name], dict) for name in keys):
             portfolio = each["portfolio"] if isinstance(each.get("portfolio"), dict) else {}
             names = (key, each.get("symbol"), each.get("channel_handle"), portfolio.get("id"), portfolio.get("name"))
             if subject is None or subject.casefold() in (str(name).casefold() for name in names if name is not None):

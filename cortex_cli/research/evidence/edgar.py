@@ -2,27 +2,29 @@
 
 from collections.abc import Collection
 from datetime import date
-from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
 
 from cortex_cli.adapters.common.net.web import BadReply, Web
+from cortex_cli.adapters.common.rows import Number, ServiceRow
 from cortex_cli.domain.errors import ServiceError
-from cortex_cli.domain.money import to_decimal
 
 DEADLINE_SECONDS = 30.0
 REPLY_BYTES_MAX = 64 << 20
+IsoDate = Annotated[date, BeforeValidator(lambda day: date.fromisoformat(str(day)))]
 
 
-class Fact(NamedTuple):
-    """`start` is None for a balance, which holds at `end`."""
+class Fact(ServiceRow):
+    """One reported figure, for the period from `start` to `end`. A balance has no `start`."""
 
     concept: str
     unit: str
-    start: date | None
-    end: date
-    value: Decimal
-    form: str
-    filed: date
+    start: IsoDate | None
+    end: IsoDate
+    value: Number = Field(alias="val")
+    form: str = ""
+    filed: IsoDate
 
 
 class EdgarApi:
@@ -40,16 +42,17 @@ class EdgarApi:
         body = self._get(f"{self._facts_url.rstrip('/')}/CIK{self._cik(symbol):010d}.json")
         try:
             found = [
-                _fact(concept, unit, row)
+                {"start": None, **row, "concept": concept, "unit": unit}
                 for taxonomy in body["facts"].values()
                 for concept in concepts
                 if concept in taxonomy
                 for unit, rows in taxonomy[concept]["units"].items()
                 for row in rows
+                if isinstance(row, dict)
             ]
         except (KeyError, TypeError, AttributeError):
             raise BadReply("EDGAR sent company facts that cannot be read") from None
-        return str(body.get("entityName") or ""), [fact for fact in found if fact]
+        return str(body.get("entityName") or ""), list(Fact.readable(found))
 
     def _cik(self, symbol: str) -> int:
         ticker = symbol.replace(".", "-")
@@ -66,12 +69,3 @@ class EdgarApi:
         if not isinstance(body := reply.json(), dict):
             raise BadReply("EDGAR sent a reply that cannot be read")
         return body
-
-
-def _fact(concept: str, unit: str, row: Any) -> Fact | None:
-    try:
-        start = date.fromisoformat(row["start"]) if "start" in row else None
-        end, filed, value = date.fromisoformat(row["end"]), date.fromisoformat(row["filed"]), to_decimal(row["val"])
-    except (KeyError, TypeError, ValueError):
-        return None
-    return None if value is None else Fact(concept, unit, start, end, value, str(row.get("form") or ""), filed)

@@ -21,7 +21,7 @@ CHARACTERS_MAX = 4 << 20
 
 @dataclass(slots=True)
 class CachedBars:
-    """`rows` is one text, so that only the symbols that are asked for get parsed. It is empty for an unknown symbol."""
+    """One symbol's bars. `rows` is a single string, parsed only when asked for, and empty for an unknown symbol."""
 
     fetched_at: AwareDatetime
     before: date
@@ -58,7 +58,7 @@ class CachedHistory:
             try:
                 found |= self._inner.bars(missing, count, before)
             except PartlyRead as error:
-                # Without this, more symbols than a service's budget allows at once would never all be read.
+                # Keep what was read, so that a list too long for the call budget is finished over several ticks.
                 self._keep(document, error.answered, count, before)
                 raise
             self._keep(document, {symbol: found.get(symbol, []) for symbol in missing}, count, before)
@@ -68,7 +68,7 @@ class CachedHistory:
         return entry.before == before and timedelta() <= self._clock.now() - entry.fetched_at < self._life
 
     def _keep(self, document: Document[BarCache], bars: dict[str, list[Bar]], count: int, before: date) -> None:
-        """The newest entries stay. A busy lock costs only the saving."""
+        """Save `bars`, dropping the oldest entries that do not fit. Nothing is saved if the store is locked."""
         now = self._clock.now()
         fetched = {name: CachedBars(now, before, count, " ".join(map(_encode, days))) for name, days in bars.items()}
         with suppress(Busy), self._store.transaction() as transaction:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import date
 
-from cortex_cli.adapters.common.rows import Number, Positive, Row
+from cortex_cli.adapters.common.rows import Number, Positive, ServiceRow
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.market import Bar
 
@@ -21,7 +21,7 @@ def calendar_days(count: int) -> int:
     return count * 3 // 2 + 10
 
 
-class BarRow(Row):
+class BarRow(ServiceRow):
     """A daily bar. Each service's subclass says how its keys are named and how its day is written."""
 
     day: date | None = None

@@ -17,15 +17,15 @@ HISTORY_AGE_MAX = timedelta(days=7)
 
 
 @runtime_checkable
-class KnowsItsFaults(Protocol):
+class ReportsBadBars(Protocol):
     """A history, such as price files, that can say why a symbol's bars between two days are unusable."""
 
     def fault(self, symbol: str, since: date, before: date, /) -> str | None: ...
 
 
 def history_fault(history: History, symbol: str, bars: list[Bar], count: int, today: date) -> Unavailable | None:
-    """Why nothing should be computed from the last `count` of these bars."""
-    if isinstance(history, KnowsItsFaults):
+    """Why the last `count` bars are unusable (damaged, absent or stale), or None if they are fine."""
+    if isinstance(history, ReportsBadBars):
         since = bars[-count].day if len(bars) >= count else date.min
         if fault := history.fault(symbol, since, today):
             return Unavailable(fault, failed=True)
@@ -58,7 +58,7 @@ class TechnicalFields:
         return found
 
     def _current_prices(self, symbols: list[str]) -> dict[str, float | Unavailable]:
-        """A failed quote costs only the fields that need one."""
+        """Each symbol's price, or why it has none. It does not raise, so fields that need no price still work."""
         try:
             quotes = self._prices.quotes(symbols)
         except ServiceError as error:

@@ -10,7 +10,7 @@ from cortex_cli.profile.sources import ShadowAlphaFeed
 
 
 def _url(profile: Profile) -> str:
-    """The first address that the profile calls, or would call if it were live."""
+    """The profile's first live ShadowAlpha address, or its first address if none is live."""
     users = [each for each in profile.sources if isinstance(each, ShadowAlphaFeed)]
     enrichment = profile.enrichment.shadowalpha
     choices = [(each.transport, each.url) for each in users] + [(enrichment.transport, enrichment.url)]
@@ -19,7 +19,7 @@ def _url(profile: Profile) -> str:
 
 def connect(home: Home, profile: Profile, args: ConnectInput) -> str:
     from cortex_cli.adapters.shadowalpha.live import LiveTransport
-    from cortex_cli.adapters.shadowalpha.values import listed
+    from cortex_cli.adapters.shadowalpha.transport import listed
 
     url = _url(profile)
     values = ask_credential(home, "shadowalpha", url)

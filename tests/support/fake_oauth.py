@@ -38,7 +38,7 @@ class FakeOAuth:
         return {"access_token": access, "refresh_token": refresh, "token_type": "Bearer", "expires_in": 665712}
 
     def saved_login(self, *, expired=False):
-        """The content of a token store, as `cortex connect robinhood` would have left it."""
+        """A login file in version 1, the format that release 0.1 writes."""
         tokens = self.issue()
         if expired:
             self.access_tokens.remove(tokens["access_token"])
@@ -74,6 +74,7 @@ class FakeOAuth:
         if form["grant_type"] == "authorization_code":
             challenge = urlsafe_b64encode(sha256(form["code_verifier"].encode()).digest()).rstrip(b"=").decode()
             return self._codes.pop(form["code"], None) == (challenge, form["redirect_uri"])
+        assert set(form) == {"grant_type", "refresh_token", "client_id"}
         self.refreshes += 1
         is_good = form["refresh_token"] in self.refresh_tokens
         # Rotation ends the old access token, and reuse ends the whole grant.

@@ -7,7 +7,7 @@ from typing import Any
 from cortex_cli.adapters.common.net.credentials import Credentials
 from cortex_cli.adapters.common.net.mcp_client import McpClient, McpFailure, ToolResult
 from cortex_cli.adapters.robinhood.logins import RECONNECT
-from cortex_cli.adapters.robinhood.tokens import Tokens
+from cortex_cli.adapters.robinhood.oauth import BearerTokens
 from cortex_cli.domain.errors import LoginLost, ServiceError, excerpt
 from cortex_cli.domain.secrets import mask
 from cortex_cli.engine.ports import Clock
@@ -54,7 +54,7 @@ class RobinhoodApi:
 
     def __init__(self, settings: Robinhood, credentials: Credentials, clock: Clock) -> None:
         self.settings, self.clock = settings, clock
-        self._tokens = Tokens(credentials, settings.url)
+        self._tokens = BearerTokens(credentials, settings.url)
         self._client = McpClient("Robinhood", settings.url, mode="legacy")
         self._account_number: str | None = None
 
@@ -63,7 +63,7 @@ class RobinhoodApi:
 
     def call(self, tool: str, arguments: Mapping[str, Any], *, timeout: float | None = None) -> dict[str, Any]:
         """One attempt, and the reply's `data`. It is repeated only after a 401, which proves that nothing was done."""
-        token = self._tokens.current()
+        token = self._tokens.get()
         for is_last in (False, True):
             try:
                 return self._send(tool, arguments, token, timeout)
@@ -71,7 +71,7 @@ class RobinhoodApi:
                 if error.status != 401:
                     raise
             if not is_last:
-                token = self._tokens.after_refusal(token)
+                token = self._tokens.get(rejected=token)
         raise LoginLost(f"Robinhood refused the renewed login; {RECONNECT}")
 
     def read(self, tool: str, arguments: Mapping[str, Any]) -> dict[str, Any]:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 DEADLINE_SECONDS = 15.0
 REPLY_BYTES_MAX = 16 * 2**20
 _KEEP_ALIVE_SECONDS = 30.0
-_NEVER_PROXIED = ("all://127.0.0.1", "all://localhost", "all://[::1]")
+NEVER_PROXIED = ("all://127.0.0.1", "all://localhost", "all://[::1]")
 
 
 class NotSent(ServiceError):
@@ -107,7 +107,7 @@ class Web:
                     follow_redirects=False,
                     timeout=httpx.Timeout(self.deadline_seconds, connect=self.deadline_seconds / 3),
                     limits=httpx.Limits(keepalive_expiry=_KEEP_ALIVE_SECONDS),
-                    mounts=dict.fromkeys(_NEVER_PROXIED),
+                    mounts=dict.fromkeys(NEVER_PROXIED),
                 )
             return self._client
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cortex_cli.adapters.feeds.polling import SideBySide
+from cortex_cli.adapters.feeds.polling import ParallelSources
 from cortex_cli.engine import manage
 
 SWITCHES = {
@@ -29,7 +29,7 @@ def test_a_change_during_a_slow_source_stops_the_buy_and_keeps_the_signal(live, 
     live.arm()
     armed = live.settings
     with monkeypatch.context() as patch:
-        meanwhile(patch, SideBySide, "poll", lambda: SWITCHES[switch](live))
+        meanwhile(patch, ParallelSources, "poll", lambda: SWITCHES[switch](live))
         live.buy(AAPL=100)
     assert live.sent() == []
     live.settings = armed

@@ -1,4 +1,4 @@
-"""Poll every source side by side, so that one that hangs or fails costs only itself."""
+"""Polling all sources in parallel, so that one that hangs or fails does not affect the others."""
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import wait
@@ -13,7 +13,7 @@ from cortex_cli.engine.ports import Poll, Source
 POLL_SECONDS_MAX = 45.0
 
 
-class SideBySide:
+class ParallelSources:
     def __init__(self, sources: Sequence[Source], seconds_max: float = POLL_SECONDS_MAX) -> None:
         self._sources, self._seconds_max = sources, seconds_max
 

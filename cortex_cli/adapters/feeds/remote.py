@@ -30,7 +30,7 @@ class HttpSignals:
             raise ServiceError(f"the reply from {host}: {error}") from None
         if not text.lstrip("\ufeff").strip() and reply.status != 204:
             raise ServiceError(f"the reply from {host} is empty; for no signals, answer `[]` or HTTP 204")
-        # A reply is whole, so its last line is not one that is still being written.
+        # The added newline keeps the reader from treating the last line as half written, as it would in a file.
         return Poll({"reply": signals_in_text(f"the reply from {host}", text + "\n", settings, now)})
 
 

@@ -15,7 +15,7 @@ class Watchlist:
         self.name, self._settings = settings.label, settings
 
     def poll(self, cursor: Mapping[str, Any], now: datetime) -> Poll:
-        """The day's signals are timed by its first poll."""
+        """Return the signals on the day's first poll, and again if the list of symbols changes."""
         day, symbols, strength = trading_date(now).isoformat(), self._settings.symbols, float(self._settings.strength)
         poll = Poll(cursor={"day": day, "symbols": symbols})
         if poll.cursor != cursor:

@@ -1,1 +1,1 @@
-"""Ways to reach a person who is not watching."""
+"""Notifications and the heartbeat."""

@@ -12,7 +12,7 @@ _REPLY_BYTES_MAX = 1 << 20
 
 
 def ping(url: str, *, healthy: bool) -> str | None:
-    """What went wrong, if anything, with no part of the URL."""
+    """Send the ping, and return why it failed, or None. The reason never quotes the URL, which is a secret."""
     remember_secret(url)
     try:
         parts = urlsplit(url)

@@ -1,4 +1,4 @@
-"""Outside text that no chat service will act on."""
+"""Making untrusted text safe to send to a chat service."""
 
 import re
 
@@ -10,7 +10,7 @@ _EMPHASIS = re.compile(r"(?<![^\W_])_|_(?![^\W_])")
 
 
 def plain_text(text: str) -> str:
-    """One short line. Some services read markup and mentions even in plain text, so their marks become lookalikes."""
+    """One short line, with lookalikes for markup and @, which some services act on even in plain text."""
     text = scrub(text)
     shown = "".join(each if each.isprintable() else " " for each in text[:_LENGTH_MAX])
     shown = _EMPHASIS.sub("\u02cd", shown.replace("<=", "\u2264").replace(">=", "\u2265").translate(_LOOKALIKES))

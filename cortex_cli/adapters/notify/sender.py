@@ -1,4 +1,4 @@
-"""Messages through apprise. Failures are told in our own words, because apprise's can quote the URL."""
+"""Sending messages with apprise. Its error texts are not shown, because they can quote a secret URL."""
 
 import logging
 import re
@@ -28,14 +28,14 @@ class Message(NamedTuple):
 
 @dataclass(slots=True)
 class Delivery:
-    """`sent` counts messages from the first. `fault` says why the rest did not go."""
+    """The result for one URL: its first `sent` messages were delivered, and `fault` says why the rest were not."""
 
     sent: int = 0
     fault: str | None = None
 
 
 def split_urls(text: str) -> list[str]:
-    """A comma separates URLs only before a scheme or a space: within one it separates recipients."""
+    """The distinct URLs in `text`. A comma splits only before a scheme or a space, as URLs can hold commas."""
     urls = list(dict.fromkeys(filter(None, _SEPARATOR.split(text.strip(", ")))))
     if len(urls) > URLS_MAX:
         raise BadInput(f"there are {len(urls)} notification URLs, and the limit is {URLS_MAX}")
@@ -44,7 +44,7 @@ def split_urls(text: str) -> list[str]:
 
 
 def send(messages: Mapping[str, Sequence[Message]]) -> dict[str, Delivery]:
-    """Each URL's messages in order, and the URLs side by side, all within one deadline."""
+    """Send each URL its messages in order. The URLs run in parallel, under one deadline."""
     logger = logging.getLogger("apprise")
     logger.propagate = False
     logger.handlers = [logging.NullHandler()]
@@ -63,7 +63,7 @@ def send(messages: Mapping[str, Sequence[Message]]) -> dict[str, Delivery]:
 def _client(url: str) -> "Apprise | None":
     from apprise import Apprise, AppriseAsset
 
-    # Either of these two would move the work to apprise's thread pool, which the process waits for when it exits.
+    # Async mode or a timeout would use apprise's thread pool, which keeps the process from exiting.
     asset = AppriseAsset(async_mode=False, service_timeout=0)
     client = Apprise(asset=asset)
     try:

@@ -8,7 +8,7 @@ from types import MappingProxyType
 from typing import Any
 
 from cortex_cli.adapters.plugins.copies import copy_positions, copy_signals
-from cortex_cli.adapters.plugins.guard import Call, Fault, PluginFailed
+from cortex_cli.adapters.plugins.guard import PluginBug, PluginCall, PluginFailed
 from cortex_cli.adapters.plugins.registry import Plugins
 from cortex_cli.domain.book import Position
 from cortex_cli.domain.errors import excerpt
@@ -35,7 +35,7 @@ class PluginDecider:
         request = DecisionRequest(now=situation.now, candidates=MappingProxyType(candidates), positions=positions)
         try:
             decider = self._plugins.find("deciders", self._key)
-            decision = Call(self._key, partial(_ask, self._key, decider, request), DECIDER_SECONDS_MAX).result()
+            decision = PluginCall(self._key, partial(_ask, self._key, decider, request), DECIDER_SECONDS_MAX).result()
         except PluginFailed as error:
             return Decision(failures=[error.message])
         passed = sorted(candidates.keys() - {pick.symbol for pick in decision.buys})
@@ -52,7 +52,9 @@ class PluginExits:
         plugins, request = self._load(), ExitRequest(now=now, positions=copy_positions(positions))
         decision = Decision(failures=list(plugins.problems.values()))
         rules = plugins.parts("exit_rules") if positions else {}
-        for call in [Call(key, partial(_ask, key, rule, request), EXIT_SECONDS_MAX) for key, rule in rules.items()]:
+        for call in [
+            PluginCall(key, partial(_ask, key, rule, request), EXIT_SECONDS_MAX) for key, rule in rules.items()
+        ]:
             try:
                 decision.sells += call.result().sells
             except PluginFailed as error:
@@ -64,20 +66,20 @@ def _ask(key: str, function: Callable[[Any], Iterable[object]], request: Decisio
     """One invalid item voids the whole answer."""
     answer, decision = list(islice(function(request), PICKS_MAX + 1)), Decision()
     if len(answer) > PICKS_MAX:
-        raise Fault(f"it is over the limit of {PICKS_MAX:,} picks")
+        raise PluginBug(f"it is over the limit of {PICKS_MAX:,} picks")
     held = {position.symbol for position in request.positions}
     for item in answer:
         if isinstance(item, Buy) and isinstance(request, DecisionRequest):
             symbol, strength = _symbol(item), to_decimal(item.strength)
             if strength is None or not 0 <= strength <= 1:
-                raise Fault(f"the strength of {symbol} must be from 0 to 1")
+                raise PluginBug(f"the strength of {symbol} must be from 0 to 1")
             sources = tuple(dict.fromkeys(signal.source for signal in request.candidates.get(symbol, ())))
             decision.buys.append(Pick(symbol, key, _reason(item), float(strength), sources))
         elif not isinstance(item, Sell):
             allowed = "Sell" if isinstance(request, ExitRequest) else "Buy or Sell"
-            raise Fault(f"it may only return {allowed} items, not {type(item).__name__}")
+            raise PluginBug(f"it may only return {allowed} items, not {type(item).__name__}")
         elif (symbol := _symbol(item)) not in held:
-            raise Fault(f"it would sell {symbol}, which is not among the positions that it was given")
+            raise PluginBug(f"it would sell {symbol}, which is not among the positions that it was given")
         else:
             decision.sells.append(Pick(symbol, key, _reason(item)))
     return decision
@@ -87,11 +89,11 @@ def _symbol(item: Buy | Sell) -> str:
     try:
         return normalize_symbol(item.symbol)
     except ValueError:
-        raise Fault(f"{excerpt(item.symbol)} is not a symbol") from None
+        raise PluginBug(f"{excerpt(item.symbol)} is not a symbol") from None
 
 
 def _reason(item: Buy | Sell) -> str:
     if not isinstance(item.reason, str) or not item.reason.strip():
-        raise Fault(f"its pick of {excerpt(item.symbol)} needs a reason")
+        raise PluginBug(f"its pick of {excerpt(item.symbol)} needs a reason")
     text = scrub(item.reason)[:REASON_CHARACTERS_MAX]
     return " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())

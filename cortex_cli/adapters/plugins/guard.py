@@ -1,4 +1,4 @@
-"""Running a plugin's code so that its faults, delays and prints stay its own. This is no sandbox."""
+"""Running plugin code with a deadline, catching its errors and sending its prints to stderr. This is no sandbox."""
 
 import signal
 import sys
@@ -20,12 +20,12 @@ class PluginFailed(ServiceError):
     code = "plugin_failed"
 
 
-class Fault(Exception):
-    """Cortex's own complaint about a plugin, shown as it is."""
+class PluginBug(Exception):
+    """A plugin broke a rule of the plugin interface. The message is shown unchanged."""
 
 
 def failure(what: str, error: BaseException) -> PluginFailed:
-    if isinstance(error, Fault | _Interrupted):
+    if isinstance(error, PluginBug | _Interrupted):
         return PluginFailed(f"{what}: {error}")
     if isinstance(error, ValidationError):
         first = error.errors()[0]
@@ -34,8 +34,8 @@ def failure(what: str, error: BaseException) -> PluginFailed:
     return PluginFailed(f"{what}: {type(error).__name__}: {excerpt(error, 200)}")
 
 
-class _MainThreadOnly:
-    """Stands in for stdout for good, because a call that overran its deadline may print at any later time."""
+class _MainThreadStdout:
+    """A stdout that sends other threads' prints to stderr. It stays, as an abandoned call may print at any time."""
 
     def __init__(self, stdout: TextIO) -> None:
         self._stdout = stdout
@@ -44,32 +44,32 @@ class _MainThreadOnly:
         return getattr(self._stdout if current_thread() is main_thread() else sys.stderr, name)
 
 
-class Call(Generic[T]):
-    """Starts at once, in a daemon thread that is abandoned at the deadline."""
+class PluginCall(Generic[T]):
+    """Plugin code, started at once in the background. `result` raises PluginFailed if it fails or is too slow."""
 
     def __init__(self, what: str, work: Callable[[], T], seconds: float) -> None:
         self._what, self._seconds, self._deadline = what, seconds, time.monotonic() + seconds
-        if not isinstance(sys.stdout, _MainThreadOnly):
-            sys.stdout = _MainThreadOnly(sys.stdout)
+        if not isinstance(sys.stdout, _MainThreadStdout):
+            sys.stdout = _MainThreadStdout(sys.stdout)
         self._future = start(work)
 
     def result(self) -> T:
         try:
             error = self._future.exception(self._deadline - time.monotonic())
         except TimeoutError:
-            error = Fault(f"no answer within {self._seconds:g} s")
+            error = PluginBug(f"no answer within {self._seconds:g} s")
         if error is not None:
             raise failure(self._what, error)
         return self._future.result()
 
 
 class _Interrupted(BaseException):
-    """Not an Exception, so that a plugin's own handlers let it through."""
+    """Raised inside plugin code to stop it. A BaseException, so that `except Exception` does not catch it."""
 
 
 @contextmanager
 def interruptible(what: str, seconds: float) -> Iterator[None]:
-    """For work that must have stopped before it is undone: the deadline, Ctrl-C and SIGTERM all raise inside it."""
+    """Stop the block at the deadline, Ctrl-C or SIGTERM. For work that may be undone, so cannot be left running."""
 
     def interrupt(number: int, _: object) -> None:
         raise _Interrupted(f"no answer within {seconds:g} s" if number == signal.SIGALRM else "it was cancelled")

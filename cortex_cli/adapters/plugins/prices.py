@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from datetime import UTC, date, datetime
 
 from cortex_cli import plugin
-from cortex_cli.adapters.plugins.guard import Call, Fault
+from cortex_cli.adapters.plugins.guard import PluginBug, PluginCall
 from cortex_cli.adapters.plugins.registry import Plugins
 from cortex_cli.domain.market import NoQuote, Quote, Quotes, Split
 from cortex_cli.domain.money import to_decimal
@@ -24,10 +24,10 @@ class PluginPrices:
         def read() -> Quotes:
             answer = provider(request)
             if not isinstance(answer, Mapping):
-                raise Fault("it must return a mapping of symbols to Quote")
+                raise PluginBug("it must return a mapping of symbols to Quote")
             return {symbol: self._checked(answer.get(symbol)) for symbol in symbols}
 
-        return Call(self._key, read, SECONDS_MAX).result()
+        return PluginCall(self._key, read, SECONDS_MAX).result()
 
     def _checked(self, quote: object) -> Quote | NoQuote:
         if not isinstance(quote, plugin.Quote):

@@ -7,7 +7,7 @@ from functools import partial
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, Literal
 
-from cortex_cli.adapters.plugins.guard import Call, Fault, PluginFailed
+from cortex_cli.adapters.plugins.guard import PluginBug, PluginCall, PluginFailed
 from cortex_cli.domain.errors import excerpt, suggest
 from cortex_cli.plugin import ENTRY_POINT_GROUP, Capability, Plugin
 from cortex_cli.profile.sources import PLUGIN_NAME, PLUGIN_PART_NAME
@@ -18,12 +18,12 @@ _Parts = dict[str, dict[str, Any]]
 
 
 class Plugins:
-    """Making one imports the plugins, side by side. One that cannot be loaded is in `problems`, by name."""
+    """The enabled plugins, imported in parallel. `problems` says, by name, why any could not be loaded."""
 
     def __init__(self, enabled: Sequence[str]) -> None:
         self._loaded: dict[str, _Parts] = {}
         self.problems: dict[str, str] = {}
-        calls = {name: Call(f"plugin {name}", partial(_load, name), IMPORT_SECONDS_MAX) for name in set(enabled)}
+        calls = {name: PluginCall(f"plugin {name}", partial(_load, name), IMPORT_SECONDS_MAX) for name in set(enabled)}
         for name in dict.fromkeys(enabled):
             try:
                 self._loaded[name] = calls[name].result()
@@ -31,11 +31,11 @@ class Plugins:
                 self.problems[name] = error.message
 
     def parts(self, kind: Kind) -> dict[str, Any]:
-        """By id."""
+        """Every plugin's parts of one kind, by id (`user.<plugin>.<name>`)."""
         return {key: part for parts in self._loaded.values() for key, part in parts[kind].items()}
 
     def find(self, kind: Kind, reference: str) -> Any:
-        """`reference` is a part's id, or the name of a plugin that has only one part of that kind."""
+        """The part with this id, or the only part of that kind in the plugin with this name."""
         owner = reference.split(".")[1] if "." in reference else reference
         if owner in self.problems:
             raise PluginFailed(self.problems[owner])
@@ -53,14 +53,14 @@ class Plugins:
 
 def _entry_point(name: str) -> EntryPoint:
     if not re.fullmatch(PLUGIN_NAME, name):
-        raise Fault("a plugin's name is a small letter, then up to 23 small letters or digits")
+        raise PluginBug("a plugin's name is a small letter, then up to 23 small letters or digits")
     installed = entry_points(group=ENTRY_POINT_GROUP)
     found = [each for each in installed if each.name == name]
     if not found:
-        raise Fault(f"it is not installed in Cortex's Python environment.{suggest(name, installed.names)}")
+        raise PluginBug(f"it is not installed in Cortex's Python environment.{suggest(name, installed.names)}")
     if len(found) > 1:
         packages = " and ".join(sorted(each.dist.name if each.dist else each.value for each in found))
-        raise Fault(f"the packages {packages} claim the same name; keep one")
+        raise PluginBug(f"the packages {packages} claim the same name; keep one")
     return found[0]
 
 
@@ -68,17 +68,17 @@ def _load(name: str) -> _Parts:
     entry_point = _entry_point(name)
     plugin = entry_point.load()
     if not isinstance(plugin, Plugin):
-        raise Fault(f"{entry_point.value} is not a cortex_cli.plugin.Plugin")
+        raise PluginBug(f"{entry_point.value} is not a cortex_cli.plugin.Plugin")
     return {kind.name: _by_id(name, kind.name, getattr(plugin, kind.name)) for kind in fields(Plugin)}
 
 
 def _by_id(owner: str, kind: str, parts: object) -> dict[str, Any]:
     if not isinstance(parts, Mapping):
-        raise Fault(f"its {kind} must be a mapping by name")
+        raise PluginBug(f"its {kind} must be a mapping by name")
     wanted = "Capability" if kind == "capabilities" else "function"
     for name, part in parts.items():
         if not re.fullmatch(PLUGIN_PART_NAME, str(name)):
-            raise Fault(f"{excerpt(name)} in its {kind} must be a small letter, then up to 31 of a-z, 0-9 and _")
+            raise PluginBug(f"{excerpt(name)} in its {kind} must be a small letter, then up to 31 of a-z, 0-9 and _")
         if not (isinstance(part, Capability) if wanted == "Capability" else callable(part)):
-            raise Fault(f"`{name}` in its {kind} is not a {wanted}")
+            raise PluginBug(f"`{name}` in its {kind} is not a {wanted}")
     return {f"user.{owner}.{name}": part for name, part in parts.items()}

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from cortex_cli.adapters.common.tables.rows import signals_in_data
-from cortex_cli.adapters.plugins.guard import Call, Fault
+from cortex_cli.adapters.plugins.guard import PluginBug, PluginCall
 from cortex_cli.adapters.plugins.registry import Plugins
 from cortex_cli.engine.ports import Poll
 from cortex_cli.plugin import SourceRequest
@@ -30,7 +30,7 @@ class PluginSignals:
         def read() -> object:
             rows = list(islice(source(SourceRequest(now=now, options=deepcopy(settings.options))), ROWS_MAX + 1))
             if len(rows) > ROWS_MAX:
-                raise Fault(f"it is over the limit of {ROWS_MAX:,} rows")
+                raise PluginBug(f"it is over the limit of {ROWS_MAX:,} rows")
             return to_jsonable_python([dict(row) if isinstance(row, Mapping) else row for row in rows])
 
-        return Poll({"rows": signals_in_data(what, Call(what, read, SECONDS_MAX).result(), settings, now)})
+        return Poll({"rows": signals_in_data(what, PluginCall(what, read, SECONDS_MAX).result(), settings, now)})

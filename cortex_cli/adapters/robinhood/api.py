@@ -22,7 +22,7 @@ _STATUS_OF_CATEGORY = {"invalid_request": 400, "unauthorized": 403, "rate_limite
 
 
 class CallFailed(ServiceError):
-    """`status` is from HTTP or from a tool's error text. `refused` means that the call surely had no effect."""
+    """A failed call. `status` is from HTTP or the tool's error text. `refused` means it certainly had no effect."""
 
     def __init__(
         self, message: str, status: int | None = None, *, refused: bool = False, wait: float | None = None
@@ -31,7 +31,7 @@ class CallFailed(ServiceError):
         self.status, self.refused, self.wait = status, refused, wait
 
     @property
-    def may_pass(self) -> bool:
+    def is_temporary(self) -> bool:
         return self.status is None or self.status in (408, 429) or self.status >= 500
 
 
@@ -43,14 +43,14 @@ def _tool_status(result: ToolResult) -> int | None:
 
 
 def rows_in(data: Mapping[str, Any], key: str) -> list[Any]:
-    """Robinhood writes an empty list as null. A missing key is not an empty list."""
+    """The list under `key`. Robinhood writes an empty list as null, but a missing key is an error."""
     if key not in data or not isinstance(data[key], list | None):
         raise ServiceError(f"Robinhood's reply has no readable list of {key}")
     return data[key] or []
 
 
 class RobinhoodApi:
-    """Making one touches neither the disk nor the network."""
+    """A client that logs in and connects on its first call. Threads may share it."""
 
     def __init__(self, settings: Robinhood, credentials: Credentials, clock: Clock) -> None:
         self.settings, self.clock = settings, clock
@@ -62,7 +62,7 @@ class RobinhoodApi:
         self._client.close()
 
     def call(self, tool: str, arguments: Mapping[str, Any], *, timeout: float | None = None) -> dict[str, Any]:
-        """One attempt, and the reply's `data`. It is repeated only after a 401, which proves that nothing was done."""
+        """Return the reply's `data`. The call is repeated only after a 401, which proves that it had no effect."""
         token = self._tokens.get()
         for is_last in (False, True):
             try:
@@ -75,19 +75,19 @@ class RobinhoodApi:
         raise LoginLost(f"Robinhood refused the renewed login; {RECONNECT}")
 
     def read(self, tool: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        """For tools that change nothing, and so may be tried again."""
+        """Like `call`, but retries temporary failures. Only for tools that change nothing."""
         for pause in RETRY_PAUSES_SECONDS:
             try:
                 return self.call(tool, arguments)
             except CallFailed as error:
-                if not error.may_pass:
+                if not error.is_temporary:
                     raise
                 asked = THROTTLE_PAUSE_SECONDS if error.wait is None else min(error.wait, THROTTLE_PAUSE_SECONDS)
                 self.clock.sleep(asked if error.status == 429 else pause)
         return self.call(tool, arguments)
 
     def pages(self, tool: str, key: str, arguments: Mapping[str, Any]) -> Iterator[list[Any]]:
-        """A list that does not end raises, so that part of it is never taken for the whole."""
+        """Yield each page's rows. Raises if the pages never end, so that a partial list is not used as complete."""
         cursors: list[Any] = []
         while len(cursors) < PAGES_MAX:
             data = self.read(tool, {**arguments, "cursor": cursors[-1]} if cursors else arguments)
@@ -107,7 +107,7 @@ class RobinhoodApi:
         return self._account_number
 
     def account_reached_by(self, token: str) -> str:
-        """Verify a token that has not been saved yet."""
+        """The agentic account's number, read with a token that has not been saved yet."""
         return self._agentic_in(self._send("get_accounts", {}, token, None))
 
     def _agentic_in(self, data: Mapping[str, Any]) -> str:

@@ -107,7 +107,7 @@ class RobinhoodBroker:
         try:
             data = self._api.read("get_trade_approval_setting", {"account_number": self.account_id()})
         except CallFailed as error:
-            if error.status and error.may_pass:
+            if error.status and error.is_temporary:
                 raise
             return False
         return replies.ApprovalSetting.read(data.get("setting")).human_must_approve_trades

@@ -3,7 +3,7 @@
 import shlex
 import shutil
 
-from cortex_cli.adapters.timers.plan import HOURS, Job, Plan, unit_prefix
+from cortex_cli.adapters.timers.plan import HOURS, Plan, TimerJob, unit_prefix
 from cortex_cli.domain.errors import BadInput, ExitCode
 
 _COMMAND_BYTES_MAX = 990
@@ -16,11 +16,11 @@ def crontab(plan: Plan) -> str:
 
 
 def _quote(word: str) -> str:
-    """Crons differ on a backslash before another or before %, so an empty string is put after each."""
+    """Quote for the shell, with '' after each backslash, because crons disagree on one before a backslash or %."""
     return shlex.quote(word).replace("\\", "\\''")
 
 
-def _line(plan: Plan, job: Job) -> str:
+def _line(plan: Plan, job: TimerJob) -> str:
     timeout = shutil.which("timeout", path="/usr/bin:/bin")
     words = [*([timeout, "-k", "10", str(job.timeout_seconds)] if timeout else []), *plan.command(job)]
     command = (

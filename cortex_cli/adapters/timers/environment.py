@@ -1,4 +1,4 @@
-"""The variables that timers get."""
+"""Reading the file of environment variables that scheduled commands run with."""
 
 import re
 from pathlib import Path
@@ -9,7 +9,7 @@ _ASSIGNMENT = re.compile(r"""([A-Za-z_]\w*)=(?:'([^']*)'|"([^"$`\\]*)"|([\w@%+=:
 
 
 def read_env_file(path: Path) -> dict[str, str]:
-    """Accepts only lines that systemd and cron's shell read alike. Errors never quote a line, which may be secret."""
+    """The file's variables. A line that systemd and sh could read differently is an error, which never quotes it."""
     try:
         lines = path.read_bytes().decode(errors="replace").split("\n")
     except FileNotFoundError:

@@ -1,4 +1,4 @@
-"""What runs when, whichever scheduler runs it."""
+"""The scheduled commands and their periods, for both systemd and cron."""
 
 import re
 from dataclasses import dataclass
@@ -14,14 +14,14 @@ from cortex_cli.profile.schema import Profile
 ENV_FILE = "cortex.env"
 TIMEOUT_SECONDS = 300
 HOURS = range(9, 17)
-"""New York weekday hours. They outlast the close, since the first `manage` after it sends the daily summary."""
+"""New York weekday hours. They run past the close, since the first `manage` after it sends the daily summary."""
 _DIVISORS = [step for step in range(1, 61) if 60 % step == 0]
 _EVEN_PERIODS = sorted({*_DIVISORS, *(60 * step for step in _DIVISORS)})
-_UNWRITABLE = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
+_UNSCHEDULABLE = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
 
 
-class Job(NamedTuple):
-    """`name` is the command that is run, with a dash for each space."""
+class TimerJob(NamedTuple):
+    """One scheduled command. `name` is the command, with a dash for each space."""
 
     name: str
     purpose: str
@@ -39,17 +39,17 @@ class Job(NamedTuple):
         return max(60, self.seconds)
 
 
-def jobs(profile: Profile) -> list[Job]:
+def jobs(profile: Profile) -> list[TimerJob]:
     return [
-        Job("intake", "find entries", profile.cadence.intake_poll_ms),
-        Job("manage", "run exits", profile.cadence.management_poll_ms),
+        TimerJob("intake", "find entries", profile.cadence.intake_poll_ms),
+        TimerJob("manage", "run exits", profile.cadence.management_poll_ms),
     ]
 
 
-def research_job(profile: Profile) -> Job:
-    """The scheduler's timeout outlasts the run's own, so that a slow run fails and is not tried again."""
+def research_job(profile: Profile) -> TimerJob:
+    """The research worker. Its timeout is longer than a run's, so a slow run fails instead of being retried."""
     timeout = profile.research.timeout_seconds + TIMEOUT_SECONDS
-    return Job("research-work", "work the research queue", 60_000, timeout, at_all_hours=True)
+    return TimerJob("research-work", "work the research queue", 60_000, timeout, at_all_hours=True)
 
 
 def hours_began(now: datetime) -> datetime | None:
@@ -60,14 +60,14 @@ def hours_began(now: datetime) -> datetime | None:
     return local.replace(hour=HOURS[0], minute=0, second=0, microsecond=0)
 
 
-def writable(path: Path | str) -> str:
-    if _UNWRITABLE.search(str(path)):
+def _schedulable(path: Path | str) -> str:
+    if _UNSCHEDULABLE.search(str(path)):
         raise BadInput(f"{str(path)!r} has a newline or another character that a schedule cannot hold; rename it")
     return str(path)
 
 
 def unit_prefix(home: Path) -> str:
-    """Readable, and different for two homes of the same name."""
+    """The start of a home's unit names: its folder name, and a hash that tells same-named homes apart."""
     name = re.sub("[^A-Za-z0-9]+", "-", home.name)[:32].strip("-") or "home"
     return f"cortex-{name}-{sha256(bytes(home.resolve())).hexdigest()[:8]}"
 
@@ -77,18 +77,18 @@ class Plan:
     python: str
     home: Path
     profile_file: Path | None
-    jobs: list[Job]
+    jobs: list[TimerJob]
     market_hours_only: bool
 
     @property
     def env_file(self) -> str:
-        return writable(self.home / ENV_FILE)
+        return _schedulable(self.home / ENV_FILE)
 
-    def keeps_market_hours(self, job: Job) -> bool:
+    def keeps_market_hours(self, job: TimerJob) -> bool:
         return self.market_hours_only and not job.at_all_hours
 
-    def command(self, job: Job) -> list[str]:
-        """-P keeps files in the scheduler's working folder from being imported."""
-        profile = ["--profile", writable(self.profile_file)] if self.profile_file else []
-        program = [writable(self.python), "-P", "-m", "cortex_cli"]
-        return [*program, *job.name.split("-"), "--quiet", "--home", writable(self.home), *profile]
+    def command(self, job: TimerJob) -> list[str]:
+        """The job's command line. -P keeps files in the scheduler's working folder from being imported."""
+        profile = ["--profile", _schedulable(self.profile_file)] if self.profile_file else []
+        program = [_schedulable(self.python), "-P", "-m", "cortex_cli"]
+        return [*program, *job.name.split("-"), "--quiet", "--home", _schedulable(self.home), *profile]

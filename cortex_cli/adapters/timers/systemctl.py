@@ -1,4 +1,4 @@
-"""Putting units in the user's systemd, and taking them out."""
+"""Installing and removing systemd user units."""
 
 import subprocess
 from collections.abc import Mapping
@@ -25,7 +25,7 @@ class UserSystemd:
         self._folder = Path(env.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "systemd" / "user"
 
     def install(self, prefix: str, units: Mapping[str, str]) -> list[Path]:
-        """Replaces whatever was installed under `prefix`."""
+        """Install and start the units, replacing any under `prefix`. Returns the files written."""
         self._run("daemon-reload")  # Fails before anything is written where there is no user manager.
         self._discard([path for path in self._installed(prefix) if path.name not in units])
         written = write_units(self._folder, units)
@@ -35,7 +35,7 @@ class UserSystemd:
         return written
 
     def remove(self, prefix: str) -> list[Path]:
-        """A tick that is running is left to finish."""
+        """Remove the units under `prefix`, and return their files. A running tick is left to finish."""
         if found := self._installed(prefix):
             self._discard(found)
             self._run("daemon-reload")

@@ -2,7 +2,7 @@
 
 import re
 
-from cortex_cli.adapters.timers.plan import HOURS, Job, Plan, unit_prefix
+from cortex_cli.adapters.timers.plan import HOURS, Plan, TimerJob, unit_prefix
 from cortex_cli.domain.errors import ExitCode
 
 _PLAIN = re.compile(r"[\w/.-]+", re.ASCII)
@@ -18,7 +18,7 @@ SystemCallArchitectures=native
 
 
 def units(plan: Plan) -> dict[str, str]:
-    """By file name."""
+    """The text of each service and timer, by file name."""
     return {
         f"{unit_prefix(plan.home)}-{job.name}.{kind}": text(plan, job)
         for job in plan.jobs
@@ -32,7 +32,7 @@ def _quote(word: str) -> str:
     return '"' + re.sub(r'[\\"]', r"\\\g<0>", word).replace("%", "%%").replace("$", "$$") + '"'
 
 
-def _service(plan: Plan, job: Job) -> str:
+def _service(plan: Plan, job: TimerJob) -> str:
     # systemd refuses quotes and backslashes in a program's own path, but not in an argument.
     launcher = [] if _PLAIN.fullmatch(plan.python) else ["/bin/sh", "-c", 'exec "$0" "$@"']
     # EnvironmentFile takes no quotes, and is read as a glob.
@@ -52,7 +52,7 @@ TimeoutStartSec={job.timeout_seconds}
 {_HARDENING}"""
 
 
-def _timer(plan: Plan, job: Job) -> str:
+def _timer(plan: Plan, job: TimerJob) -> str:
     if job.seconds < 60:
         within_hour = f"*:00/{job.seconds}"
     else:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from pydantic import BaseModel, create_model
 
-from cortex_cli.adapters.plugins.guard import Call, Fault, PluginFailed, interruptible
+from cortex_cli.adapters.plugins.guard import PluginBug, PluginCall, PluginFailed, interruptible
 from cortex_cli.app.home import Home
 from cortex_cli.app.settings import active_profile
 from cortex_cli.capabilities.base import Input, Output
@@ -48,7 +48,7 @@ class _Extension:
         with interruptible(self.id, STEP_SECONDS_MAX):
             answer = self.run(request)
             if isinstance(answer, Prepared) != (self.effect is Effect.WRITE):
-                raise Fault("a write must return a Prepared, and only a write may")
+                raise PluginBug("a write must return a Prepared, and only a write may")
             result = self._checked(answer.result if isinstance(answer, Prepared) else answer)
         if isinstance(answer, Prepared):
             self._commit(answer)
@@ -60,7 +60,7 @@ class _Extension:
             answer = answer.model_dump(by_alias=False, round_trip=True, warnings=False)
         result = self.output_model.model_validate(answer, by_name=True)
         if len(result.model_dump_json().encode()) > OUTPUT_BYTES_MAX:
-            raise Fault(f"its result is over the limit of {OUTPUT_BYTES_MAX >> 20} MiB")
+            raise PluginBug(f"its result is over the limit of {OUTPUT_BYTES_MAX >> 20} MiB")
         return result
 
     def _commit(self, prepared: "Prepared") -> None:
@@ -96,7 +96,7 @@ def operations_of(declared: dict[str, "Capability"]) -> tuple[dict[str, Operatio
     problems = []
     for key, capability in declared.items():
         try:
-            operations[key] = Call(key, partial(_extension, key, capability), STEP_SECONDS_MAX).result()
+            operations[key] = PluginCall(key, partial(_extension, key, capability), STEP_SECONDS_MAX).result()
         except PluginFailed as error:
             problems.append(error.message)
     return operations, problems
@@ -104,11 +104,11 @@ def operations_of(declared: dict[str, "Capability"]) -> tuple[dict[str, Operatio
 
 def _extension(key: str, declared: "Capability") -> _Extension:
     if not all(isinstance(text, str) and text.strip() for text in (declared.title, declared.description)):
-        raise Fault("it needs a title and a description")
+        raise PluginBug("it needs a title and a description")
     if type(declared.version) is not int or declared.version < 1:
-        raise Fault("its version must be a whole number from 1")
+        raise PluginBug("its version must be a whole number from 1")
     if declared.effect not in list(Effect):
-        raise Fault(f"its effect must be one of {', '.join(Effect)}")
+        raise PluginBug(f"its effect must be one of {', '.join(Effect)}")
     models = _ours(Input, declared.input), _ours(Output, declared.output)
     return _Extension(
         key, declared.version, declared.title, declared.description, Effect(declared.effect), *models, declared.run
@@ -118,9 +118,9 @@ def _extension(key: str, declared: "Capability") -> _Extension:
 def _ours(base: type[M], model: object) -> type[M]:
     """The plugin's model with our conventions: camelCase keys, and no unknown input."""
     if not (isinstance(model, type) and issubclass(model, BaseModel)) or model.__pydantic_root_model__:
-        raise Fault("its input and output must be pydantic models with named fields")
+        raise PluginBug("its input and output must be pydantic models with named fields")
     if "exit_code" in model.model_fields:
-        raise Fault("the field name `exit_code` is Cortex's own")
+        raise PluginBug("the field name `exit_code` is Cortex's own")
     bases: Any = base if model is BaseModel else (model, base)
     combined = cast(type[M], create_model(model.__name__, __base__=bases))
     for mode in ("validation", "serialization"):

@@ -63,12 +63,12 @@ def intake(home: Home, args: TickInput) -> Tick:
 
 
 def _take_in(engine: Engine, adapters: Adapters) -> list[str]:
-    from cortex_cli.adapters.feeds.polling import SideBySide
+    from cortex_cli.adapters.feeds.polling import ParallelSources
     from cortex_cli.engine.intake import intake as run_intake
     from cortex_cli.engine.rules import RulesDecider
 
     profile, claude = engine.profile, adapters.claude
-    sources = SideBySide([adapters.source(each) for each in profile.sources])
+    sources = ParallelSources([adapters.source(each) for each in profile.sources])
     warnings = list(filter(None, [without_key(adapters.home, profile)]))
     for problem in adapters.plugins.problems.values() if profile.plugins else ():
         engine.degrade(problem)

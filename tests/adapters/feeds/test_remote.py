@@ -3,7 +3,7 @@ from threading import Barrier, Event
 
 import pytest
 
-from cortex_cli.adapters.feeds.polling import SideBySide
+from cortex_cli.adapters.feeds.polling import ParallelSources
 from cortex_cli.engine.ports import Poll
 from tests.support.fake_mcp import FakeMcp, tool_error, tool_result
 from tests.support.loopback import Loopback, Raw, Response
@@ -107,6 +107,6 @@ def test_sources_are_polled_side_by_side_and_a_hung_one_keeps_its_cursor():
             never.wait(10 if self.name == "hung" else 0)
             return Poll(cursor={"at": 2})
 
-    polls = SideBySide([Source("hung"), Source("quick")], seconds_max=1).poll({"hung": {"at": 1}}, None)
+    polls = ParallelSources([Source("hung"), Source("quick")], seconds_max=1).poll({"hung": {"at": 1}}, None)
     never.set()
     assert polls == {"hung": Poll(cursor={"at": 1}, failures=["no answer within 1 s"]), "quick": Poll(cursor={"at": 2})}

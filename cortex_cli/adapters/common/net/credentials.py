@@ -40,7 +40,7 @@ def is_loopback(host: str) -> bool:
 
 
 def check_destination(service: str, url: str, connected_hosts: tuple[str, ...] = ()) -> None:
-    """An edited `url` must not be able to send a credential elsewhere, or in the clear."""
+    """Raise BadInput unless `url` may receive the service's credentials, so that an edited URL cannot leak them."""
     try:
         parts = urlsplit(url)
         host, _ = parts.hostname or "", parts.port
@@ -60,7 +60,7 @@ def check_destination(service: str, url: str, connected_hosts: tuple[str, ...] =
 
 @dataclass(frozen=True, slots=True)
 class Credential:
-    """`values` are in the order of the service's variables."""
+    """One service's secrets, in the order of its variables. `hosts` are those it was connected with."""
 
     values: tuple[str, ...] = field(repr=False)
     origin: str
@@ -75,13 +75,13 @@ class Credentials:
         return self.folder / f"{service}.json"
 
     def is_set(self, service: str) -> bool:
-        """Whether `find` has anything to read."""
+        """Whether the service's variables are set, or it has a saved file."""
         return (
             all(self.env.get(name, "").strip() for name in SERVICES[service].variables) or self.path(service).exists()
         )
 
     def find(self, service: str) -> Credential | None:
-        """The environment wins over what was saved."""
+        """The credential from the environment, or else the saved one."""
         values = tuple(self.env.get(name, "").strip() for name in SERVICES[service].variables)
         found = Credential(values, "environment") if all(values) else self._saved(service)
         if found:
@@ -110,7 +110,7 @@ class Credentials:
         return found.values
 
     def save(self, service: str, values: tuple[str, ...], *urls: str) -> None:
-        """`urls` are where the values were verified, and may be sent from now on."""
+        """Save the values, and allow them to be sent to the hosts of `urls`, where they were verified."""
         self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder.mkdir(mode=0o700, exist_ok=True)
         stored = {"version": 1, "values": values, "hosts": [urlsplit(url).hostname for url in urls]}
@@ -122,7 +122,7 @@ class Credentials:
 
 
 def secret_problem(source: RemoteSource) -> str | None:
-    """A source's `url` can be anywhere, so it may not name a variable that is meant for another service."""
+    """Why a source's secret may not be sent, or None. Its `url` can be any host, so it gets no other service's key."""
     if source.secret is None:
         return None
     if source.secret.env.upper().startswith(_RESERVED_PREFIXES):

@@ -27,7 +27,7 @@ TIMEOUT_SECONDS = 15.0
 REPLY_BYTES_MAX = 16 * 2**20
 _CLOSE_SECONDS = 2.0
 _DRAIN_SECONDS = 0.05
-_NEVER_LEFT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.UnsupportedProtocol)
+_NOT_SENT_ERRORS = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.UnsupportedProtocol)
 
 # With no handler, the library's tracebacks would go to stderr. Every failure is raised to the caller instead.
 for _name in ("mcp", "client"):
@@ -45,14 +45,14 @@ class McpFailure(ServiceError):
 
 
 class McpUnsent(McpFailure):
-    """The request surely did not reach the tool: it never left, or it was turned away at the door."""
+    """The tool certainly did not run: the request was not sent, or the server rejected it first."""
 
     unsent = True
 
 
 @dataclass(frozen=True, slots=True)
 class ToolResult:
-    """`payload` is the text as JSON with exact decimals, else the structured content, else None."""
+    """A tool's answer. `payload` is its text parsed as JSON, else its structured content, else None."""
 
     is_error: bool
     text: str
@@ -61,8 +61,8 @@ class ToolResult:
 
 
 @dataclass(slots=True)
-class _Trace:
-    """What HTTP saw of one call. The library reports every bad status as the same error, without the status."""
+class _HttpTrace:
+    """One call's request headers and response status, which the SDK leaves out of its errors."""
 
     headers: Mapping[str, str]
     status: int | None = None
@@ -70,11 +70,11 @@ class _Trace:
     oversized: bool = False
 
 
-_trace: ContextVar[_Trace] = ContextVar("mcp_trace")
+_trace: ContextVar[_HttpTrace] = ContextVar("mcp_trace")
 
 
-class _Limited(httpx2.AsyncByteStream):
-    def __init__(self, stream: httpx2.AsyncByteStream, limit: int, trace: _Trace) -> None:
+class _SizeLimitedStream(httpx2.AsyncByteStream):
+    def __init__(self, stream: httpx2.AsyncByteStream, limit: int, trace: _HttpTrace) -> None:
         self._stream, self._left, self._trace = stream, limit, trace
         self._chunks = aiter(stream)
 
@@ -87,7 +87,7 @@ class _Limited(httpx2.AsyncByteStream):
             yield chunk
 
     async def aclose(self) -> None:
-        """The library stops reading at the answer. Only a reply that is read to its end frees its connection."""
+        """Read to the end before closing, which the SDK does not, so that the connection can be reused."""
         try:
             with suppress(TimeoutError, httpx2.RequestError):
                 async with asyncio.timeout(_DRAIN_SECONDS):
@@ -100,7 +100,7 @@ class _Session:
     """One MCP session, run by `serve` on an event loop in its own thread. `ready` resolves once it is open."""
 
     def __init__(self, headers: Mapping[str, str], serve: "Callable[[_Session], Coroutine[None, None, None]]") -> None:
-        self.trace, self.stop, self.broken = _Trace(headers), asyncio.Event(), False
+        self.trace, self.stop, self.broken = _HttpTrace(headers), asyncio.Event(), False
         self.ready: Future[tuple[Client, asyncio.AbstractEventLoop]] = Future()
         self._ended = start(lambda: asyncio.run(serve(self)))
 
@@ -146,13 +146,13 @@ class McpClient:
         headers: Mapping[str, str] | None = None,
         timeout: float | None = None,
     ) -> ToolResult:
-        """A tool's own failure is a result with `is_error`. Any other raises McpFailure."""
+        """Return the tool's result, with `is_error` if the tool failed. Any other failure raises McpFailure."""
         result = self._run(tool, lambda client: client.call_tool(tool, dict(arguments or {})), headers, timeout)
         text = "\n".join(block.text for block in result.content if isinstance(block, TextContent))
         try:
             payload = parse_json(text)
         except ValueError:
-            payload = _exact(result.structured_content)
+            payload = _floats_to_decimals(result.structured_content)
         return ToolResult(bool(result.is_error), text, payload, result.meta or {})
 
     def close(self) -> None:
@@ -168,7 +168,7 @@ class McpClient:
         headers: Mapping[str, str] | None,
         timeout: float | None,
     ) -> T:
-        trace = _Trace({**self.headers, **(headers or {})})
+        trace = _HttpTrace({**self.headers, **(headers or {})})
         with self._lock:
             session = next((each for each in self._sessions if each.accepts(trace.headers)), None)
             if session is None:
@@ -197,7 +197,7 @@ class McpClient:
             raise self._failure(what, error, trace, connected=future is not None) from None
 
     async def _serve(self, session: _Session) -> None:
-        """The library's task groups must be entered and left by one task, so this one lives as long as the session."""
+        """Open the session and keep it until `stop`, because the SDK needs one task to both open and close it."""
         _trace.set(session.trace)
         try:
             async with httpx2.AsyncClient(
@@ -222,12 +222,12 @@ class McpClient:
 
     async def _on_request(self, request: httpx2.Request) -> None:
         if request.method == "GET" and "last-event-id" not in request.headers:
-            raise httpx2.RequestError("a command has no use for a standing stream of notifications")
+            raise httpx2.RequestError("Cortex does not listen for server notifications")
         request.headers.update(_trace.get().headers)
 
     async def _on_response(self, response: httpx2.Response) -> None:
         trace = _trace.get()
-        if response.request.method == "POST":  # A refusal to resume a stream says nothing of the call itself.
+        if response.request.method == "POST":  # A GET only resumes a stream, so its status is not the call's.
             trace.status = None if response.is_success else response.status_code
             wait = to_decimal(response.headers.get("retry-after"))
             trace.retry_after = None if wait is None else max(0.0, float(wait))
@@ -237,13 +237,13 @@ class McpClient:
             # The library follows redirects within an origin by itself, which would send a call twice.
             raise httpx2.TooManyRedirects("redirects are not followed")
         assert isinstance(response.stream, httpx2.AsyncByteStream)
-        response.stream = _Limited(response.stream, self._limit, trace)
+        response.stream = _SizeLimitedStream(response.stream, self._limit, trace)
 
-    def _failure(self, what: str, error: BaseException, trace: _Trace, *, connected: bool) -> McpFailure:
+    def _failure(self, what: str, error: BaseException, trace: _HttpTrace, *, connected: bool) -> McpFailure:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         cause, status = error.__cause__ or error, trace.status
-        unsent = not connected or isinstance(cause, _NEVER_LEFT)
+        unsent = not connected or isinstance(cause, _NOT_SENT_ERRORS)
         if status:
             reason = f"HTTP {status}" + (" (redirects are not followed)" if status < 400 else "")
             unsent |= status in (400, 401, 403, 404, 405, 413, 429)
@@ -257,10 +257,10 @@ class McpClient:
         return (McpUnsent if unsent else McpFailure)(f"{self.name} {what} failed: {reason}", status, trace.retry_after)
 
 
-def _exact(value: Any) -> Any:
-    """The library has parsed structured content into floats, whose shortest form is what the server wrote."""
+def _floats_to_decimals(value: Any) -> Any:
+    """Undo the SDK's parsing of numbers as floats. A float's shortest form is what the server wrote."""
     if isinstance(value, dict):
-        return {key: _exact(each) for key, each in value.items()}
+        return {key: _floats_to_decimals(each) for key, each in value.items()}
     if isinstance(value, list):
-        return [_exact(each) for each in value]
+        return [_floats_to_decimals(each) for each in value]
     return to_decimal(value) if isinstance(value, float) else value

@@ -23,11 +23,11 @@ NEVER_PROXIED = ("all://127.0.0.1", "all://localhost", "all://[::1]")
 
 
 class NotSent(ServiceError):
-    """The request surely did not leave this machine."""
+    """The request was certainly not sent, so it is safe to repeat."""
 
 
 class NoReply(ServiceError):
-    """The service may have acted on the request."""
+    """No complete answer arrived. The service may have acted on the request."""
 
 
 class BadReply(ServiceError):
@@ -36,7 +36,7 @@ class BadReply(ServiceError):
 
 @dataclass(frozen=True, slots=True)
 class Reply:
-    """Of any status. `headers` are looked up without regard to case."""
+    """An HTTP response of any status. Header names are case-insensitive."""
 
     host: str
     status: int
@@ -55,7 +55,7 @@ class Reply:
 
 
 class Web:
-    """Making one imports and opens nothing. Nothing is retried: only the caller knows what is safe to repeat."""
+    """An HTTP client that opens on first use, and that threads may share. Retrying is left to the caller."""
 
     def __init__(self, *, deadline_seconds: float = DEADLINE_SECONDS, bytes_max: int = REPLY_BYTES_MAX) -> None:
         self.deadline_seconds, self.bytes_max = deadline_seconds, bytes_max
@@ -78,7 +78,7 @@ class Web:
         json: object = None,
         content: bytes | None = None,
     ) -> Reply:
-        """Raises NotSent, NoReply or BadReply."""
+        """Return the reply, whatever its status, or raise NotSent, NoReply or BadReply."""
         import httpx
 
         host = host_of(url)
@@ -94,7 +94,7 @@ class Web:
         try:
             return within(self.deadline_seconds, lambda: self._exchange(client, request, host, abandoned))
         except TimeoutError:
-            raise self._late(host) from None
+            raise self._timed_out(host) from None
         finally:
             abandoned.set()
 
@@ -111,17 +111,17 @@ class Web:
                 )
             return self._client
 
-    def _late(self, host: str) -> NoReply:
+    def _timed_out(self, host: str) -> NoReply:
         return NoReply(f"{host} did not answer within {self.deadline_seconds:g} s")
 
     def _exchange(self, client: "httpx.Client", request: "httpx.Request", host: str, abandoned: Event) -> Reply:
         import httpx
 
-        def hold_back(step: str, _: object) -> None:
+        def stop_if_abandoned(step: str, _: object) -> None:
             if abandoned.is_set() and step.endswith("send_request_headers.started"):
-                raise self._late(host)
+                raise self._timed_out(host)
 
-        request.extensions["trace"] = hold_back
+        request.extensions["trace"] = stop_if_abandoned
         body = bytearray()
         try:
             response = client.send(request, stream=True)
@@ -131,7 +131,7 @@ class Web:
                     if len(body) > self.bytes_max:
                         raise BadReply(f"the reply from {host} is larger than the limit of {self.bytes_max:,} bytes")
                     if abandoned.is_set():
-                        raise self._late(host)
+                        raise self._timed_out(host)
             finally:
                 response.close()
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
@@ -139,7 +139,7 @@ class Web:
         except (httpx.PoolTimeout, httpx.ProxyError, httpx.UnsupportedProtocol) as error:
             raise NotSent(f"{host} could not be reached ({type(error).__name__})") from None
         except httpx.TimeoutException:
-            raise self._late(host) from None
+            raise self._timed_out(host) from None
         except httpx.DecodingError:
             raise BadReply(f"the reply from {host} cannot be decompressed") from None
         except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, RuntimeError) as error:

@@ -9,7 +9,7 @@ from cortex_cli import __version__
 from cortex_cli.app.home import Home
 from cortex_cli.domain.errors import BadInput, CortexError
 from cortex_cli.domain.events import Event, Record
-from cortex_cli.domain.text import decode_text
+from cortex_cli.domain.text import decode_text, drop_cut_character
 from cortex_cli.engine.context import Posture, Refusal
 from cortex_cli.engine.documents import PAPER
 from cortex_cli.engine.ports import Document, Store
@@ -128,7 +128,7 @@ def read_profile_text(path: Path) -> str:
     try:
         if path.stat().st_size > PROFILE_BYTES_MAX:
             raise ValueError(f"a profile may be at most {PROFILE_BYTES_MAX >> 20} MiB")
-        return decode_text(path.read_bytes())
+        return decode_text(drop_cut_character(path.read_bytes()))
     except (OSError, ValueError) as error:
         raise BadInput(f"{path}: {getattr(error, 'strerror', error)}", code="invalid_profile") from None
 

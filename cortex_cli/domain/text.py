@@ -1,36 +1,36 @@
-"""Text and JSON as people and programs really write them."""
+"""Bytes as text, and text as JSON."""
 
 import codecs
 import json
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+from charset_normalizer import from_bytes
+
 NESTING_MAX = 32
 _DECODER = json.JSONDecoder(parse_float=Decimal, parse_constant=lambda _: None)
 
 
 def decode_text(raw: bytes) -> str:
-    """UTF-8, UTF-16 or Windows-1252 bytes as text with plain newlines."""
-    encoding = next((name for mark, name in _BYTE_ORDER_MARKS if raw.startswith(mark)), None)
-    if encoding is None and len(raw) > 1 and 0 in raw[:2]:
-        encoding = "utf-16-le" if raw[0] else "utf-16-be"
-    # The incremental decoders forgive a last character that is still being written.
-    if encoding:
-        text = codecs.getincrementaldecoder(encoding)("replace").decode(raw)
-    else:
-        try:
-            text = codecs.getincrementaldecoder("utf-8")().decode(raw)
-        except UnicodeDecodeError:
-            text = raw.decode("cp1252", errors="replace")
-    if "\0" in text:
-        raise ValueError("this is not a text file; save it as CSV or JSON")
-    return text.replace("\ufeff", "").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+    """UTF-8, UTF-16, UTF-32 or Windows-1252 bytes as text with plain newlines. Raises ValueError.
+
+    `chunk_size=0` turns off guessing by language, so the first encoding that fits is used. A guess could change when
+    a row is added, and the identities of the earlier rows with it.
+    """
+    encodings = [json.detect_encoding(raw).removesuffix("-sig"), "cp1252"]
+    match = from_bytes(raw, steps=1, chunk_size=0, cp_isolation=encodings, preemptive_behaviour=False).best()
+    if match is None or "\0" in str(match):
+        raise ValueError("this is not a text file in UTF-8, UTF-16 or Windows-1252; save it as UTF-8 text")
+    return str(match).replace("\ufeff", "").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def drop_cut_character(raw: bytes) -> bytes:
+    """The start of a file, less an incomplete last character, which would make all of it read as Windows-1252."""
+    decoder = codecs.getincrementaldecoder(json.detect_encoding(raw))()
+    with suppress(UnicodeError):
+        decoder.decode(raw)
+    return raw.removesuffix(decoder.getstate()[0])
 
 
 def parse_json(text: str | bytes) -> Any:

@@ -57,8 +57,6 @@ def read_source(path: Path, text: str | None = None) -> tuple[str, str]:
         raw = _head(path) if text is None else text.encode()
         if len(raw) > SOURCE_BYTES_MAX:
             raise ValueError(f"an indicator may be at most {SOURCE_BYTES_MAX >> 10} KiB")
-        if b"\0" in raw[2:] and not raw.startswith((b"\xff\xfe", b"\xfe\xff")):
-            raise ValueError("this is not a text file")
         return path.stem, decode_text(raw)
     except (OSError, ValueError) as error:
         raise BadInput(f"{path}: {getattr(error, 'strerror', error)}", code="invalid_indicator") from None

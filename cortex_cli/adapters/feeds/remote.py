@@ -28,7 +28,7 @@ class HttpSignals:
             text = decode_text(reply.body)
         except ValueError as error:
             raise ServiceError(f"the reply from {host}: {error}") from None
-        if not text.lstrip("\ufeff").strip() and reply.status != 204:
+        if not text.strip() and reply.status != 204:
             raise ServiceError(f"the reply from {host} is empty; for no signals, answer `[]` or HTTP 204")
         # The added newline keeps the reader from treating the last line as half written, as it would in a file.
         return Poll({"reply": signals_in_text(f"the reply from {host}", text + "\n", settings, now)})

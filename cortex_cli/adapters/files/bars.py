@@ -13,12 +13,11 @@ from cortex_cli.adapters.files.bar_table import BarTable, read_plain
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.market import Bar
 from cortex_cli.domain.symbols import normalize_symbol
-from cortex_cli.domain.text import decode_text
 
 FILES_MAX = 20_000
 _SUFFIXES = (".csv", ".tsv", ".txt")
 _HEAD_BYTES = 4096
-_NAMES_ITS_SYMBOLS = re.compile("symbol|ticker", re.IGNORECASE)
+_NAMES_ITS_SYMBOLS = re.compile(b"symbol|ticker", re.IGNORECASE)
 _FILE_NAME = re.compile(
     r"(?:HistoricalData_)?(.+?)(?:[._]us(?:_d)?| Historical Data| Stock Price History)?(?: ?\(\d+\))?", re.IGNORECASE
 )
@@ -91,8 +90,9 @@ class BarFiles:
     def _discover(self, path: Path) -> list[str]:
         """The content outranks the name, but only a file that may name its symbols is read further than its head."""
         named = symbol_in_name(path)
-        with suppress(OSError, ValueError), path.open("rb") as file:
-            if named and not _NAMES_ITS_SYMBOLS.search(decode_text(file.read(_HEAD_BYTES))):
+        with suppress(OSError), path.open("rb") as file:
+            head = file.read(_HEAD_BYTES).replace(b"\0", b"")  # UTF-16 and UTF-32 pad each letter with zeros.
+            if named and not _NAMES_ITS_SYMBOLS.search(head):
                 return [named]
         try:
             self._tables[path] = BarTable(str(path), read_text(path), named, self._date_order)

@@ -64,6 +64,27 @@ def test_a_file_saved_another_way_gives_the_same_identity(tmp_path, content):
     assert (signal.id, signal.strength, list(signal.fields.values())) == (read(CLEAN)[0].id, 0.8, [1234.5])
 
 
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be", "cp1252"]
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+@pytest.mark.parametrize("text", ["symbol,side,note\nAAPL,buy,€é\n", '{"symbol": "AAPL", "side": "buy", "note": "€é"}'])
+def test_every_encoding_gives_the_identity_that_the_last_release_stored(tmp_path, text, encoding):
+    (signal,) = listed(poll(tmp_path, text.encode(encoding)))
+    assert (signal.id, signal.fields) == ("82b52c354014159a37fb", {"note": "€é"})
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_a_file_cut_inside_a_character_keeps_the_identities_of_its_rows(tmp_path, encoding):
+    text = "symbol,side,note\nAAPL,buy,€é\nMSFT,buy,5 €"
+    assert listed(poll(tmp_path, text.encode(encoding)[:-1]))[0].id == read(text)[0].id
+
+
+def test_bytes_of_no_supported_encoding_are_refused(tmp_path):
+    (failure,) = poll(tmp_path, "symbol,side,note\nAAPL,buy,très\n".encode("mac-roman")).failures
+    assert "a.csv: this is not a text file in UTF-8, UTF-16 or Windows-1252" in failure
+
+
 @pytest.mark.parametrize(
     ("cells", "cause"),
     [

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cortex_cli.domain.errors import ServiceError
-from cortex_cli.domain.text import decode_text, parse_json
+from cortex_cli.domain.text import decode_text, drop_cut_character, parse_json
 
 FILE_BYTES_MAX = 64 << 20
 LINES_MAX = 1_000_000
@@ -35,11 +35,11 @@ class Row:
 
 
 def read_text(path: Path) -> str:
-    """Raises ServiceError, naming the file."""
+    """The text of a file that another program may still be writing. Raises ServiceError, naming the file."""
     try:
         if path.stat().st_size > FILE_BYTES_MAX:
             raise ValueError(f"it is over the limit of {FILE_BYTES_MAX >> 20} MiB")
-        return decode_text(path.read_bytes())
+        return decode_text(drop_cut_character(path.read_bytes()))
     except OSError as error:
         raise FileAccessError(f"{path}: {error.strerror}") from None
     except ValueError as error:

@@ -2,6 +2,7 @@
 
 import operator
 import re
+import sys
 from contextlib import suppress
 from datetime import UTC, date
 from functools import lru_cache
@@ -9,13 +10,13 @@ from itertools import pairwise, repeat
 
 from cortex_cli.adapters.common.bars.series import PRICE_MAX, PRICE_MIN, Series
 from cortex_cli.adapters.common.tables import cells
-from cortex_cli.adapters.common.tables import text as tables
+from cortex_cli.adapters.common.tables.sheets import under_header
+from cortex_cli.adapters.common.tables.text import LINES_MAX, Row, scan_csv, unclosed_quote
 from cortex_cli.domain.errors import ServiceError, excerpt
 from cortex_cli.domain.symbols import normalize_symbol
 
 PLAIN_HEADER = "Date,Open,High,Low,Close,Volume"
 _PLAIN_HEADERS = (PLAIN_HEADER, "Date,Open,High,Low,Close,Adj Close,Volume")
-_TITLE_ROWS_MAX = 50
 _PRICES = ("open", "high", "low", "close")
 _HEADINGS = {
     "date": ("date", "day", "tradedate", "timestamp", "datetime", "time", "t"),
@@ -26,25 +27,24 @@ _HEADINGS = {
     "volume": ("volume", "vol", "v"),
     "symbol": ("symbol", "ticker"),
 }
+_KNOWN_HEADINGS = {heading for headings in _HEADINGS.values() for heading in headings}
 _MONTH_FIRST_VENDORS = ({"closelast"}, {"price", "vol", "change"})
 """Headings that only Nasdaq.com and Investing.com use."""
 _BLANKS = frozenset(("", "null", "nan", "n/a", "na", "none", "-", "--"))
 _SCALES = {"k": 10**3, "m": 10**6, "b": 10**9}
 
-Rows = list[tuple[int, list[str]]]
-Columns = dict[str, int]
 Values = tuple[float, float, float, float, int | None]
 
 _iso_day = lru_cache(maxsize=32768)(date.fromisoformat)
 
 
 def read_plain(text: str) -> Series | None:
-    """The quick way for a faultless file in Yahoo's or Stooq's layout. Anything else is None, and left to BarTable."""
+    """Read a faultless file in Yahoo's or Stooq's layout quickly. None for any other file, which needs BarTable."""
     header, _, body = text.partition("\n")
-    if header not in _PLAIN_HEADERS or "_" in body:  # Python's own numbers may hold underscores.
+    if header not in _PLAIN_HEADERS or "_" in body:  # `float` would read 1_0 as 10.
         return None
     width = header.count(",") + 1
-    lines = body.rstrip("\n").split("\n") if body.count("\n") < tables.LINES_MAX else []
+    lines = body.rstrip("\n").split("\n") if body.count("\n") < LINES_MAX else []
     if "null" in body:
         lines = [line for line in lines if not line.endswith(",null" * (width - 1))]
     if set(map(str.count, lines, repeat(","))) != {width - 1}:
@@ -71,6 +71,7 @@ def _is_daily(days: list[date]) -> bool:
     return len(days) < 10 or any((later - day).days < 4 for day, later in pairwise(days))
 
 
+@lru_cache(maxsize=256)
 def _key(heading: str) -> str:
     return re.sub(r"\(.*?\)|[^a-z]", "", heading.lower())
 
@@ -79,129 +80,126 @@ def _symbol(text: str) -> str:
     return normalize_symbol(text.upper().removesuffix(".US"))
 
 
+def _header_score(headings: list[str]) -> int:
+    known = len(_KNOWN_HEADINGS.intersection(map(_key, headings)))
+    return known if known >= 2 else 0
+
+
+@lru_cache(maxsize=256)
+def _columns(place: str, headings: tuple[str, ...]) -> dict[str, int]:
+    """The position of each role in `_HEADINGS` that the header has. Raises ServiceError."""
+    keys, columns = list(map(_key, headings)), {}
+    for role, choices in _HEADINGS.items():
+        heading = next((each for each in choices if each in keys), None)
+        if heading and keys.count(heading) > 1:
+            raise ServiceError(f"{place}: there is more than one `{heading}` column")
+        if heading:
+            columns[role] = keys.index(heading)
+        elif role in ("date", *_PRICES):
+            raise ServiceError(f"{place}: the header has no `{role.title()}` column")
+    return columns
+
+
 class BarTable:
-    """A file split into the columns and rows of each symbol. Raises ServiceError."""
+    """A price file split into the rows of each symbol. Raises ServiceError."""
 
     def __init__(self, name: str, text: str, own_symbol: str | None, date_order: str | None) -> None:
-        self._name, self._order = name, date_order
-        self._parts: dict[str, tuple[Columns, Rows]] = {}
-        self._strays: list[str] = []
-        rows = tables.split_csv(name, text)
-        at = self._find_header(rows)
-        line, header = rows[at]
-        keys = [_key(heading) for heading in header]
-        self._width = max(index for index, heading in enumerate(header, 1) if heading)
-        self._has_commas = len(header) <= text.split("\n", line)[line - 1].count(",") + 1
-        if any(vendor <= set(keys) for vendor in _MONTH_FIRST_VENDORS):
-            self._order = "mdy"
-        beside = [row for _, row in rows[max(0, at - 1) : at + 2] if _key(row[0]) == "ticker" and row is not header]
-        if beside and keys[0] == "price":
-            body = [row for row in rows[at + 1 :] if _key(row[1][0]) not in ("ticker", "date", "datetime")]
-            self._split_by_column(line, keys, beside[0], body)
-        elif "symbol" in (columns := self._columns(line, keys)):
-            self._split_by_row(columns, rows[at + 1 :])
+        table = scan_csv(name, text)
+        if line := next((row.number for row in table.rows if row.fault), table.unfinished):
+            raise unclosed_quote(name, line)
+        found = under_header(name, table, _header_score, sys.maxsize)  # yfinance writes five columns for each ticker.
+        if found is None:
+            raise ServiceError(f"{name}: no header was found; it needs the columns {PLAIN_HEADER}")
+        header, rows = found
+        keys = list(map(_key, header.keys))
+        self._name, self._header_place, self._delimiter = name, f"{name}:{header.number}", table.delimiter
+        self._order = "mdy" if any(vendor <= set(keys) for vendor in _MONTH_FIRST_VENDORS) else date_order
+        self._rows: dict[str, list[Row]] = {}
+        self._ticker_columns: dict[str, dict[str, int]] = {}
+        self._bad_symbols: list[str] = []
+        beside = [row for row in table.rows if row.number < header.number][-1:] + rows[:1]
+        if keys[0] == "price" and (tickers := [row.values for row in beside if _key(row.values[0]) == "ticker"]):
+            self._split_by_column(keys, tickers[0], rows)
+        elif "symbol" in _columns(self._header_place, header.keys):
+            self._split_by_row(rows)
         elif own_symbol:
-            self._parts[own_symbol] = columns, rows[at + 1 :]
+            self._rows[own_symbol] = rows
         else:
             raise ServiceError(f"{name}: neither its name nor a column gives the symbol; name it like AAPL.csv")
+        self.symbols = list(self._rows)
+        if not self.symbols:
+            raise self._no_prices(self._bad_symbols)
 
-    @property
-    def symbols(self) -> list[str]:
-        return list(self._parts)
-
-    def _find_header(self, rows: Rows) -> int:
-        known = {heading for headings in _HEADINGS.values() for heading in headings}
-        counts = [len(known.intersection(map(_key, row))) for _, row in rows[:_TITLE_ROWS_MAX]]
-        if max(counts, default=0) < 2:
-            raise ServiceError(f"{self._name}: no header was found; it needs the columns {PLAIN_HEADER}")
-        return counts.index(max(counts))
-
-    def _columns(self, line: int, keys: list[str]) -> Columns:
-        columns: Columns = {}
-        for role, headings in _HEADINGS.items():
-            heading = next((each for each in headings if each in keys), None)
-            if heading and keys.count(heading) > 1:
-                raise ServiceError(f"{self._name}:{line}: there is more than one `{heading}` column")
-            if heading:
-                columns[role] = keys.index(heading)
-            elif role in ("date", *_PRICES):
-                raise ServiceError(f"{self._name}:{line}: the header has no `{role.title()}` column")
-        return columns
-
-    def _split_by_column(self, line: int, keys: list[str], tickers: list[str], body: Rows) -> None:
-        """yfinance: a `Ticker` row says whose each column is, and the dates are under `Price`."""
+    def _split_by_column(self, keys: list[str], tickers: list[str], rows: list[Row]) -> None:
+        """For yfinance, where a `Ticker` row gives each column's symbol, and the dates are under `Price`."""
+        rows = [row for row in rows if _key(row.values[0]) not in ("ticker", "date", "datetime")]
         for ticker in dict.fromkeys(filter(None, tickers[1:])):
             own = [key if owner == ticker else "" for key, owner in zip(keys[1:], tickers[1:], strict=False)]
-            columns = self._columns(line, ["date", *own])
+            columns = _columns(self._header_place, ("date", *own))
             try:
-                self._parts[_symbol(ticker)] = columns, body
+                symbol = _symbol(ticker)
+                self._rows[symbol], self._ticker_columns[symbol] = rows, columns
             except ValueError as error:
-                self._strays.append(f"{self._name}:{line}: {error}")
-        self._require_symbols()
+                self._bad_symbols.append(f"{self._header_place}: {error}")
 
-    def _split_by_row(self, columns: Columns, body: Rows) -> None:
-        for line, row in body:
+    def _split_by_row(self, rows: list[Row]) -> None:
+        for row in rows:
             try:
-                symbol = _symbol(row[columns["symbol"]] if columns["symbol"] < len(row) else "")
-                if any(map(str.isdigit, "".join(row))):  # A repeated header or a note names no symbol.
-                    self._parts.setdefault(symbol, (columns, []))[1].append((line, row))
+                symbol = _symbol(self._by_role(row).get("symbol", ""))
+                if any(map(str.isdigit, "".join(row.values))):  # A row with no digit is a note.
+                    self._rows.setdefault(symbol, []).append(row)
             except ValueError as error:
-                self._strays.append(f"{self._name}:{line}: {error}")
-        self._require_symbols()
+                self._bad_symbols.append(f"{self._name}:{row.number}: {error}")
 
-    def _require_symbols(self) -> None:
-        if not self._parts:
-            raise ServiceError(self._strays[0] if self._strays else f"{self._name}: it has no rows of prices")
+    def _by_role(self, row: Row, symbol: str = "") -> dict[str, str]:
+        columns = self._ticker_columns.get(symbol) or _columns(self._header_place, row.keys)
+        return {role: row.values[at] for role, at in columns.items() if at < len(row.values)}
+
+    def _no_prices(self, problems: list[str]) -> ServiceError:
+        return ServiceError(problems[0] if problems else f"{self._name}: it has no rows of prices")
 
     def series(self, symbol: str) -> Series:
-        series = Series([], [], [], [], [], [], list(self._strays))
-        for day, values in sorted(self._read_rows(*self._parts[symbol], series).items()):
-            series.days.append(day)
-            series.opens.append(values[0])
-            series.highs.append(values[1])
-            series.lows.append(values[2])
-            series.closes.append(values[3])
-            series.volumes.append(values[4])
-        if not series.days:
-            raise ServiceError(series.problems[0] if series.problems else f"{self._name}: it has no rows of prices")
-        if not _is_daily(series.days):
+        problems, gaps = list(self._bad_symbols), dict[date, str]()
+        bars = self._read_rows(symbol, problems, gaps)
+        if not (days := sorted(bars)):
+            raise self._no_prices(problems)
+        if not _is_daily(days):
             raise ServiceError(f"{self._name}: its rows are a week or more apart; export daily prices")
-        return series
+        opens, highs, lows, closes, volumes = map(list, zip(*map(bars.get, days), strict=True))
+        return Series(days, opens, highs, lows, closes, volumes, problems, gaps)
 
-    def _read_rows(self, columns: Columns, rows: Rows, series: Series) -> dict[date, Values]:
-        whole = [row for _, row in rows if len(row) >= self._width]
-        order = cells.date_order(row[columns["date"]] for row in whole) or self._order
-        mark = self._decimal_mark([row[columns[role]] for row in whole for role in _PRICES])
+    def _read_rows(self, symbol: str, problems: list[str], gaps: dict[date, str]) -> dict[date, Values]:
+        """The symbol's prices by day. Each bad row is added to `problems`, and to `gaps` if it cost a bar."""
+        rows = [(row, self._by_role(row, symbol)) for row in self._rows[symbol]]
+        whole = [texts for row, texts in rows if len(row.values) >= len(row.keys)]
+        order = cells.date_order(texts["date"] for texts in whole) or self._order
+        prices = [texts[role] for texts in whole for role in _PRICES]
+        # In a comma-separated file where no price holds a comma, 1.234 is a decimal.
+        mark = "." if self._delimiter == "," and "," not in "".join(prices) else cells.decimal_mark(prices)
         found: dict[date, Values] = {}
         clashes: set[date] = set()
         day, undated = None, None
-        for line, row in rows:
+        for row, texts in rows:
             try:
-                day = self._day(line, row[columns["date"]] if columns["date"] < len(row) else "", order)
+                day = self._day(row.number, texts.get("date", ""), order)
                 if undated:
-                    series.gaps[day], undated = undated, None
-                values = self._values(row, columns, mark)
+                    gaps[day], undated = undated, None
+                values = _values(row, texts, mark)
                 if values and found.setdefault(day, values)[:4] != values[:4]:
                     clashes.add(day)
                     raise ValueError(f"{day} is listed again with other prices; there must be one row for each day")
             except ValueError as error:
-                series.problems.append(problem := f"{self._name}:{line}: {error}")
-                if sum(any(map(str.isdigit, cell)) for cell in row) < 2:  # A note, which costs no bar.
+                problems.append(problem := f"{self._name}:{row.number}: {error}")
+                if sum(any(map(str.isdigit, cell)) for cell in row.values) < 2:  # A note, so no bar is missing.
                     continue
                 if day:
-                    series.gaps[day] = problem
+                    gaps[day] = problem
                 else:
                     undated = problem
         return {day: values for day, values in found.items() if day not in clashes}
 
-    def _decimal_mark(self, texts: list[str]) -> str | None:
-        """Where commas part the cells and no price holds one, `1.234` is no thousand."""
-        if self._has_commas and not any("," in text for text in texts):
-            return "."
-        return cells.decimal_mark(texts)
-
     def _day(self, line: int, text: str, order: str | None) -> date:
-        """The date as written. Midnight in UTC or New York, the open and the close all fall on it in either zone."""
+        """The date as written, with no change of time zone: midnight in UTC would be the day before in New York."""
         try:
             return cells.read_time(text, order, UTC).date()
         except cells.AmbiguousError:
@@ -211,16 +209,17 @@ class BarTable:
         except ValueError:
             raise ValueError(f"{excerpt(text)} is not a date; write it like 2026-03-02") from None
 
-    def _values(self, row: list[str], columns: Columns, mark: str | None) -> Values | None:
-        """None for a day with no prices at all, which is how vendors mark a halt."""
-        if all(row[columns[role]].lower() in _BLANKS for role in _PRICES if columns[role] < len(row)):
-            return None
-        if len(row) < self._width or any(row[self._width :]):
-            raise ValueError(f"it has {len(row)} cells, but the header has {self._width}")
-        opening, high, low, close = (_price(role, row[columns[role]], mark) for role in _PRICES)
-        if high < low:
-            raise ValueError(f"the high of {high} is below the low of {low}")
-        return opening, high, low, close, _volume(row[columns["volume"]], mark) if "volume" in columns else None
+
+def _values(row: Row, texts: dict[str, str], mark: str | None) -> Values | None:
+    """The row's prices and volume. None for a day with no prices at all, which is how vendors mark a halt."""
+    if all(texts.get(role, "").lower() in _BLANKS for role in _PRICES):
+        return None
+    if len(row.values) != len(row.keys):
+        raise ValueError(row.fault or f"it has {len(row.values)} cells, but the header has {len(row.keys)}")
+    opening, high, low, close = (_price(role, texts[role], mark) for role in _PRICES)
+    if high < low:
+        raise ValueError(f"the high of {high} is below the low of {low}")
+    return opening, high, low, close, _volume(texts["volume"], mark) if "volume" in texts else None
 
 
 def _price(role: str, text: str, mark: str | None) -> float:
@@ -236,7 +235,7 @@ def _price(role: str, text: str, mark: str | None) -> float:
 
 
 def _volume(text: str, mark: str | None) -> int | None:
-    """No indicator needs the volume, so an unreadable one does not cost the bar."""
+    """None if it is unreadable. The bar is still kept, since no indicator needs the volume."""
     scale = _SCALES.get(text[-1:].lower(), 1)
     with suppress(ValueError):
         if (volume := cells.read_number(text[:-1] if scale > 1 else text, mark)) >= 0:

@@ -91,7 +91,7 @@ def _csv_rows(path: Path, text: str, *, growing: bool) -> Notation:
     table = scan_csv(str(path), text)
     found = under_header(str(path), table, _is_header)
     if found is None and table.rows:
-        raise ServiceError(f"{path}:{table.rows[0][0]}: the header needs a `symbol` and a `price` column")
+        raise ServiceError(f"{path}:{table.rows[0].number}: the header needs a `symbol` and a `price` column")
     rows = found[1] if found else []
     if rows and not text.endswith("\n") and (growing or len(rows[-1].values) < len(rows[-1].keys)):
         rows.pop()  # It is still being written, and half a price would trip a stop.

@@ -23,6 +23,8 @@ FORMATS = {
     "by ticker.csv": "Ticker,BRK-B,BRK-B,BRK-B,BRK-B,BRK-B\nPrice,Open,High,Low,Close,Volume\nDate,,,,,\n"
     + PLAIN.removeprefix(HEADER),
     "brk-b_us_d.csv": PLAIN,
+    "BRK.B (2).csv": HEADER + "2026-02-02,10.5,12,10,11.25,1500000\n# pasted\n"
+    "Date,Close,High,Low,Open,Volume\n2026-02-03,12,1300.5,9,11,2000\n",
     "brk-b.us.txt": "<TICKER>,<PER>,<DATE>,<TIME>,<OPEN>,<HIGH>,<LOW>,<CLOSE>,<VOL>,<OPENINT>\n"
     "BRK-B.US,D,20260202,000000,10.5,12,10,11.25,1500000,0\nBRK-B.US,D,20260203,000000,11,1300.5,9,12,2000,0\n",
     "HistoricalData_BRK.B.csv": "Date, Close/Last, Volume, Open, High, Low\n"
@@ -51,6 +53,12 @@ def test_every_format_gives_the_same_bars(tmp_path, name, encoding):
     assert files.bars(["BRK.B", "NONE"], 5, TODAY) == {"BRK.B": EXPECTED}
     assert files.series("BRK.B").problems == []
     assert set(files.symbols()) - {"ACME"} == {"BRK.B"}
+
+
+def test_a_yfinance_file_may_have_thousands_of_columns(tmp_path):
+    columns = [(price, f"S{n}", "5") for price in ("Close", "High", "Low", "Open") for n in range(300)]
+    text = "".join(",".join(row) + "\n" for row in zip(("Price", "Ticker", "2026-02-02"), *columns, strict=True))
+    assert folder_of(tmp_path, {"my export.csv": text}).series("S299").opens == [5]
 
 
 def test_only_days_before_the_one_asked_for_are_given(tmp_path):

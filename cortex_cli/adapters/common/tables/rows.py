@@ -125,7 +125,7 @@ def _csv(name: str, text: str, settings: RowSource, now: datetime) -> Reading:
     if found is None and re.search(r'^\s*[\[{]\s*[{"]', text[:2000], re.MULTILINE):
         raise ServiceError(f"{name}:1: not valid JSON: remove the text before its first bracket")
     if found is None:
-        raise LayoutError(f"{name}:{table.rows[0][0] if table.rows else 1}: {lacking('symbol', settings)}")
+        raise LayoutError(f"{name}:{table.rows[0].number if table.rows else 1}: {lacking('symbol', settings)}")
     header, rows = found
     place, columns = f"{name}:", find_columns(header.keys, settings)
     holds_json = "{" in text

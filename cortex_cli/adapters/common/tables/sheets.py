@@ -1,4 +1,4 @@
-"""Rows under their keys, and the notation that their numbers and dates are written in."""
+"""A table's header, and the decimal mark and date order of its cells."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -28,37 +28,39 @@ def fold(key: str) -> str:
     return _FILLER.sub("", key).casefold()
 
 
-def under_header(name: str, table: Table, score: Callable[[list[str]], int]) -> tuple[Row, list[Row]] | None:
-    """The header, which is the early row that scores best, and the rows below it. None if no row scores."""
-    if any(len(cells) > COLUMNS_MAX and any(cells[COLUMNS_MAX:]) for _, cells in table.rows[: TITLE_ROWS_MAX + 1]):
-        raise ServiceError(f"{name}: it is over the limit of {COLUMNS_MAX:,} columns")
-    scores = [score(cells[:COLUMNS_MAX]) for _, cells in table.rows[: TITLE_ROWS_MAX + 1]]
+def under_header(
+    name: str, table: Table, score: Callable[[list[str]], int], columns_max: int = COLUMNS_MAX
+) -> tuple[Row, list[Row]] | None:
+    """The header (the early row that scores best) and the rows below it, given their keys. None if all score 0."""
+    early = table.rows[: TITLE_ROWS_MAX + 1]
+    if any(any(row.values[columns_max:]) for row in early):
+        raise ServiceError(f"{name}: it is over the limit of {columns_max:,} columns")
+    scores = [0 if row.fault else score(row.values[:columns_max]) for row in early]
     if not any(scores):
         return None
     start = scores.index(max(scores))
-    header = Row(table.rows[start][0], tuple(_trimmed(table.rows[start][1])), [])
+    header = Row(early[start].number, _trimmed(early[start].values), [])
     keys, names, rows = header.keys, set(map(fold, header.keys)), []
-    openers = {spelling for key in keys for spelling in (key, key.lower(), key.upper(), key.title())}
-    for line, cells in table.rows[start + 1 :]:
-        if cells[0] in openers and set(map(fold, _trimmed(cells))) == names:
-            keys = tuple(_trimmed(cells))  # Exports pasted together repeat their header, not always in one order.
-        elif cells[0].startswith("# "):
-            continue
-        elif len(cells) <= len(keys):
-            rows.append(Row(line, keys, cells))
-        elif any(cells[len(keys) :]):
-            fault = f"it has {len(_trimmed(cells))} cells, but the header has {len(keys)}"
-            rows.append(Row(line, keys, cells, f"{fault}; put quotes around a cell that holds {table.delimiter!r}"))
-        else:
-            rows.append(Row(line, keys, cells[: len(keys)]))
-    strays = [Row(line, (), [text], "a quote is never closed") for line, text in table.stray_quotes]
-    if strays:
-        rows = sorted(rows + [row for row in strays if row.number > header.number], key=lambda row: row.number)
+    spellings = {spelling for key in keys for spelling in (key, key.lower(), key.upper(), key.title())}
+    for row in table.rows[start + 1 :]:
+        cells = row.values
+        if row.fault:
+            rows.append(row)
+        elif cells[0] in spellings and set(map(fold, _trimmed(cells))) == names:
+            keys = _trimmed(cells)  # Exports pasted together repeat their header, not always in one order.
+        elif not cells[0].startswith("# "):
+            row.keys = keys
+            rows.append(row)
+            if len(cells) > len(keys) and any(cells[len(keys) :]):
+                fault = f"it has {len(_trimmed(cells))} cells, but the header has {len(keys)}"
+                row.fault = f"{fault}; put quotes around a cell that holds {table.delimiter!r}"
+            else:
+                del cells[len(keys) :]
     return header, rows
 
 
-def _trimmed(cells: list[str]) -> list[str]:
-    return cells[: max((index for index, cell in enumerate(cells, 1) if cell), default=0)]
+def _trimmed(cells: list[str]) -> tuple[str, ...]:
+    return tuple(cells[: max((index for index, cell in enumerate(cells, 1) if cell), default=0)])
 
 
 def join_day(day: Any, time: Any) -> Any:
@@ -70,9 +72,9 @@ def join_day(day: Any, time: Any) -> Any:
 
 @dataclass(slots=True)
 class Notation:
-    """Settles an ambiguous value by the profile, else by its column, else by the whole file.
+    """Reads numbers and times. An ambiguous one follows the profile, else its column, else the whole file.
 
-    With `points`, the format is one that programs write, where 1.234 is a decimal unless the file shows otherwise.
+    `points` is for JSON and comma-separated files, where 1.234 is a decimal unless other cells show that it is not.
     """
 
     rows: list[Row]

@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -17,16 +17,16 @@ _STRAY_QUOTES_MAX = 100
 _DELIMITERS = "\t;,|"
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t ]*', re.IGNORECASE)
 _QUOTED = re.compile(r'(?:^|(?<=[,;\t|])) ?"(?:[^"]|"")*+"', re.MULTILINE)
-_END = "\0"
+_END = "\0"  # An extra last line, which an unclosed quote takes into its cell.
 
 
 class FileAccessError(ServiceError):
-    """The system would not hand the file over, which may pass without the file changing."""
+    """The file could not be opened or read. A retry may work even if the file does not change."""
 
 
 @dataclass(slots=True)
 class Row:
-    """`number` is a line or a place in a list. Rows of one shape share `keys`. `fault` says why a row is unreadable."""
+    """One row of CSV or JSON. `number` is its line or its place in a list. `fault` says why it is unreadable."""
 
     number: int
     keys: tuple[str, ...]
@@ -57,12 +57,12 @@ def read_json(path: Path | str, text: str) -> Any:
 
 @dataclass(slots=True)
 class Table:
-    """Rows with their first line numbers. `unfinished` is the line of a last row that stops inside its quotes."""
+    """The non-empty rows of a CSV file, with stripped cells and no keys yet."""
 
     delimiter: str
-    rows: list[tuple[int, list[str]]] = field(default_factory=list)
-    stray_quotes: list[tuple[int, str]] = field(default_factory=list)
+    rows: list[Row]
     unfinished: int | None = None
+    """The line of a last row that stops inside its quotes. That row is not in `rows`."""
 
 
 def split_lines(name: str, text: str) -> list[str]:
@@ -71,36 +71,28 @@ def split_lines(name: str, text: str) -> list[str]:
     return text.split("\n")
 
 
-def split_csv(name: str, text: str) -> list[tuple[int, list[str]]]:
-    """The rows that hold anything, with stripped cells and their first line numbers. Raises ServiceError."""
-    table = scan_csv(name, text)
-    if line := table.stray_quotes[0][0] if table.stray_quotes else table.unfinished:
-        raise ServiceError(f"{name}:{line}: not valid CSV: a quote is never closed")
-    return table.rows
-
-
 def scan_csv(name: str, text: str) -> Table:
-    """Like `split_csv`, but a quote that is never closed costs only its own row."""
+    """A quote that is never closed makes only its own row faulty. Raises ServiceError."""
     lines = split_lines(name, text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text)
     if declared := _DECLARED.fullmatch(lines[0]):
         lines[0] = ""
-    table = Table(declared[1] if declared and declared[1] not in '" ' else _sniff("\n".join(lines[:200])[:65536]))
+    delimiter = declared[1] if declared and declared[1] not in '" ' else _sniff("\n".join(lines[:200])[:65536])
     if '"' not in text:
-        delimiter, strip = table.delimiter, str.strip
-        split = enumerate((list(map(strip, line.split(delimiter))) for line in lines), 1)
-        table.rows = [row for row in split if any(row[1])]
-        return table
-    lines = [*(line + "\n" for line in lines), _END]
-    start: int | None = 0
-    while start is not None:
-        if len(table.stray_quotes) > _STRAY_QUOTES_MAX:
-            raise ServiceError(f"{name}:{table.stray_quotes[0][0]}: not valid CSV: a quote is never closed")
-        start = _scan_quoted(name, table, lines, start)
-    return table
+        split = enumerate((list(map(str.strip, line.split(delimiter))) for line in lines), 1)
+        return Table(delimiter, [Row(number, (), cells) for number, cells in split if any(cells)])
+    table, lines, start = Table(delimiter, []), [*(line + "\n" for line in lines), _END], 0
+    for _ in range(_STRAY_QUOTES_MAX + 1):
+        if not (start := _scan_quoted(name, table, lines, start)):
+            return table
+    raise unclosed_quote(name, next(row.number for row in table.rows if row.fault))
+
+
+def unclosed_quote(name: str, line: int) -> ServiceError:
+    return ServiceError(f"{name}:{line}: not valid CSV: a quote is never closed")
 
 
 def _sniff(sample: str) -> str:
-    """The delimiter on the longest run of lines. A header has no decimal commas, so it breaks their run."""
+    """The delimiter found on the most lines in a row. A decimal comma loses, because the header has none."""
     lines = [line.strip(" ") for line in _QUOTED.sub("x", sample).split("\n") if line.strip() and line[0] != "#"]
 
     def longest_run(mark: str) -> int:
@@ -110,8 +102,8 @@ def _sniff(sample: str) -> str:
     return max(_DELIMITERS, key=longest_run) if any(map(longest_run, _DELIMITERS)) else ","
 
 
-def _scan_quoted(name: str, table: Table, lines: list[str], start: int) -> int | None:
-    """Reads to the end, or to a stray quote, and then returns where to go on."""
+def _scan_quoted(name: str, table: Table, lines: list[str], start: int) -> int:
+    """Add rows to `table` up to a stray quote, and return the index of the next line, or 0 at the end of the file."""
     reader = csv.reader(lines[start:], delimiter=table.delimiter, skipinitialspace=True)
     first = start
     try:
@@ -123,14 +115,14 @@ def _scan_quoted(name: str, table: Table, lines: list[str], start: int) -> int |
                 table.unfinished = first + 1
                 break
             if end - first > 1 and (end == len(lines) or not _well_quoted(lines[first:end], table.delimiter)):
-                table.stray_quotes.append((first + 1, lines[first].strip()))
+                table.rows.append(Row(first + 1, (), [lines[first].strip()], "a quote is never closed"))
                 return first + 1
             if any(stripped := list(map(str.strip, cells))):
-                table.rows.append((first + 1, stripped))
+                table.rows.append(Row(first + 1, (), stripped))
             first = end
     except csv.Error as error:
         raise ServiceError(f"{name}:{first + 1}: not valid CSV: {error}") from None
-    return None
+    return 0
 
 
 def _cut_short(lines: list[str], open_cell: str) -> bool:
@@ -139,7 +131,7 @@ def _cut_short(lines: list[str], open_cell: str) -> bool:
 
 
 def _well_quoted(lines: list[str], delimiter: str) -> bool:
-    """A stray quote swallows rows up to the next quote, which then has text right after it."""
+    """Whether these lines are one valid row. If a stray quote joined them, text follows the closing quote."""
     mark = re.escape(delimiter)
     cell = rf'(?: *"(?:[^"]|"")*+" *|[^"{mark}\n][^{mark}\n]*+|)'
     return re.fullmatch(rf"(?>{cell})(?:{mark}(?>{cell}))*+\n", "".join(lines)) is not None

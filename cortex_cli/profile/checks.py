@@ -13,7 +13,7 @@ from cortex_cli.profile.sources import PLUGIN_PREFIX, ShadowAlphaFeed
 from cortex_cli.profile.syntax import Path
 
 _SANDBOXED = re.compile(r"ind\.[A-Za-z0-9_]+")
-"""What is installed is a fact about a home, and these checks depend on the profile's text alone."""
+"""Any name of this form passes. These checks see only the profile, not which indicators are installed."""
 
 
 def check(profile: Profile, catalog: FieldCatalog) -> Iterator[Finding]:

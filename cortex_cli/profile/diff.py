@@ -36,7 +36,7 @@ _SAFEST_FIRST: dict[str, tuple[object, ...]] = {
     "agent.useProfileExits": (True, False),
     "robinhood.refuseOnReviewWarning": (True, False),
 }
-# A change that is neither ranked nor listed here cannot be shown to be safe, so a key added later is marked.
+# A change to any key that is not named above or here counts as loosening, which covers keys added later.
 _HARMLESS = ("paper.", "cadence.intakePollMs", "claude.narrate", "research.max", "research.timeoutSeconds")
 
 
@@ -72,7 +72,7 @@ def _loosens(path: str, before: Any, after: Any, old: dict[str, Any], new: dict[
         return (after or 0) > (before or 0)
     if path in _LOOSER_WHEN_LOWER:
         return (after or 0) < (before or 0)
-    # Lowering `execution` slows stops too, but a check in CI must never stand in the way of turning the engine down.
+    # Lowering `execution` delays stops too, but it does not count as loosening, so that CI never blocks it.
     if path in _SAFEST_FIRST and before in _SAFEST_FIRST[path] and after in _SAFEST_FIRST[path]:
         return _SAFEST_FIRST[path].index(after) > _SAFEST_FIRST[path].index(before)
     if path == "exit.execution":
@@ -88,7 +88,7 @@ def _loosens(path: str, before: Any, after: Any, old: dict[str, Any], new: dict[
 
 
 def _exit_promptness(profile: dict[str, Any]) -> int:
-    """For exits it is the other way round: a stop that waits for you, or is never sent, is the risk."""
+    """How soon a stop is sent: 0 for off, 1 for confirm, 2 for auto. For exits, higher is safer."""
     overall = profile["execution"]
     return _SAFEST_FIRST["execution"].index("off" if overall == "off" else profile["exit"]["execution"] or overall)
 
@@ -96,7 +96,7 @@ def _exit_promptness(profile: dict[str, Any]) -> int:
 def _within(card: dict[str, Any], other: dict[str, Any]) -> bool:
     """Whether `card` can match nothing that `other` does not."""
     if any(each["field"].startswith("window.") and each["op"][0] in "<=!" for each in other["constraints"]):
-        # A stricter test of single signals shrinks the window, which can bring it under such a ceiling.
+        # A stricter card counts fewer signals in the window, so it may newly pass an upper limit on a `window.` field.
         return all(card[key] == other[key] for key in ("source", "symbols", "constraints"))
     return (
         other["source"] in (None, card["source"])

@@ -13,7 +13,7 @@ _STEP = re.compile(r"\[(\d{1,6})\]|([^.\[\]]+)")
 
 
 def parse_path(key: str) -> Path:
-    """`entry.rules[0].label`, or `entry.rules.0.label`."""
+    """The steps of a key such as `entry.rules[0].label` or `entry.rules.0.label`."""
     steps = (index or name for index, name in _STEP.findall(key.strip()))
     return tuple(int(step) if step.isdecimal() and len(step) < 7 else step for step in steps)
 
@@ -41,7 +41,7 @@ def with_changes(data: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any
 
 
 def rewritten(text: str, old: dict[str, Any], new: dict[str, Any], *, as_json: bool) -> str:
-    """`text`, which says `old`, made to say `new`. What is unchanged keeps its spelling and its comments."""
+    """`text` with its data changed from `old` to `new`. What is unchanged keeps its spelling and its comments."""
     if as_json:
         return json.dumps(new, indent=2, ensure_ascii=False) + "\n"
     from ruamel.yaml import YAML

@@ -1,4 +1,4 @@
-"""Credentials that people write into a profile, which tools read and whose edits are logged."""
+"""Credentials written into a profile. They are hidden from tool output and from the log of edits."""
 
 import re
 from typing import Any
@@ -11,9 +11,9 @@ _IN_URL = re.compile(r"://[^/@:]*:([^/@]+)@|\?([^#]+)")
 
 
 def remember_embedded(data: Any, key: str = "", *, free_form: bool = False) -> None:
-    """From `Profile.as_data`: the query or password of a URL, and what a free-form mapping calls a secret."""
+    """Mark as secret each URL's query and password in `Profile.as_data`, and free-form keys named like secrets."""
     if isinstance(data, dict):
-        for name, value in data.items() if key != "fields" or free_form else ():  # Those name a row's columns.
+        for name, value in data.items() if key != "fields" or free_form else ():  # `fields` holds only column names.
             remember_embedded(value, name, free_form=free_form or key in _FREE_FORM)
     elif isinstance(data, list):
         for value in data:
@@ -25,7 +25,7 @@ def remember_embedded(data: Any, key: str = "", *, free_form: bool = False) -> N
 
 
 def unscrubbed(draft: Any, written: Any) -> Any:
-    """A draft made from what a tool showed, with each hidden value put back where it still stands."""
+    """`draft` with each masked secret replaced by its real value from `written`, the profile on disk."""
     if isinstance(draft, dict) and isinstance(written, dict):
         return {key: unscrubbed(value, written.get(key)) for key, value in draft.items()}
     if isinstance(draft, list) and isinstance(written, list):

@@ -23,7 +23,7 @@ _EXECUTION = {
 
 
 def describe(profile: Profile) -> dict[str, list[str]]:
-    """Sentences under headings."""
+    """The sentences that describe a profile, by heading."""
     return {
         "Posture": _posture(profile),
         "Signals": [*map(_source, profile.sources), _freshness(profile)],
@@ -34,7 +34,7 @@ def describe(profile: Profile) -> dict[str, list[str]]:
 
 
 def _set(*sentences: tuple[Decimal | int | None, str]) -> list[str]:
-    """The sentences whose figure is set, with the figure in place of {} or, as dollars, of $."""
+    """The sentences whose figure is not None. The figure replaces `{}`, or replaces `$` as an amount of dollars."""
     return [
         text.replace("$", dollars(Decimal(figure))).format(plain(Decimal(figure)))
         for figure, text in sentences

@@ -1,4 +1,4 @@
-"""What checking a profile finds."""
+"""The errors and warnings about a profile."""
 
 from dataclasses import dataclass
 from typing import Any

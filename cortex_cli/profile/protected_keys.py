@@ -1,4 +1,4 @@
-"""What a profile lets Cortex load, run, read or send a secret to. An edit through a tool may not extend it."""
+"""The keys that a tool may not change, because they decide what Cortex loads, runs, reads or sends a secret to."""
 
 import json
 from collections.abc import Iterator
@@ -9,28 +9,28 @@ from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.sources import PLUGIN_PREFIX, SHADOWALPHA_URL
 from cortex_cli.profile.syntax import Path
 
-# A list of what is open, so that a key added later is closed until someone decides otherwise.
+# The keys that a tool may change. Any other is protected, including one added later.
 _OPEN_KEYS = {
     *("scenario", "mode", "liveBroker", "execution", "decider", "marketHoursOnly", "marketClosures", "quoteSource"),
     *("signalTtlMinutes", "signalTtlClock", "dedupeWindowMinutes", "cadence", "caps", "sizing", "executionBehavior"),
     *("entry", "exit", "paper", "claude", "sources", "enrichment", "agent"),
 }
-_REACHING_SOURCE_KEYS = ("type", "url", "secret", "tool", "arguments", "path", "plugin", "options", "transport")
+_PROTECTED_SOURCE_KEYS = ("type", "url", "secret", "tool", "arguments", "path", "plugin", "options", "transport")
 _MESSAGE = "decides what is loaded, run or read, or where a secret goes, so only an edit of the file can change it"
 
 
-def _reach_of(source: dict[str, object]) -> str | None:
-    """None for a source that reaches only the inbox, ShadowAlpha's own host or nothing."""
-    reach = {key: source[key] for key in _REACHING_SOURCE_KEYS if key in source}
-    parts = PurePosixPath(str(reach.get("path", ""))).parts
-    if reach.keys() == {"type"} or (parts[:1] == ("inbox",) and ".." not in parts):
+def _access_of(source: dict[str, object]) -> str | None:
+    """A source's protected keys as text. None if it reads only the inbox, ShadowAlpha's own host or nothing."""
+    access = {key: source[key] for key in _PROTECTED_SOURCE_KEYS if key in source}
+    parts = PurePosixPath(str(access.get("path", ""))).parts
+    if access.keys() == {"type"} or (parts[:1] == ("inbox",) and ".." not in parts):
         return None
-    if str(reach["type"]).startswith("shadowalpha") and reach["url"] == SHADOWALPHA_URL:
+    if str(access["type"]).startswith("shadowalpha") and access["url"] == SHADOWALPHA_URL:
         return None
-    return json.dumps(reach, sort_keys=True)
+    return json.dumps(access, sort_keys=True)
 
 
-def extensions_of_reach(old: Profile, new: Profile) -> Iterator[Finding]:
+def protected_changes(old: Profile, new: Profile) -> Iterator[Finding]:
     before, after = old.as_data(), new.as_data()
     changed: list[Path] = [(key,) for key in after if key not in _OPEN_KEYS and after[key] != before[key]]
     changed += [
@@ -43,6 +43,6 @@ def extensions_of_reach(old: Profile, new: Profile) -> Iterator[Finding]:
         changed.append(("enrichment", "shadowalpha", "url"))
     if (was.transport, now.transport) == ("fixture", "live") and new.shadowalpha_data_url != SHADOWALPHA_URL:
         changed.append(("enrichment", "shadowalpha", "transport"))
-    known = {None, *map(_reach_of, before["sources"])}
-    changed += [("sources", index) for index, source in enumerate(after["sources"]) if _reach_of(source) not in known]
+    known = {None, *map(_access_of, before["sources"])}
+    changed += [("sources", index) for index, source in enumerate(after["sources"]) if _access_of(source) not in known]
     return (Finding(path, _MESSAGE) for path in changed)

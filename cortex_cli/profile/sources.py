@@ -17,7 +17,7 @@ SHADOWALPHA_URL = "https://shadowalpha.ai/mcp"
 Transport = Literal["fixture", "live"]
 PLUGIN_PREFIX = "user."
 PLUGIN_NAME = "[a-z][a-z0-9]{0,23}"
-"""It has no underscore, so that two ids stay apart when their dots become underscores in the names of MCP tools."""
+"""No underscore is allowed: MCP tool names turn dots into underscores, so two ids could become the same."""
 PLUGIN_PART_NAME = "[a-z][a-z0-9_]{0,31}"
 _PLUGIN_PART = rf"user\.{PLUGIN_NAME}\.{PLUGIN_PART_NAME}"
 PluginPart = Annotated[str, Field(pattern=f"^{_PLUGIN_PART}$")]
@@ -44,7 +44,7 @@ class SourceSection(Section):
 
     @property
     def label(self) -> str:
-        """What a card's `source` calls it."""
+        """The name that a card's `source` refers to."""
         return self.name or self.type
 
 

@@ -32,7 +32,7 @@ class Parsed:
     repeated: list[tuple[Path, int]] = field(default_factory=list)
 
     def line_of(self, path: Path) -> int | None:
-        """The line of a key, or of the nearest thing around it that is written down."""
+        """The line of a key, or else of its nearest parent that is in the file."""
         while path and path not in self.lines:
             path = path[:-1]
         return self.lines.get(path)
@@ -65,7 +65,7 @@ def _parse_json(text: str) -> Parsed:
 
 
 def _locate_json(text: str, parsed: Parsed) -> None:
-    """Walk the tokens of JSON that is known to be valid. The json module keeps neither lines nor repeats."""
+    """Note the line of each key in valid JSON, and each repeated key. The json module reports neither."""
     tokens: list[tuple[str, int]] = [
         (token, number) for number, line in enumerate(text.split("\n"), 1) for token in _JSON_TOKEN.findall(line)
     ]
@@ -132,7 +132,7 @@ def _parse_yaml(text: str) -> Parsed:
 
 
 def plain_scalar(text: str, path: Path) -> Any:
-    """YAML 1.2's reading: `off`, `no` and `ON` are text, and so is anything in the place of a ticker."""
+    """An unquoted value as YAML 1.2 reads it: `off`, `no` and `ON` are text. So is any value under a symbol key."""
     if {"symbol", "symbols", "symbolBlocklist"}.intersection(path[-2:]) and text not in ("", "null", "~"):
         return text
     if text.lower() in _WORDS:

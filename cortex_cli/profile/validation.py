@@ -1,4 +1,4 @@
-"""The one validator: a profile's text in, a profile and every finding out."""
+"""Validates a profile's text, and gives the profile with every error and warning."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -55,13 +55,12 @@ def validate_parsed(parsed: Parsed, file: str, checks: Checks) -> Validation:
         remember_embedded(profile.as_data())
         findings += checks(profile)
     located = [replace(finding, line=finding.line or parsed.line_of(finding.path)) for finding in findings]
-    verdict = Validation(file, None, sorted(located, key=lambda finding: finding.line or 0), parsed)
-    verdict.profile = None if verdict.errors else profile
-    return verdict
+    is_valid = all(finding.warning for finding in findings)
+    return Validation(file, profile if is_valid else None, sorted(located, key=lambda each: each.line or 0), parsed)
 
 
 def _drop_inherited_keys(data: dict[str, Any], findings: list[Finding]) -> dict[str, Any]:
-    """Shadow Cortex profiles load unchanged: the keys that mean nothing here earn a warning."""
+    """The data without the Shadow Cortex keys that have no effect here. Each adds a warning, not an error."""
     paths = data.get("paths")
     inherited: list[Path] = [(key,) for key in _INHERITED_TOP_KEYS if key in data]
     inherited += [("paths", key) for key in _INHERITED_PATH_KEYS if isinstance(paths, dict) and key in paths]
@@ -71,7 +70,7 @@ def _drop_inherited_keys(data: dict[str, Any], findings: list[Finding]) -> dict[
 
 
 def _without(data: Any, unwanted: set[Path], path: Path, origins: dict[Path, Path], new_path: Path = ()) -> Any:
-    """A copy less the unwanted places. `origins` learns where each place in the copy came from."""
+    """A copy without the `unwanted` paths. `origins` is filled with the original path of each path in the copy."""
     origins[new_path] = path
     if isinstance(data, dict):
         keys = [key for key in data if (*path, key) not in unwanted]

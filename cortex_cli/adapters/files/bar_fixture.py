@@ -6,8 +6,7 @@ from decimal import Decimal
 from itertools import pairwise
 from pathlib import Path
 
-from cortex_cli.adapters.common.tables.text import read_json, read_text
-from cortex_cli.adapters.files.quotes import by_symbol
+from cortex_cli.adapters.files.quotes import read_by_symbol
 from cortex_cli.domain.calendar import Calendar
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.market import Bar
@@ -27,7 +26,7 @@ class BarFixture:
         self._path, self._calendar = path, calendar
 
     def bars(self, symbols: Collection[str], count: int, before: date) -> dict[str, list[Bar]]:
-        scripts = by_symbol(self._path, read_json(self._path, read_text(self._path)))
+        scripts = read_by_symbol(self._path)
         found: dict[str, list[Bar]] = {}
         for symbol in symbols:
             if symbol in scripts and count > 0:
@@ -58,7 +57,7 @@ class BarFixture:
 
 
 def _closes(points: list[tuple[int, Decimal]]) -> list[Decimal]:
-    """Newest first."""
+    """The close of every day, newest first, on straight lines between the points."""
     closes = [
         (near + (far - near) * step / (end - start)).quantize(_STEP)
         for (start, near), (end, far) in pairwise(points)

@@ -11,7 +11,7 @@ from itertools import pairwise, repeat
 from cortex_cli.adapters.common.bars.series import PRICE_MAX, PRICE_MIN, Series
 from cortex_cli.adapters.common.tables import cells
 from cortex_cli.adapters.common.tables.sheets import under_header
-from cortex_cli.adapters.common.tables.text import LINES_MAX, Row, scan_csv, unclosed_quote
+from cortex_cli.adapters.common.tables.text import LINES_MAX, TableRow, scan_csv, unclosed_quote
 from cortex_cli.domain.errors import ServiceError, excerpt
 from cortex_cli.domain.symbols import normalize_symbol
 
@@ -114,7 +114,7 @@ class BarTable:
         keys = list(map(_key, header.keys))
         self._name, self._header_place, self._delimiter = name, f"{name}:{header.number}", table.delimiter
         self._order = "mdy" if any(vendor <= set(keys) for vendor in _MONTH_FIRST_VENDORS) else date_order
-        self._rows: dict[str, list[Row]] = {}
+        self._rows: dict[str, list[TableRow]] = {}
         self._ticker_columns: dict[str, dict[str, int]] = {}
         self._bad_symbols: list[str] = []
         beside = [row for row in table.rows if row.number < header.number][-1:] + rows[:1]
@@ -130,7 +130,7 @@ class BarTable:
         if not self.symbols:
             raise self._no_prices(self._bad_symbols)
 
-    def _split_by_column(self, keys: list[str], tickers: list[str], rows: list[Row]) -> None:
+    def _split_by_column(self, keys: list[str], tickers: list[str], rows: list[TableRow]) -> None:
         """For yfinance, where a `Ticker` row gives each column's symbol, and the dates are under `Price`."""
         rows = [row for row in rows if _key(row.values[0]) not in ("ticker", "date", "datetime")]
         for ticker in dict.fromkeys(filter(None, tickers[1:])):
@@ -142,7 +142,7 @@ class BarTable:
             except ValueError as error:
                 self._bad_symbols.append(f"{self._header_place}: {error}")
 
-    def _split_by_row(self, rows: list[Row]) -> None:
+    def _split_by_row(self, rows: list[TableRow]) -> None:
         for row in rows:
             try:
                 symbol = _symbol(self._by_role(row).get("symbol", ""))
@@ -151,7 +151,7 @@ class BarTable:
             except ValueError as error:
                 self._bad_symbols.append(f"{self._name}:{row.number}: {error}")
 
-    def _by_role(self, row: Row, symbol: str = "") -> dict[str, str]:
+    def _by_role(self, row: TableRow, symbol: str = "") -> dict[str, str]:
         columns = self._ticker_columns.get(symbol) or _columns(self._header_place, row.keys)
         return {role: row.values[at] for role, at in columns.items() if at < len(row.values)}
 
@@ -210,7 +210,7 @@ class BarTable:
             raise ValueError(f"{excerpt(text)} is not a date; write it like 2026-03-02") from None
 
 
-def _values(row: Row, texts: dict[str, str], mark: str | None) -> Values | None:
+def _values(row: TableRow, texts: dict[str, str], mark: str | None) -> Values | None:
     """The row's prices and volume. None for a day with no prices at all, which is how vendors mark a halt."""
     if all(texts.get(role, "").lower() in _BLANKS for role in _PRICES):
         return None

@@ -31,7 +31,7 @@ def symbol_in_name(path: Path) -> str | None:
 
 
 class BarFiles:
-    """A file is parsed when its symbol is first asked for, and an unreadable file costs only its own symbols."""
+    """A file is parsed when its symbol is first asked for, and an unreadable file affects only its own symbols."""
 
     remote = False
 
@@ -39,7 +39,7 @@ class BarFiles:
         self._folder, self._date_order = folder, date_order
         self._series: dict[str, Series | None] = {}
         self._tables: dict[Path, BarTable] = {}
-        self._faults: dict[str, str] = {}
+        self._faults: dict[str, list[str]] = {}
         self._nameless: list[str] = []
 
     def symbols(self) -> list[str]:
@@ -59,11 +59,11 @@ class BarFiles:
         """Why the symbol's file cannot be read, or why a bar is missing from a span of it."""
         series = self.series(symbol)
         if series is None:
-            return self._faults.get(symbol)
+            return next(iter(self._faults[symbol]), None)
         return next((problem for day, problem in series.gaps.items() if since <= day < before), None)
 
     def unplaced(self) -> list[str]:
-        """What is wrong with each file whose symbols could not be told."""
+        """The error for each file whose symbols could not be found."""
         _ = self._files
         return self._nameless
 
@@ -88,7 +88,7 @@ class BarFiles:
         return files
 
     def _discover(self, path: Path) -> list[str]:
-        """The content outranks the name, but only a file that may name its symbols is read further than its head."""
+        """A file's symbols: from its content if its first bytes mention a symbol or ticker, else from its name."""
         named = symbol_in_name(path)
         with suppress(OSError), path.open("rb") as file:
             head = file.read(_HEAD_BYTES).replace(b"\0", b"")  # UTF-16 and UTF-32 pad each letter with zeros.
@@ -104,16 +104,14 @@ class BarFiles:
         return self._tables[path].symbols
 
     def _choose(self, symbol: str) -> Series | None:
-        """Two files may be adjusted for different splits, so they are never joined: the one that ends last is used."""
-        readable, faults = [], []
+        """The symbol's series from the file that ends last. Files are never joined: their splits may differ."""
+        readable, faults = [], self._faults.setdefault(symbol, [])
         for path in self._files.get(symbol, ()):
             try:
                 readable.append((self._read(path, symbol), path))
             except ServiceError as error:
                 faults.append(error.message)
         if not readable:
-            if faults:
-                self._faults[symbol] = faults[0]
             return None
         best, used = max(readable, key=lambda each: (each[0].days[-1], len(each[0].days), each[1].stem == symbol))
         best.problems += faults

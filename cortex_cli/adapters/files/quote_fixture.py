@@ -6,31 +6,30 @@ from datetime import date
 from pathlib import Path
 
 from cortex_cli.adapters.common.quotes import to_quote
-from cortex_cli.adapters.common.tables.text import read_json, read_text
-from cortex_cli.adapters.files.quotes import by_symbol
+from cortex_cli.adapters.files.quotes import read_by_symbol
 from cortex_cli.domain.market import NoQuote, Quotes, Split
 from cortex_cli.engine.ports import Clock, Document, Store
 
 
 @dataclass(slots=True)
-class Playhead:
+class FixtureStep:
     step: int | None = None
 
 
-PLAYHEAD = Document("fixture-quotes", Playhead, cache=True)
+FIXTURE_STEP = Document("fixture-quotes", FixtureStep, cache=True)
 
 
 class QuoteFixture:
-    """The first reading takes the first price, so none is skipped. The last price of a list holds."""
+    """Starts at the first price of each list, and stays at the last one once it is reached."""
 
     def __init__(self, path: Path, store: Store, clock: Clock, *, advance: bool) -> None:
         self._path, self._store, self._clock, self._advance = path, store, clock, advance
 
     def quotes(self, symbols: Collection[str]) -> Quotes:
-        scripts = by_symbol(self._path, read_json(self._path, read_text(self._path)))
+        scripts = read_by_symbol(self._path)
         with self._store.transaction() as transaction:
-            playhead = transaction.edit(PLAYHEAD)
-            step = playhead.step = 0 if playhead.step is None else playhead.step + self._advance
+            stored = transaction.edit(FIXTURE_STEP)
+            step = stored.step = 0 if stored.step is None else stored.step + self._advance
         self._advance = False
         quotes: Quotes = {}
         for symbol in symbols:

@@ -1,5 +1,6 @@
 """Quotes from a JSON or CSV file that something else keeps up to date."""
 
+import re
 from collections.abc import Collection
 from contextlib import suppress
 from datetime import UTC, date, datetime
@@ -9,20 +10,23 @@ from typing import Any
 
 from cortex_cli.adapters.common.quotes import to_quote
 from cortex_cli.adapters.common.tables.sheets import Notation, fold, join_day, under_header
-from cortex_cli.adapters.common.tables.text import Row, read_json, read_text, scan_csv
+from cortex_cli.adapters.common.tables.text import TableRow, read_json, read_text, scan_csv
+from cortex_cli.adapters.files.signals import wait_if_just_written
 from cortex_cli.domain.calendar import NEW_YORK
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.market import NoQuote, Quote, Quotes, Split
 from cortex_cli.domain.symbols import normalize_symbol
 from cortex_cli.engine.ports import Clock
 
+_JSON_START = re.compile(r"\s*[{\[]")
 _SYMBOLS = ("symbol", "ticker")
 _PRICES = ("price", "last", "lastprice", "currentprice", "close")
 _TIMES = ("asof", "timestamp", "datetime")
 
 
-def by_symbol(path: Path, data: object) -> dict[str, Any]:
-    """A JSON object keyed by our spelling of each symbol. Keys that are not symbols, such as comments, are left out."""
+def read_by_symbol(path: Path) -> dict[str, Any]:
+    """A file's JSON object, by normalized symbol. Keys that are not symbols, such as comments, are left out."""
+    data = read_json(path, read_text(path))
     if not isinstance(data, dict):
         raise ServiceError(f"{path}: expected a JSON object with a key for each symbol")
     entries = {}
@@ -38,14 +42,10 @@ class QuoteFile:
 
     def quotes(self, symbols: Collection[str]) -> Quotes:
         path = self._path
-        text, growing = _settled_text(path)
+        notation = _read_rows(path)
         # Under a simulated clock the file can be newer than now, which only means that it is fresh.
         saved_at = min(datetime.fromtimestamp(path.stat().st_mtime, UTC), self._clock.now())
-        if _is_json(text):
-            notation = Notation(_json_rows(path, read_json(path, text)), NEW_YORK, points=True)
-        else:
-            notation = _csv_rows(path, text, growing=growing)
-        rows: dict[str, list[Row]] = {}
+        rows: dict[str, list[TableRow]] = {}
         for row in notation.rows:
             with suppress(ValueError):
                 rows.setdefault(normalize_symbol(str(_cell(row, _SYMBOLS)[1] or "")), []).append(row)
@@ -61,30 +61,24 @@ class QuoteFile:
         return []
 
 
-def _is_json(text: str) -> bool:
-    return text.lstrip().startswith(("{", "["))
+def _read_rows(path: Path) -> Notation:
+    text = first_text = read_text(path)
+    if not (_JSON_START.match(text) or text.endswith("\n")):  # CSV may stop in the middle of a price.
+        wait_if_just_written(path)
+        text = read_text(path)
+    if _JSON_START.match(text):
+        return Notation(_json_rows(path, read_json(path, text)), NEW_YORK, points=True)
+    return _csv_rows(path, text, growing=text != first_text)
 
 
-def _settled_text(path: Path) -> tuple[str, bool]:
-    """The text, and whether it was seen to change. CSV with no final newline may stop in the middle of a price."""
-    text = read_text(path)
-    if _is_json(text) or text.endswith("\n"):
-        return text, False
-    from cortex_cli.adapters.files.signals import watch_briefly
-
-    watch_briefly(path)
-    later = read_text(path)
-    return later, later != text
-
-
-def _json_rows(path: Path, data: Any) -> list[Row]:
+def _json_rows(path: Path, data: Any) -> list[TableRow]:
     if isinstance(data, dict):
         data = [
             {**(entry if isinstance(entry, dict) else {"price": entry}), "symbol": key} for key, entry in data.items()
         ]
     if not all(isinstance(item, dict) for item in data):
         raise ServiceError(f"{path}: expected a JSON object with a key for each symbol, or a list of objects")
-    return [Row(0, tuple(item), list(item.values())) for item in data]
+    return [TableRow(0, tuple(item), list(item.values())) for item in data]
 
 
 def _csv_rows(path: Path, text: str, *, growing: bool) -> Notation:
@@ -103,14 +97,14 @@ def _is_header(cells: list[str]) -> bool:
     return not names.isdisjoint(_SYMBOLS) and not names.isdisjoint(_PRICES)
 
 
-def _cell(row: Row, names: tuple[str, ...]) -> tuple[str, Any]:
+def _cell(row: TableRow, names: tuple[str, ...]) -> tuple[str, Any]:
     """The key and value of the first of these names that the row has."""
     cells = {fold(key): (key, value) for key, value in zip_longest(row.keys, row.values[: len(row.keys)])}
     return next((cells[name] for name in names if name in cells), ("", None))
 
 
 def _quote(
-    path: Path, symbol: str, row: Row, notation: Notation, saved_at: datetime
+    path: Path, symbol: str, row: TableRow, notation: Notation, saved_at: datetime
 ) -> tuple[datetime | None, Quote | NoQuote]:
     """The row's time, if that can be read, and its quote."""
     place = f"{path}:{row.number}: {symbol}" if row.number else f"{path}: {symbol}"
@@ -131,7 +125,7 @@ def _quote(
 
 
 def _newest(quotes: list[tuple[datetime | None, Quote | NoQuote]]) -> Quote | NoQuote:
-    """The later row wins a tie. An unreadable row counts only as the last one, where it is likely to be the newest."""
+    """The newest quote; the later row wins a tie. If the last row has no readable time, its error is returned."""
     if quotes[-1][0] is None:
         return quotes[-1][1]
     return max(((as_of, quote) for as_of, quote in reversed(quotes) if as_of), key=lambda pair: pair[0])[1]

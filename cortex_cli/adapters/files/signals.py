@@ -9,6 +9,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from cortex_cli.adapters.common.tables.text import FileAccessError, read_text
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.signals import Signal
 from cortex_cli.engine.ports import BadRow, Poll
@@ -16,7 +17,7 @@ from cortex_cli.profile.sources import FileSource
 
 _SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
 QUIET_SECONDS = 60
-"""A file untouched for this long has no writer, so a doubtful last line is all there will be."""
+"""A file unchanged for this long is taken to be finished, even if its last line looks incomplete."""
 _SETTLE_SECONDS = 0.25
 
 
@@ -42,7 +43,7 @@ class FileSignals:
         return self._read(path, now)[0]
 
     def poll(self, cursor: Mapping[str, Any], now: datetime) -> Poll:
-        """A file is parsed again only if it or the source's settings have changed, or one of its rows has come due."""
+        """A file is parsed again only if it or the source's settings have changed, or a future row has come due."""
         poll, files = Poll(), {str(path): path for path in self.files()}
         settings = sha256(self._settings.model_dump_json().encode()).hexdigest()[:8]
         for key, path in files.items():
@@ -56,8 +57,6 @@ class FileSignals:
         return poll
 
     def _reread(self, poll: Poll, path: Path, stamp: str, now: datetime) -> dict[str, Any]:
-        from cortex_cli.adapters.common.tables.text import FileAccessError
-
         try:
             rows, held = self._read(path, now)
         except FileAccessError as error:
@@ -69,11 +68,10 @@ class FileSignals:
         return {"stamp": stamp, "due": min(future).timestamp() if future else None, "held": held}
 
     def _read(self, path: Path, now: datetime) -> tuple[list[Signal | BadRow], bool]:
-        """The rows, and whether a last line was held back. The readers load here, so an idle tick goes without them."""
+        """The rows, and whether a last line was held back. The imports are here so that an idle tick skips them."""
         from cortex_cli.adapters.common.tables.mapping import digest
         from cortex_cli.adapters.common.tables.rows import read_signals
         from cortex_cli.adapters.common.tables.sheets import LayoutError
-        from cortex_cli.adapters.common.tables.text import read_text
 
         stamp, text = _stamp(path), read_text(path)
         try:
@@ -84,7 +82,7 @@ class FileSignals:
             if not isinstance(error, LayoutError):
                 raise
             return [BadRow(digest(error.message), error.message)], False
-        if (reading.doubtful and not _is_quiet(path)) or (reading.unended and _is_growing(path, stamp)):
+        if (reading.looks_cut and not _is_quiet(path)) or (reading.no_newline and _is_growing(path, stamp)):
             return reading.rows[:-1], True
         return reading.rows, False
 
@@ -98,7 +96,7 @@ def _stamp(path: Path) -> str:
 
 
 def _seconds_untouched(path: Path) -> float:
-    """By the machine's clock, which is the writer's, even when the tick's clock is simulated."""
+    """Seconds since the file changed, by the real clock even when the tick's clock is simulated."""
     try:
         return abs(time.time() - path.stat().st_mtime)
     except OSError:
@@ -109,11 +107,11 @@ def _is_quiet(path: Path) -> bool:
     return _seconds_untouched(path) >= QUIET_SECONDS
 
 
-def watch_briefly(path: Path) -> None:
-    """Text alone cannot tell AA from the start of AAPL, so a file written this instant is watched for a moment."""
+def wait_if_just_written(path: Path) -> None:
+    """Wait a moment if the file was only just written, since a last cell of AA may be the start of AAPL."""
     time.sleep(max(0, _SETTLE_SECONDS - _seconds_untouched(path)))
 
 
 def _is_growing(path: Path, stamp: str) -> bool:
-    watch_briefly(path)
+    wait_if_just_written(path)
     return _stamp(path) != stamp

@@ -11,7 +11,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from cortex_cli.adapters.common.bundled import bundled
-from cortex_cli.adapters.files.quote_fixture import PLAYHEAD, Playhead
+from cortex_cli.adapters.files.quote_fixture import FIXTURE_STEP, FixtureStep
 from cortex_cli.adapters.paper.broker import open_account
 from cortex_cli.app.home import PROFILE_NAMES, Home
 from cortex_cli.app.settings import active_profile, valid_profile
@@ -125,6 +125,6 @@ def paper_reset(home: Home, args: Input) -> PaperReset:
             book = Book(issued=old.issued, revision=old.revision + 1)
         transaction.record(Record(home.clock.now(), Event.PAPER_RESET, home.actor, {"book": PAPER}))
         transaction.replace(document, book)
-        transaction.replace(PLAYHEAD, Playhead())
+        transaction.replace(FIXTURE_STEP, FixtureStep())
         open_account(transaction, settings, home.clock.now())
     return PaperReset(cash=settings.starting_cash, seed_positions=len(settings.seed_positions))

@@ -25,7 +25,7 @@ from cortex_cli.domain.errors import BadInput, CortexError, Refused
 from cortex_cli.profile.edit import rewritten, with_changes
 from cortex_cli.profile.embedded import unscrubbed
 from cortex_cli.profile.english import describe
-from cortex_cli.profile.protected_keys import extensions_of_reach
+from cortex_cli.profile.protected_keys import protected_changes
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.syntax import parse
 from cortex_cli.profile.validation import Validation, validate_text
@@ -98,7 +98,7 @@ def _vet(home: Home, written: Written, draft: Draft) -> tuple[str, Validation]:
     data = unscrubbed(data, written.data)
 
     def checks(profile: Profile) -> list[Any]:
-        return [*standard_checks(profile), *extensions_of_reach(written.profile, profile)]
+        return [*standard_checks(profile), *protected_changes(written.profile, profile)]
 
     validation = validate_text(json.dumps(data), "the draft.json", checks)
     if validation.profile is None:

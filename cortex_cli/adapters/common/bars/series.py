@@ -12,7 +12,7 @@ PRICE_MIN, PRICE_MAX = 1e-9, 1e12
 
 @dataclass(slots=True)
 class Series:
-    """`days` ascend. `problems` tell of rows left out, and `gaps` has those that cost a bar, by the nearest day."""
+    """`days` ascend. `problems` describes each row left out; `gaps` has those that lost a bar, by the nearest day."""
 
     days: list[date]
     opens: list[float]
@@ -25,7 +25,7 @@ class Series:
     _bars: dict[int, Bar] = field(default_factory=dict, repr=False, compare=False)
 
     def bar(self, index: int) -> Bar:
-        """A float's shortest spelling is the file's own number, for up to 15 digits."""
+        """The bar in exact decimals. `repr` gives back the number in the file, for up to 15 digits."""
         if index not in self._bars:
             prices = self.opens[index], self.highs[index], self.lows[index], self.closes[index]
             opening, high, low, close = map(Decimal, map(repr, prices))

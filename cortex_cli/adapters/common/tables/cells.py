@@ -56,7 +56,7 @@ def _readings(text: str) -> dict[str, str]:
 
 
 def decimal_mark(texts: Iterable[str]) -> str | None:
-    """The mark that these cells prove, or None if they prove neither or both. Other text is ignored."""
+    """The decimal mark that the unambiguous numbers here use. None if there are none, or if they disagree."""
     proved: set[str] = set()
     for text in set(texts):
         if "," in text or ("." in text and "." not in proved):
@@ -67,7 +67,7 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
 
 
 def read_number(text: str, mark: str | None) -> Decimal:
-    """Currency signs and thousands separators are dropped; a percent sign is the caller's. Raises ValueError."""
+    """A number, which may have a currency sign and thousands separators, but no percent sign. Raises ValueError."""
     plain = text
     if not (text.isascii() and (text.replace(".", "", 1) if mark == "." else text).isdigit()):
         readings = _readings(text)
@@ -86,7 +86,7 @@ def read_number(text: str, mark: str | None) -> Decimal:
 
 
 def date_order(texts: Iterable[str]) -> str | None:
-    """`mdy` or `dmy` if these dates prove one and not the other."""
+    """`mdy` or `dmy`, as the unambiguous dates here are written. None if there are none, or if they disagree."""
     proved = set()
     for text in set(texts):
         if found := re.match(_YEAR_LAST, re.sub(_WEEKDAY, "", text.strip().lower())):
@@ -120,7 +120,7 @@ def _iso(text: str) -> datetime | None:
 
 def _spelled(text: str, order: str | None, zone: tzinfo) -> datetime:
     if count := re.fullmatch(_COUNT, text):
-        return _counted(count[1], count[2] or "0", zone)
+        return _from_number(count[1], count[2] or "0", zone)
     if re.fullmatch(r"\d{8}t\d{4,6}(?:z|[-+]\d{4})?", text):
         return datetime.fromisoformat(text.upper())
     text = re.sub(_WEEKDAY, "", text)
@@ -139,8 +139,8 @@ def _spelled(text: str, order: str | None, zone: tzinfo) -> datetime:
     return datetime(*_day(text[: clock.start()], order), of_day, int(minute or 0), int(second or 0), micro, tzinfo=zone)
 
 
-def _counted(whole: str, fraction: str, zone: tzinfo) -> datetime:
-    """The number of digits tells a spreadsheet's serial day, a compact date and each unit of epoch apart."""
+def _from_number(whole: str, fraction: str, zone: tzinfo) -> datetime:
+    """A time written as one number: a spreadsheet's serial day, 20260302 or Unix time. Its length tells which."""
     size, number = len(whole), Decimal(f"{whole}.{fraction}")
     if size == 5 and number > 20000:
         return datetime(1899, 12, 30, tzinfo=zone) + timedelta(seconds=round(number * 86400))

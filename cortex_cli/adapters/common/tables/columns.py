@@ -18,14 +18,14 @@ _NAMES = {
     "strength": ("strength",),
     "confidence": ("confidence",),
 }
-_ENVELOPES = ("description", "message", "content", "payload", "body", "data", "alert")
+_OUTER_KEYS = ("description", "message", "content", "payload", "body", "data", "alert")
 _MESSAGES = ("description", "message", "name")
 _ROW_NUMBER = re.compile(r"|no\.?|#|row|index|unnamed:\d+")
 
 
 @dataclass(slots=True)
 class Columns:
-    """Positions in rows of one shape. `missing` says why no such row can be a signal."""
+    """Where each part of a signal is in a row. `missing` names a needed column that is not there."""
 
     parts: dict[str, int] = field(default_factory=dict)
     day: int | None = None
@@ -35,7 +35,7 @@ class Columns:
     """Free text that may give the direction when no column does."""
     fields: list[tuple[int, str]] = field(default_factory=list)
     identity: list[int] = field(default_factory=list)
-    twins: list[tuple[int, int]] = field(default_factory=list)
+    same_named: list[tuple[int, int]] = field(default_factory=list)
     missing: str = ""
 
 
@@ -51,13 +51,13 @@ def header_score(keys: Sequence[str], settings: RowSource) -> int:
 
 
 def _parts(places: dict[str, int], settings: RowSource) -> dict[str, int]:
-    """An envelope knows best which delivery this is and when it came; the message in it, what it is about."""
+    """The position of each part. A nested `message.symbol` wins over `symbol`; for other parts the outer key wins."""
     parts, taken = {}, {fold(key) for part in _NAMES if (key := getattr(settings.map, part))}
     for part, names in _NAMES.items():
         if mapped := getattr(settings.map, part):
             choices = [fold(mapped)]
         else:
-            inner = [] if part == "id" else [f"{envelope}.{name}" for envelope in _ENVELOPES for name in names]
+            inner = [] if part == "id" else [f"{outer}.{name}" for outer in _OUTER_KEYS for name in names]
             usual = [*inner, *names] if part == "symbol" else [*names, *inner]
             choices = [name for name in usual if name not in taken]
         if (name := next((name for name in choices if name in places), None)) is not None:
@@ -70,7 +70,7 @@ def find_columns(keys: Sequence[str], settings: RowSource) -> Columns:
     columns = Columns()
     for at, key in enumerate(keys):
         if key and not is_secret(key) and (first := places.setdefault(fold(key), at)) != at:
-            columns.twins.append((first, at))
+            columns.same_named.append((first, at))
     parts = columns.parts = _parts(places, settings)
     if "timestamp" in parts and fold(keys[parts["timestamp"]]) == "time":
         columns.day = places.get("date")
@@ -84,7 +84,9 @@ def find_columns(keys: Sequence[str], settings: RowSource) -> Columns:
     if absent := [key for key, at in named.items() if at is None]:
         why = "secrets are dropped" if is_secret(absent[0]) else "check its spelling"
         columns.missing = f"it has no `{absent[0]}`, which `identity` names; {why}"
-    columns.missing = _missing(columns, settings) or columns.missing
+    needed = ["symbol"] if settings.constants.direction or columns.messages else ["symbol", "direction"]
+    needed += [part for part in ("timestamp", "id") if getattr(settings.map, part)]
+    columns.missing = next((lacking(part, settings) for part in needed if part not in parts), columns.missing)
     return columns
 
 
@@ -102,17 +104,8 @@ def _fields(
     return sorted(own, key=lambda pair: fold(keys[pair[0]])) + sorted(renamed, key=lambda pair: pair[1])
 
 
-def _missing(columns: Columns, settings: RowSource) -> str:
-    for part in ("symbol", "direction", "timestamp", "id"):
-        mapped = getattr(settings.map, part)
-        if part in columns.parts or (part == "direction" and (settings.constants.direction or columns.messages)):
-            continue
-        if mapped or part in ("symbol", "direction"):
-            return lacking(part, settings)
-    return ""
-
-
 def lacking(part: str, settings: RowSource) -> str:
+    """The message for a row that has no column for this part."""
     if mapped := getattr(settings.map, part):
         return f"it has no `{mapped}`, which `map.{part}` names"
     if part == "symbol":

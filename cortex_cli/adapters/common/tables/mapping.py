@@ -1,31 +1,33 @@
-"""Rows as signals. Keys are resolved once for each shape of row, and a repeated cell is read once."""
+"""Rows as signals. For speed, columns are found once for each list of keys, and a repeated cell is parsed once."""
 
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 from hashlib import sha256
+from operator import getitem, itemgetter
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from cortex_cli.adapters.common.tables import values
 from cortex_cli.adapters.common.tables.columns import find_columns, lacking
 from cortex_cli.adapters.common.tables.payloads import is_secret, safe_text
 from cortex_cli.adapters.common.tables.sheets import Notation, fold, join_day
-from cortex_cli.adapters.common.tables.text import Row
+from cortex_cli.adapters.common.tables.text import TableRow
 from cortex_cli.domain.errors import excerpt
 from cortex_cli.domain.signals import Direction, Scalar, Signal
 from cortex_cli.engine.ports import BadRow
 from cortex_cli.profile.sources import RowSource
 
 _UNMAPPED = -1
-"""Every row gets one more, empty, cell, which stands for the parts that it has no column for."""
+"""The position of an empty cell added to every row. A part of a signal that has no column reads it."""
 
 
 def digest(text: str) -> str:
     return sha256(text.encode(errors="replace")).hexdigest()[:20]
 
 
-class _Cells(dict[Any, Any]):
-    """What each text in one column reads as. Other values are not kept, since 1 and true would be one key."""
+class _CellCache(dict[Any, Any]):
+    """A cache of one column's parsed cells. Strings only, because `1 == True`."""
 
     def __init__(self, label: str, read: Callable[[Any], Any], blank: Any = None) -> None:
         super().__init__({"": blank, None: blank})
@@ -41,8 +43,8 @@ class _Cells(dict[Any, Any]):
         return result
 
 
-class _Shape:
-    """Reads the rows that have one list of keys."""
+class _RowReader:
+    """Makes signals from the rows that have one list of keys."""
 
     def __init__(self, keys: tuple[str, ...], settings: RowSource, notation: Notation, now: datetime) -> None:
         self._keys, self._settings, self._notation, self._now = keys, settings, notation, now
@@ -59,22 +61,13 @@ class _Shape:
             "confidence": values.to_fraction,
         }
         places = {part: at for part, at in columns.parts.items() if getattr(self._constants, part, None) is None}
-        self._parts = [
-            (places.get(part, _UNMAPPED), _Cells("" if part == "symbol" else part, read))
-            for part, read in readers.items()
-        ]
-        kinds = settings.fields or {}
-        self._fields = [
-            (at, name, fold(keys[at]), self._field(at, name, kinds.get(name))) for at, name in columns.fields
-        ]
-        self._strength, self._confidence = (
-            None if fixed is None else float(fixed) for fixed in (self._constants.strength, self._constants.confidence)
-        )
-
-    def _field(self, at: int, name: str, kind: str | None) -> _Cells:
-        return _Cells(
-            name, partial(values.to_field, key=self._keys[at], kind=kind, notation=self._notation), (None, "")
-        )
+        self._places = [places.get(part, _UNMAPPED) for part in readers]
+        self._part_cells = itemgetter(*self._places)
+        self._parts = [_CellCache("" if part == "symbol" else part, read) for part, read in readers.items()]
+        self._fields = []
+        for at, name in columns.fields:
+            read = partial(values.to_field, key=keys[at], kind=(settings.fields or {}).get(name), notation=notation)
+            self._fields.append((at, name, fold(keys[at]), _CellCache(name, read, (None, ""))))
 
     def _time(self, value: Any) -> datetime:
         try:
@@ -84,7 +77,7 @@ class _Shape:
 
     def signal(self, given: list[Any]) -> Signal:
         cells, constants = self._checked(given), self._constants
-        parts = [known[cells[at]] for at, known in self._parts]
+        parts = list(map(getitem, self._parts, self._part_cells(cells)))
         identity, symbol, direction, dated, kind, strength, confidence = parts
         if symbol is None:
             raise ValueError("its symbol is empty")
@@ -103,11 +96,10 @@ class _Shape:
             second = dated and round(dated.timestamp())
             identity = digest(f"{symbol} {direction} {second} {kind and kind.lower()} {strength} {confidence}{content}")
         if strength is None:
-            strength = 0.5 if self._strength is None else self._strength
-        if confidence is None:
-            confidence = self._confidence
-        if constants.fields:
-            fields |= constants.fields
+            strength = 0.5 if constants.strength is None else float(constants.strength)
+        if constants.confidence is not None:
+            confidence = float(constants.confidence)
+        fields |= constants.fields
         kind = constants.type or kind or "signal"
         return Signal(identity, self._source, symbol, direction, dated or self._now, kind, strength, confidence, fields)
 
@@ -115,10 +107,10 @@ class _Shape:
         columns, short = self._columns, len(self._keys) - len(given)
         if columns.missing:
             raise ValueError(columns.missing)
-        if short and self._has_secret:  # The secret may have slid under another heading.
+        if short and self._has_secret:  # With a cell missing, the secret may be under another heading.
             raise ValueError(f"it has {len(given)} cells, but the header has {len(self._keys)}")
         cells = given + [None] * (short + 1)
-        for first, second in columns.twins:
+        for first, second in columns.same_named:
             if cells[first] != cells[second]:
                 raise ValueError(f"two columns are named {excerpt(self._keys[first])}, and they differ; rename one")
         if columns.day is not None:
@@ -141,7 +133,7 @@ class _Shape:
         return found[0]
 
     def _chosen_identity(self, cells: list[Any], parts: list[Any]) -> str:
-        read = {at: part for (at, _), part in zip(self._parts, parts, strict=True)}
+        read = dict(zip(self._places, parts, strict=True))
         read |= {at: known[cells[at]][1] for at, _, _, known in self._fields}
         chosen = [read.get(at, cells[at]) for at in self._columns.identity]
         if all(value in (None, "") for value in chosen):
@@ -151,19 +143,22 @@ class _Shape:
         )
 
 
-def to_signals(place: str, notation: Notation, settings: RowSource, now: datetime) -> list[Signal | BadRow]:
-    """One result for each of the notation's rows. `place` comes before a row's number in messages."""
-    shapes: dict[tuple[str, ...], _Shape] = {}
-    symbols: dict[str, str] = {}
+def to_signals(
+    place: str, rows: list[TableRow], settings: RowSource, now: datetime, *, points: bool
+) -> list[Signal | BadRow]:
+    """One result for each row. `place` comes before a row's number in messages. `Notation` explains `points`."""
+    notation = Notation(rows, ZoneInfo(settings.timezone), points, settings.decimal_mark, settings.date_order)
+    readers: dict[tuple[str, ...], _RowReader] = {}
+    symbol_by_id: dict[str, str] = {}
     results: list[Signal | BadRow] = []
-    for row in notation.rows:
+    for row in rows:
         if row.fault:
             results.append(bad_row(place, row, row.fault))
             continue
-        shape = shapes.get(row.keys) or shapes.setdefault(row.keys, _Shape(row.keys, settings, notation, now))
+        reader = readers.get(row.keys) or readers.setdefault(row.keys, _RowReader(row.keys, settings, notation, now))
         try:
-            signal = shape.signal(row.values)
-            if (first := symbols.setdefault(signal.id, signal.symbol)) != signal.symbol:
+            signal = reader.signal(row.values)
+            if (first := symbol_by_id.setdefault(signal.id, signal.symbol)) != signal.symbol:
                 raise ValueError(
                     f"it has the same id as a row for {first}; set `identity` to keys that tell rows apart"
                 )
@@ -173,7 +168,7 @@ def to_signals(place: str, notation: Notation, settings: RowSource, now: datetim
     return results
 
 
-def bad_row(place: str, row: Row, cause: str) -> BadRow:
+def bad_row(place: str, row: TableRow, cause: str) -> BadRow:
     """The line number is no part of the identity, so a fault that moves down the file is not reported again."""
     secrets = {at for at, key in enumerate(row.keys) if is_secret(key)}
     cells = sorted(safe_text(str(value)) for at, value in enumerate(row.values) if at not in secrets)

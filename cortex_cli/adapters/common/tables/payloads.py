@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from cortex_cli.adapters.common.tables.sheets import COLUMNS_MAX, fold
-from cortex_cli.adapters.common.tables.text import Row
+from cortex_cli.adapters.common.tables.text import TableRow
 from cortex_cli.domain.text import NESTING_MAX, parse_json
 
 TEXT_MAX = 2000
@@ -33,25 +33,25 @@ def safe_text(text: str) -> str:
 
 
 @lru_cache(maxsize=256)
-def _harmless(keys: tuple[str, ...]) -> tuple[str, ...] | None:
+def _keys_if_plain(keys: tuple[str, ...]) -> tuple[str, ...] | None:
     return None if len(keys) > COLUMNS_MAX or any(map(is_secret, keys)) else keys
 
 
-def plain_row(number: int, item: dict[str, Any]) -> Row:
+def plain_row(number: int, item: dict[str, Any]) -> TableRow:
     """A quicker `flat_row` for an object that is known to have nothing nested."""
-    if keys := _harmless(tuple(item)):
-        return Row(number, keys, [value.strip() if type(value) is str else value for value in item.values()])
+    if keys := _keys_if_plain(tuple(item)):
+        return TableRow(number, keys, [value.strip() if type(value) is str else value for value in item.values()])
     return flat_row(number, item.items(), ())
 
 
-def flat_row(number: int, pairs: Iterable[tuple[str, Any]], wanted: Collection[str]) -> Row:
+def flat_row(number: int, pairs: Iterable[tuple[str, Any]], wanted: Collection[str]) -> TableRow:
     """Objects, also those sent as JSON text, become `a.b` keys. A list is entered only if a `wanted` key is in it."""
     flat: dict[str, Any] = {}
     try:
         _flatten(pairs, "", 1, wanted, flat)
     except ValueError as error:
-        return Row(number, (), list(flat.values()), str(error))
-    return Row(number, tuple(flat), list(flat.values()))
+        return TableRow(number, (), list(flat.values()), str(error))
+    return TableRow(number, tuple(flat), list(flat.values()))
 
 
 def _flatten(

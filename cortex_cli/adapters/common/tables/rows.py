@@ -4,13 +4,12 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from cortex_cli.adapters.common.tables.columns import find_columns, header_score, lacking, mapped_keys
 from cortex_cli.adapters.common.tables.mapping import bad_row, to_signals
 from cortex_cli.adapters.common.tables.payloads import flat_row, plain_row, safe_text
-from cortex_cli.adapters.common.tables.sheets import LayoutError, Notation, fold, under_header
-from cortex_cli.adapters.common.tables.text import LINES_MAX, Row, read_json, scan_csv, split_lines
+from cortex_cli.adapters.common.tables.sheets import LayoutError, fold, under_header
+from cortex_cli.adapters.common.tables.text import LINES_MAX, TableRow, read_json, scan_csv, split_lines
 from cortex_cli.domain.errors import ServiceError, excerpt
 from cortex_cli.domain.signals import Signal
 from cortex_cli.domain.text import parse_json
@@ -24,13 +23,14 @@ _CUT_SHORT = "the last line stops short; finish it, and end it with a newline"
 
 
 @dataclass(slots=True)
-class Reading:
-    """With `doubtful`, the last of `rows` comes from a line that may still be being written."""
+class SignalRows:
+    """The signals and bad rows of one text, and whether its last line may still be being written."""
 
     rows: list[Signal | BadRow]
-    doubtful: bool = False
-    unended: bool = False
-    """The last row is CSV with no newline after it, so even if it looks whole, its last cell may yet grow."""
+    looks_cut: bool = False
+    """The last row looks incomplete."""
+    no_newline: bool = False
+    """The last row is CSV with no newline after it, so its last cell may be incomplete even if it looks whole."""
 
 
 def signals_in_text(name: str, text: str, settings: RowSource, now: datetime) -> list[Signal | BadRow]:
@@ -44,29 +44,24 @@ def signals_in_text(name: str, text: str, settings: RowSource, now: datetime) ->
 
 
 def signals_in_data(name: str, data: Any, settings: RowSource, now: datetime) -> list[Signal | BadRow]:
-    """The same for parsed JSON."""
+    """Like `signals_in_text`, for parsed JSON."""
     items, wanted = _items(name, data, settings), mapped_keys(settings)
     if len(items) > LINES_MAX:
         raise ServiceError(f"{name}: it is over the limit of {LINES_MAX:,} rows")
     rows = [_json_row(number, item, wanted) for number, item in enumerate(items, 1)]
-    return to_signals(f"{name}: item ", _notation(rows, settings, points=True), settings, now)
+    return to_signals(f"{name}: item ", rows, settings, now, points=True)
 
 
-def read_signals(name: str, text: str, settings: RowSource, now: datetime) -> Reading:
-    text = text.removeprefix("\ufeff")
+def read_signals(name: str, text: str, settings: RowSource, now: datetime) -> SignalRows:
     if not text or text.isspace():
-        return Reading([])
+        return SignalRows([])
     if _JSON_LINE.match(text) and "\n" in text.strip():
         return _json_lines(name, text, settings, now)
     if _JSON_START.match(text):
-        return Reading(signals_in_data(name, read_json(name, text), settings, now))
+        return SignalRows(signals_in_data(name, read_json(name, text), settings, now))
     if text.lstrip().startswith("<") and re.search(r"(?i)<(?:!doctype|html|body|head|h1|\?xml)", text[:2000]):
         raise ServiceError(f"{name}: it is a web page, not JSON or CSV")
     return _csv(name, text, settings, now)
-
-
-def _notation(rows: list[Row], settings: RowSource, *, points: bool) -> Notation:
-    return Notation(rows, ZoneInfo(settings.timezone), points, settings.decimal_mark, settings.date_order)
 
 
 def _items(name: str, data: Any, settings: RowSource) -> list[Any]:
@@ -98,13 +93,13 @@ def _items(name: str, data: Any, settings: RowSource) -> list[Any]:
     return lists[0]
 
 
-def _json_row(number: int, item: object, wanted: set[str]) -> Row:
+def _json_row(number: int, item: object, wanted: set[str]) -> TableRow:
     if isinstance(item, dict):
         return flat_row(number, item.items(), wanted)
-    return Row(number, (), [item if isinstance(item, str) else type(item).__name__], "it is not a JSON object")
+    return TableRow(number, (), [item if isinstance(item, str) else type(item).__name__], "it is not a JSON object")
 
 
-def _json_lines(name: str, text: str, settings: RowSource, now: datetime) -> Reading:
+def _json_lines(name: str, text: str, settings: RowSource, now: datetime) -> SignalRows:
     lines, wanted, rows = split_lines(name, text), mapped_keys(settings), []
     for number, line in enumerate(lines, 1):
         try:
@@ -114,12 +109,12 @@ def _json_lines(name: str, text: str, settings: RowSource, now: datetime) -> Rea
                 rows.append(_json_row(number, parse_json(line), wanted))
         except ValueError as error:
             fault = _CUT_SHORT if number == len(lines) else f"not valid JSON: {getattr(error, 'msg', error)}"
-            rows.append(Row(number, (), [line], fault))
-    signals = to_signals(f"{name}:", _notation(rows, settings, points=True), settings, now)
-    return Reading(signals, doubtful=rows[-1].fault == _CUT_SHORT)
+            rows.append(TableRow(number, (), [line], fault))
+    signals = to_signals(f"{name}:", rows, settings, now, points=True)
+    return SignalRows(signals, looks_cut=rows[-1].fault == _CUT_SHORT)
 
 
-def _csv(name: str, text: str, settings: RowSource, now: datetime) -> Reading:
+def _csv(name: str, text: str, settings: RowSource, now: datetime) -> SignalRows:
     table = scan_csv(name, text)
     found = under_header(name, table, lambda cells: header_score(cells, settings))
     if found is None and re.search(r'^\s*[\[{]\s*[{"]', text[:2000], re.MULTILINE):
@@ -130,27 +125,27 @@ def _csv(name: str, text: str, settings: RowSource, now: datetime) -> Reading:
     place, columns = f"{name}:", find_columns(header.keys, settings)
     holds_json = "{" in text
     if columns.missing and not holds_json:
-        return Reading([bad_row(place, header, columns.missing)], doubtful="\n" not in text)
-    unended = bool(rows and text.rpartition("\n")[2].strip(f" {table.delimiter}")) and not table.unfinished
+        return SignalRows([bad_row(place, header, columns.missing)], looks_cut="\n" not in text)
+    no_newline = bool(rows and text.rpartition("\n")[2].strip(f" {table.delimiter}")) and not table.unfinished
     if table.unfinished:
-        rows.append(Row(table.unfinished, (), [], _CUT_SHORT))
-    elif unended and len(rows[-1].values) < len(rows[-1].keys):
+        rows.append(TableRow(table.unfinished, (), [], _CUT_SHORT))
+    elif no_newline and len(rows[-1].values) < len(rows[-1].keys):
         rows[-1].fault = _CUT_SHORT
-    doubtful = bool(table.unfinished) or (unended and _last_cell_is_short(rows, columns.parts))
+    looks_cut = bool(table.unfinished) or (no_newline and _last_cell_is_short(rows, columns.parts))
     if holds_json:
         wanted = mapped_keys(settings)
-        rows = [_opened(row, wanted) for row in rows]
-    signals = to_signals(place, _notation(rows, settings, points=table.delimiter == ","), settings, now)
-    return Reading(signals, doubtful or (unended and isinstance(signals[-1], BadRow)), unended)
+        rows = [_with_json_cells_flattened(row, wanted) for row in rows]
+    signals = to_signals(place, rows, settings, now, points=table.delimiter == ",")
+    return SignalRows(signals, looks_cut or (no_newline and isinstance(signals[-1], BadRow)), no_newline)
 
 
-def _opened(row: Row, wanted: set[str]) -> Row:
+def _with_json_cells_flattened(row: TableRow, wanted: set[str]) -> TableRow:
     if row.fault or len(row.values) < len(row.keys) or not any(cell.startswith("{") for cell in row.values):
         return row
     return flat_row(row.number, zip(row.keys, row.values, strict=True), wanted)
 
 
-def _last_cell_is_short(rows: list[Row], parts: dict[str, int]) -> bool:
+def _last_cell_is_short(rows: list[TableRow], parts: dict[str, int]) -> bool:
     """Whether the last cell is empty, or a time with pieces missing, where the rows above have more."""
     last, at = rows[-1].values[-1], len(rows[-1].keys) - 1
     above = [row.values[at] for row in rows[-21:-1] if len(row.values) > at]

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
 from decimal import Decimal
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from cortex_cli.adapters.common.tables.cells import AmbiguousError, date_order, decimal_mark, read_number, read_time
-from cortex_cli.adapters.common.tables.text import Row, Table
+from cortex_cli.adapters.common.tables.text import CsvTable, TableRow
 from cortex_cli.domain.errors import ServiceError, excerpt
 
 COLUMNS_MAX = 1000
@@ -29,8 +29,8 @@ def fold(key: str) -> str:
 
 
 def under_header(
-    name: str, table: Table, score: Callable[[list[str]], int], columns_max: int = COLUMNS_MAX
-) -> tuple[Row, list[Row]] | None:
+    name: str, table: CsvTable, score: Callable[[list[str]], int], columns_max: int = COLUMNS_MAX
+) -> tuple[TableRow, list[TableRow]] | None:
     """The header (the early row that scores best) and the rows below it, given their keys. None if all score 0."""
     early = table.rows[: TITLE_ROWS_MAX + 1]
     if any(any(row.values[columns_max:]) for row in early):
@@ -39,7 +39,7 @@ def under_header(
     if not any(scores):
         return None
     start = scores.index(max(scores))
-    header = Row(early[start].number, _trimmed(early[start].values), [])
+    header = TableRow(early[start].number, _trimmed(early[start].values), [])
     keys, names, rows = header.keys, set(map(fold, header.keys)), []
     spellings = {spelling for key in keys for spelling in (key, key.lower(), key.upper(), key.title())}
     for row in table.rows[start + 1 :]:
@@ -70,20 +70,19 @@ def join_day(day: Any, time: Any) -> Any:
     return f"{day} {time}" if day and isinstance(time, str) and _CLOCK_ONLY.match(time) else time
 
 
-@dataclass(slots=True)
+@dataclass
 class Notation:
     """Reads numbers and times. An ambiguous one follows the profile, else its column, else the whole file.
 
     `points` is for JSON and comma-separated files, where 1.234 is a decimal unless other cells show that it is not.
     """
 
-    rows: list[Row]
+    rows: list[TableRow]
     zone: tzinfo
     points: bool
     mark: str | None = None
     order: str | None = None
     _marks: dict[str | None, str | None] = field(default_factory=dict)
-    _orders: list[str | None] = field(default_factory=list)
 
     def number(self, value: Any, key: str) -> Decimal:
         if not isinstance(value, str):
@@ -98,11 +97,14 @@ class Notation:
         try:
             moment = read_time(str(value), self.order, self.zone)
         except AmbiguousError:
-            self._orders = self._orders or [self.order or date_order(self._texts(None))]
-            moment = read_time(str(value), self._orders[0], self.zone)
+            moment = read_time(str(value), self.order or self._order_shown, self.zone)
         if moment.year < 1970:
             raise ValueError(f"{excerpt(value)} is not between 1970 and 2099")
         return moment.astimezone(UTC)
+
+    @cached_property
+    def _order_shown(self) -> str | None:
+        return date_order(self._texts(None))
 
     def _mark_of(self, key: str | None) -> str | None:
         if key not in self._marks:

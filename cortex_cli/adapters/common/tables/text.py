@@ -25,7 +25,7 @@ class FileAccessError(ServiceError):
 
 
 @dataclass(slots=True)
-class Row:
+class TableRow:
     """One row of CSV or JSON. `number` is its line or its place in a list. `fault` says why it is unreadable."""
 
     number: int
@@ -56,11 +56,11 @@ def read_json(path: Path | str, text: str) -> Any:
 
 
 @dataclass(slots=True)
-class Table:
+class CsvTable:
     """The non-empty rows of a CSV file, with stripped cells and no keys yet."""
 
     delimiter: str
-    rows: list[Row]
+    rows: list[TableRow]
     unfinished: int | None = None
     """The line of a last row that stops inside its quotes. That row is not in `rows`."""
 
@@ -71,7 +71,7 @@ def split_lines(name: str, text: str) -> list[str]:
     return text.split("\n")
 
 
-def scan_csv(name: str, text: str) -> Table:
+def scan_csv(name: str, text: str) -> CsvTable:
     """A quote that is never closed makes only its own row faulty. Raises ServiceError."""
     lines = split_lines(name, text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text)
     if declared := _DECLARED.fullmatch(lines[0]):
@@ -79,8 +79,8 @@ def scan_csv(name: str, text: str) -> Table:
     delimiter = declared[1] if declared and declared[1] not in '" ' else _sniff("\n".join(lines[:200])[:65536])
     if '"' not in text:
         split = enumerate((list(map(str.strip, line.split(delimiter))) for line in lines), 1)
-        return Table(delimiter, [Row(number, (), cells) for number, cells in split if any(cells)])
-    table, lines, start = Table(delimiter, []), [*(line + "\n" for line in lines), _END], 0
+        return CsvTable(delimiter, [TableRow(number, (), cells) for number, cells in split if any(cells)])
+    table, lines, start = CsvTable(delimiter, []), [*(line + "\n" for line in lines), _END], 0
     for _ in range(_STRAY_QUOTES_MAX + 1):
         if not (start := _scan_quoted(name, table, lines, start)):
             return table
@@ -102,7 +102,7 @@ def _sniff(sample: str) -> str:
     return max(_DELIMITERS, key=longest_run) if any(map(longest_run, _DELIMITERS)) else ","
 
 
-def _scan_quoted(name: str, table: Table, lines: list[str], start: int) -> int:
+def _scan_quoted(name: str, table: CsvTable, lines: list[str], start: int) -> int:
     """Add rows to `table` up to a stray quote, and return the index of the next line, or 0 at the end of the file."""
     reader = csv.reader(lines[start:], delimiter=table.delimiter, skipinitialspace=True)
     first = start
@@ -115,10 +115,10 @@ def _scan_quoted(name: str, table: Table, lines: list[str], start: int) -> int:
                 table.unfinished = first + 1
                 break
             if end - first > 1 and (end == len(lines) or not _well_quoted(lines[first:end], table.delimiter)):
-                table.rows.append(Row(first + 1, (), [lines[first].strip()], "a quote is never closed"))
+                table.rows.append(TableRow(first + 1, (), [lines[first].strip()], "a quote is never closed"))
                 return first + 1
             if any(stripped := list(map(str.strip, cells))):
-                table.rows.append(Row(first + 1, (), stripped))
+                table.rows.append(TableRow(first + 1, (), stripped))
             first = end
     except csv.Error as error:
         raise ServiceError(f"{name}:{first + 1}: not valid CSV: {error}") from None

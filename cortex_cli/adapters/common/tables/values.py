@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from cortex_cli.adapters.common.tables.cells import AmbiguousError, read_number, read_time
-from cortex_cli.adapters.common.tables.payloads import safe_text
+from cortex_cli.adapters.common.tables.payloads import TEXT_MAX, safe_text
 from cortex_cli.adapters.common.tables.sheets import Notation, fold
 from cortex_cli.domain.errors import excerpt
 from cortex_cli.domain.signals import Direction, Scalar
@@ -44,7 +44,7 @@ def to_direction(value: Any) -> Direction:
 
 
 def direction_in(message: str, symbol: str) -> Direction | None:
-    """Only a message that states a side and nothing that could reverse it: `exit long` is no reason to buy."""
+    """The side that a message states. None if other words could reverse it, as in `exit long`."""
     stated = {DIRECTIONS.get((order or side).lower()) for order, side in _STATED_SIDE.findall(message)}
     if stated:
         return stated.pop() if len(stated) == 1 else None
@@ -53,7 +53,7 @@ def direction_in(message: str, symbol: str) -> Direction | None:
 
 
 def to_fraction(value: Any) -> float | None:
-    """No value from 0 to 1 has thousands, so a separator here is always the decimal mark."""
+    """A number from 0 to 1, or a percentage. It cannot have thousands, so any separator is the decimal mark."""
     if isinstance(value, Decimal) and 0 <= value <= 1:
         return abs(float(value))
     text = safe_text(str(value))
@@ -67,8 +67,10 @@ def to_fraction(value: Any) -> float | None:
 
 
 def to_id(value: Any) -> str:
-    """Spreadsheets turn 007 into 7 and 1001 into 1,001."""
+    """The id without leading zeros or thousands separators, since spreadsheets turn 007 into 7 and 1001 into 1,001."""
     text = str(value)
+    if text.isdecimal():
+        return text.lstrip("0")[:TEXT_MAX] or "0"
     if text[0].isdigit():
         if _ROUNDED_ID.fullmatch(text):
             raise ValueError(f"{excerpt(text)} was rounded by a spreadsheet; format the column as text")
@@ -78,26 +80,26 @@ def to_id(value: Any) -> str:
 
 
 def to_field(value: Any, key: str, kind: str | None, notation: Notation) -> tuple[Scalar | None, str]:
-    """The value, and a spelling of it that does not change when a spreadsheet saves it again."""
+    """The field's value, and the text that stands for it in the row's identity, which survives a spreadsheet's save."""
     try:
-        natural = _natural(value, key, notation)
+        inferred = _inferred(value, key, notation)
     except AmbiguousError:
         if kind != "string":
             raise
-        natural = value
-    if natural is None:
+        inferred = value
+    if inferred is None:
         return None, ""
-    token = _text_token(natural) if isinstance(natural, str) else f"{natural:.15g}"
+    token = _text_token(inferred) if isinstance(inferred, str) else f"{inferred:.15g}"
     if kind == "string":
         return safe_text(str(value)), token
-    if kind == "boolean" and (truth := _DECLARED_TRUTH.get(str(natural).lower())) is not None:
+    if kind == "boolean" and (truth := _DECLARED_TRUTH.get(str(inferred).lower())) is not None:
         return truth, f"{truth:d}"
-    if kind is None or (kind == "number" and not isinstance(natural, str | bool)):
-        return natural, token
-    raise ValueError(f"{excerpt(natural)} is not a {kind}")
+    if kind is None or (kind == "number" and not isinstance(inferred, str | bool)):
+        return inferred, token
+    raise ValueError(f"{excerpt(inferred)} is not a {kind}")
 
 
-def _natural(value: Any, key: str, notation: Notation) -> Scalar | None:
+def _inferred(value: Any, key: str, notation: Notation) -> Scalar | None:
     if isinstance(value, bool):
         return value
     text = str(value)
@@ -121,7 +123,7 @@ def _scalar(number: Decimal) -> int | float:
 
 
 def _text_token(text: str) -> str:
-    """A date's day and month are sorted, so that it needs no `dateOrder`."""
+    """Text as it counts in an identity. A date's day and month are sorted, so that it needs no `dateOrder`."""
     token = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
     if len(token) < 40 and _DATE_LIKE.search(token):
         for order in ("mdy", "dmy"):

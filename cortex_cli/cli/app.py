@@ -5,27 +5,60 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
-from cortex_cli.cli.invocation import find_command, invoke, only_common, split_common
+import typer
+
+from cortex_cli.capabilities.catalog import Capability
+from cortex_cli.cli.commands import full_app, single_app
+from cortex_cli.cli.invocation import COMMANDS, COMMON
 from cortex_cli.cli.output import print_error
-from cortex_cli.domain.errors import CortexError, ExitCode
+from cortex_cli.domain.errors import BadInput, CortexError, ExitCode, suggest
 
 INTERRUPTED = 130
 
 
-def _dispatch(common: Sequence[str], words: Sequence[str]) -> int:
-    """Loading typer is a tenth of a tick, so a command with nothing but common options goes without it."""
-    capability, rest = find_command(words)
-    if capability and (options := only_common([*common, *rest])):
-        fields = capability.input_model.model_fields.values()
-        if not any(field.is_required() for field in fields):
-            return invoke(capability, options, {})
-    from cortex_cli.cli.usage import run_with_typer
+def _find_command(words: Sequence[str]) -> tuple[Capability | None, Sequence[str]]:
+    """The command that the words start with, and the words after its name."""
+    for length in (2, 1):
+        if len(words) >= length and "." not in words[0] and (found := COMMANDS.get(".".join(words[:length]))):
+            return found, words[length:]
+    return None, words
 
-    return run_with_typer(common, words)
+
+def _split_common(argv: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:
+    """The common options that stand before the command's name, and the rest."""
+    takes_value = {f"--{name}": kind is not bool for name, kind, *_ in COMMON}
+    count = 0
+    while count < len(argv) and argv[count].partition("=")[0] in takes_value:
+        count += 2 if takes_value.get(argv[count]) else 1
+    return argv[:count], argv[count:]
+
+
+def _require_subcommand(words: Sequence[str]) -> None:
+    """Raise an error that lists the subcommands if one is missing or misspelt. Typer's own error lists none."""
+    known = [name.partition(".")[2] for name in COMMANDS if name.startswith(f"{words[0]}.")]
+    given = words[1] if words[1:] and not words[1].startswith("-") else ""
+    if known and given not in known and (given or words[0] not in COMMANDS) and not {"-h", "--help"} & set(words):
+        message = f"`cortex {words[0]}` takes a subcommand: {', '.join(known)}.{suggest(given, known)}"
+        raise BadInput(message, code="usage")
+
+
+def _dispatch(common: Sequence[str], words: Sequence[str]) -> int:
+    if common and not words:
+        raise BadInput(f"{common[0]} needs a command; `cortex --help` lists them", code="usage")
+    if not words or words[0] == "help":
+        words = [*words[1:], "--help"]
+    if "--json" in (*common, *words) and words[0] in ("--help", "--version"):
+        raise BadInput("--json needs a command; `cortex capabilities --json` lists them", code="usage")
+    _require_subcommand(words)
+    capability, rest = _find_command(words)
+    if capability is None:
+        return int(full_app()(list(words), prog_name="cortex", standalone_mode=False) or 0)
+    name = f"cortex {capability.id.replace('.', ' ')}"
+    return int(single_app(capability)([*common, *rest], prog_name=name, standalone_mode=False) or 0)
 
 
 def run(argv: Sequence[str]) -> int:
-    common, words = split_common(argv)
+    common, words = _split_common(argv)
     failure: CortexError | None = None
     try:
         # Typer turns Ctrl-C into this code, and says nothing.
@@ -33,8 +66,14 @@ def run(argv: Sequence[str]) -> int:
             return code
     except KeyboardInterrupt:
         pass
-    except BrokenPipeError:  # The reader has seen enough, as with `| head`.
+    except BrokenPipeError:  # The reader closed the pipe, as `| head` does.
         return ExitCode.FAILED
+    except typer.TyperException as error:
+        context = getattr(error, "ctx", None)
+        message = getattr(error, "format_message", error.__str__)()
+        failure = BadInput(f"{message} (see `{context.command_path if context else 'cortex'} --help`)", code="usage")
+    except typer.Abort:
+        failure = BadInput("no answer was given", code="aborted")
     except CortexError as error:
         failure = error
     except OSError as error:

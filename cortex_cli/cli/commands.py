@@ -1,17 +1,28 @@
-"""A capability as a typer command: the fields of its input become arguments and flags."""
+"""Builds the typer commands. The fields of a capability's input become its arguments and flags."""
 
 from collections.abc import Callable
 from inspect import Parameter, Signature
-from typing import Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 import typer
 from pydantic.fields import FieldInfo
 
+from cortex_cli import __version__
 from cortex_cli.capabilities.catalog import Capability
-from cortex_cli.cli.invocation import COMMON, flag_of, invoke, own_flag, positional_of
+from cortex_cli.cli.invocation import COMMANDS, COMMON, flag_of, invoke, own_flag, positional_of
 
 _SWITCH = " "  # Help would show `<bool>`, as if the flag took a value.
 _METAVARS = {"int": "N", "float": "NUMBER", "Decimal": "NUMBER", "Path": "PATH", "date": "DATE", "datetime": "TIME"}
+_ABOUT = (
+    "Cortex turns trade signals into guarded orders. Each command does one tick and exits. "
+    "Start with `cortex demo`, then `cortex init`."
+)
+_FAMILIES = {
+    "profile": "Read, check and save the profile as data",
+    "research": "Queue and read long analyses of one symbol",
+    "agent": "Let an outside agent trade on paper",
+    "indicator": "Write your own indicators, run in a sandbox",
+}
 
 
 def _keyword(name: str, annotation: Any, default: Any) -> Parameter:
@@ -55,7 +66,7 @@ def _common_parameters() -> list[Parameter]:
     ]
 
 
-def command_for(capability: Capability) -> Callable[..., int]:
+def _command_for(capability: Capability) -> Callable[..., int]:
     model = capability.input_model
 
     def command(**given: Any) -> int:
@@ -66,3 +77,56 @@ def command_for(capability: Capability) -> Callable[..., int]:
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     command.__doc__ = capability.description
     return command
+
+
+def _new_app(*, completion: bool = False) -> typer.Typer:
+    return typer.Typer(
+        add_completion=completion,
+        pretty_exceptions_enable=False,
+        rich_markup_mode="markdown",
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"cortex {__version__}")
+        raise typer.Exit
+
+
+def single_app(capability: Capability) -> typer.Typer:
+    """An app with only this command, so that no other command's module is imported."""
+    app = _new_app()
+    app.command()(_command_for(capability))
+    return app
+
+
+def full_app() -> typer.Typer:
+    """An app with every command, for `cortex --help` and completion. It imports all of them, which is slow."""
+    app = _new_app(completion=True)
+
+    @app.callback(help=_ABOUT)
+    def root(
+        version: Annotated[
+            bool, typer.Option("--version", callback=_show_version, metavar=" ", help="Show the version.")
+        ] = False,
+    ) -> None:
+        """Options of the program itself."""
+
+    families: dict[str, list[Capability]] = {}
+    for capability in COMMANDS.values():
+        families.setdefault(capability.id.partition(".")[0], []).append(capability)
+    for name, members in families.items():
+        first = members[0]
+        if len(members) == 1 and first.id == name:
+            app.command(name, short_help=first.title, rich_help_panel=first.group)(_command_for(first))
+            continue
+        family, words = _new_app(), [member.id.partition(".")[2] for member in members]
+        for word, member in zip(words, members, strict=True):
+            if word:
+                family.command(word, short_help=member.title)(_command_for(member))
+            else:
+                family.callback(invoke_without_command=True)(_command_for(member))
+        summary = f"{_FAMILIES.get(name, first.title)} ({', '.join(filter(None, words))})"
+        app.add_typer(family, name=name, help=summary, rich_help_panel=first.group)
+    return app

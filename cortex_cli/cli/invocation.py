@@ -1,7 +1,6 @@
 """From the text of options to one call of a capability, and its result printed."""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -35,23 +34,6 @@ _WANTED = {
 }
 
 
-def find_command(words: Sequence[str]) -> tuple[Capability | None, Sequence[str]]:
-    """The command that the words start with, and the words after its name."""
-    for length in (2, 1):
-        if len(words) >= length and "." not in words[0] and (found := COMMANDS.get(".".join(words[:length]))):
-            return found, words[length:]
-    return None, words
-
-
-def split_common(argv: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:
-    """The common options that stand before the command's name, and the rest."""
-    takes_value = {f"--{name}": kind is not bool for name, kind, *_ in COMMON}
-    count = 0
-    while count < len(argv) and argv[count].partition("=")[0] in takes_value:
-        count += 2 if takes_value.get(argv[count]) else 1
-    return argv[:count], argv[count:]
-
-
 def flag_of(name: str) -> str:
     return "--" + name.strip("_").replace("_", "-")
 
@@ -63,18 +45,6 @@ def own_flag(name: str) -> str:
 
 def positional_of(field: FieldInfo) -> Positional | None:
     return next((mark for mark in field.metadata if isinstance(mark, Positional)), None)
-
-
-def only_common(words: Sequence[str]) -> dict[str, Any] | None:
-    """The common options by name, if the words are nothing else and are plainly written, as a timer's are."""
-    given: dict[str, Any] = {name: variable and os.environ.get(variable) for name, _, _, variable, _ in COMMON}
-    switches, rest = {f"--{name}": kind is bool for name, kind, *_ in COMMON}, iter(words)
-    for word in rest:
-        value = switches.get(word) or next(rest, "")
-        if word not in switches or not value or str(value).startswith("-"):
-            return None
-        given[word.removeprefix("--")] = value
-    return given
 
 
 def _absolute(text: str) -> Path:

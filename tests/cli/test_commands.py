@@ -1,17 +1,12 @@
-import os
 import shlex
 import subprocess
 import sys
-from unittest.mock import patch
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from cortex_cli.cli.app import run
-from cortex_cli.cli.invocation import COMMANDS, only_common
+from cortex_cli.cli.invocation import COMMANDS
 from cortex_cli.cli.output import renderer_for
-from cortex_cli.cli.usage import run_with_typer
 from tests.support.desk import finish
 
 
@@ -141,16 +136,3 @@ def test_a_paper_tick_imports_no_heavy_library(desk, tick):
     names = {line.rpartition("|")[2].strip() for line in imported.splitlines()}
     assert "pydantic" in names
     assert not names & {"mcp", "anthropic", "httpx", "rich", "apprise", "jinja2", "talipp", "pydantic_monty"}
-
-
-@given(st.lists(st.sampled_from(["--json", "--quiet", "--home", "--now", "--profile", "x", "y z", "", "--home=x"])))
-def test_the_short_way_round_typer_reads_options_as_typer_does(words):
-    with (
-        patch.dict(os.environ, CORTEX_HOME="from-env", CORTEX_NOW=""),
-        patch("cortex_cli.cli.commands.invoke", return_value=0) as invoke,
-    ):
-        if short := only_common(words):
-            run_with_typer([], ["manage", *words])
-            assert {name: value or None for name, value in invoke.call_args.args[1].items()} == {
-                name: value or None for name, value in short.items()
-            }

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
 
 from cortex_cli.adapters.common.clock import SetClock, SystemClock
 from cortex_cli.adapters.common.net.credentials import Credentials
@@ -23,29 +22,21 @@ MCP_ACTOR = "mcp:"
 """How the name of an MCP client starts."""
 
 
-class Console(Protocol):
-    def tell(self, line: str) -> None: ...
+class Console:
+    """How a command talks to its user. This base class is for when no one is at a terminal."""
 
-    def ask(self, question: str, *, secret: bool = False) -> str: ...
-
-    def read(self, limit: int) -> str:
-        """What is piped in, up to `limit` characters."""
-
-    def progress(self, total: int) -> AbstractContextManager[Callable[[], None]]:
-        """Gives a function to call once for each step."""
-
-
-class NobodyThere:
     def tell(self, line: str) -> None:
-        """There is nobody to read it."""
+        """Show a line that is not part of the result."""
 
     def ask(self, question: str, *, secret: bool = False) -> str:
         raise BadInput(f"this needs a person at a terminal to answer: {question}", code="no_answer")
 
     def read(self, limit: int) -> str:
+        """What is piped in, up to `limit` characters."""
         return ""
 
     def progress(self, total: int) -> AbstractContextManager[Callable[[], None]]:
+        """A context that gives a function to call once for each step."""
         return nullcontext(lambda: None)
 
 
@@ -58,7 +49,7 @@ class Home:
     simulated_now: datetime | None = None
     actor: str = "cli"
     env: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
-    console: Console = field(default_factory=NobodyThere)
+    console: Console = field(default_factory=Console)
 
     @property
     def state(self) -> Path:

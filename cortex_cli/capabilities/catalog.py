@@ -3,9 +3,7 @@
 from collections.abc import Callable
 from enum import StrEnum
 from importlib import import_module
-from typing import Any, NamedTuple, Protocol, get_type_hints
-
-from pydantic import BaseModel
+from typing import Any, NamedTuple, get_type_hints
 
 from cortex_cli.app.home import Home
 from cortex_cli.capabilities.base import Input, Output
@@ -17,29 +15,21 @@ class Effect(StrEnum):
     WRITE = "write"
 
 
-class Operation(Protocol):
-    """A capability of ours or of a plugin."""
+class Operation(NamedTuple):
+    """A capability that is ready to call, whether built in or from a plugin."""
 
-    @property
-    def id(self) -> str: ...
-    @property
-    def version(self) -> int: ...
-    @property
-    def title(self) -> str: ...
-    @property
-    def description(self) -> str: ...
-    @property
-    def effect(self) -> Effect: ...
-    @property
-    def input_model(self) -> type[BaseModel]: ...
-    @property
-    def output_model(self) -> type[BaseModel]: ...
-    @property
-    def function(self) -> Callable[[Home, Any], Output]: ...
+    id: str
+    version: int
+    title: str
+    description: str
+    effect: Effect
+    input_model: type[Input]
+    output_model: type[Output]
+    function: Callable[[Home, Any], Output]
 
 
-class Capability(NamedTuple):
-    """The dots of `id` are the spaces of its command: `signal.add` is `cortex signal add`."""
+class Command(NamedTuple):
+    """A line of the catalog. The dots of `id` are spaces on the command line: `signal.add` is `cortex signal add`."""
 
     id: str
     target: str
@@ -49,25 +39,14 @@ class Capability(NamedTuple):
     version: int = 1
     package: str = "cortex_cli.capabilities"
 
-    @property
-    def function(self) -> Callable[[Home, Any], Output]:
+    def load(self) -> Operation:
+        """Import the function named by `target`. Its docstring and annotations give the help, input and output."""
         module, _, name = self.target.partition(":")
-        function: Callable[[Home, Any], Output] = getattr(import_module(f"{self.package}.{module}"), name)
-        return function
-
-    @property
-    def description(self) -> str:
-        return " ".join((self.function.__doc__ or self.title).split())
-
-    @property
-    def input_model(self) -> type[Input]:
-        model: type[Input] = get_type_hints(self.function)["args"]
-        return model
-
-    @property
-    def output_model(self) -> type[Output]:
-        model: type[Output] = get_type_hints(self.function)["return"]
-        return model
+        function = getattr(import_module(f"{self.package}.{module}"), name)
+        hints, about = get_type_hints(function), " ".join((function.__doc__ or self.title).split())
+        return Operation(
+            self.id, self.version, self.title, about, self.effect, hints["args"], hints["return"], function
+        )
 
 
 READ, PROPOSE, WRITE = Effect
@@ -134,7 +113,7 @@ _GROUPS: dict[str, list[tuple[str, str, Effect, str]]] = {
         ("research.cancel", "ai.research:cancel", WRITE, "Cancel a run"),
         ("research.delete", "ai.research:delete", WRITE, "Delete a run and its files"),
         ("research.capabilities", "ai.research:capabilities", READ, "Show what the research desk can do"),
-        ("research.work", "ai.research_work:work", WRITE, "Work the next queued run"),
+        ("research.work", "ai.research:work", WRITE, "Work the next queued run"),
         ("agent.brief", "ai.agent:brief", READ, "Brief an outside agent for the paper desk"),
         ("agent.audit", "ai.agent:audit", READ, "Check an agent's market context"),
         ("agent.submit", "ai.agent:submit", WRITE, "Turn an agent's thesis into a paper proposal"),
@@ -149,4 +128,4 @@ _GROUPS: dict[str, list[tuple[str, str, Effect, str]]] = {
         ("call", "ai.calls:call", WRITE, "Run one operation with JSON"),
     ],
 }
-CATALOG = {row[0]: Capability(*row, group) for group, rows in _GROUPS.items() for row in rows}
+CATALOG = {row[0]: Command(*row, group) for group, rows in _GROUPS.items() for row in rows}

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import typer
 
-from cortex_cli.capabilities.catalog import Capability
+from cortex_cli.capabilities.catalog import Command
 from cortex_cli.cli.commands import full_app, single_app
 from cortex_cli.cli.invocation import COMMANDS, COMMON
 from cortex_cli.cli.output import print_error
@@ -16,7 +16,7 @@ from cortex_cli.domain.errors import BadInput, CortexError, ExitCode, suggest
 INTERRUPTED = 130
 
 
-def _find_command(words: Sequence[str]) -> tuple[Capability | None, Sequence[str]]:
+def _find_command(words: Sequence[str]) -> tuple[Command | None, Sequence[str]]:
     """The command that the words start with, and the words after its name."""
     for length in (2, 1):
         if len(words) >= length and "." not in words[0] and (found := COMMANDS.get(".".join(words[:length]))):
@@ -50,11 +50,11 @@ def _dispatch(common: Sequence[str], words: Sequence[str]) -> int:
     if "--json" in (*common, *words) and words[0] in ("--help", "--version"):
         raise BadInput("--json needs a command; `cortex capabilities --json` lists them", code="usage")
     _require_subcommand(words)
-    capability, rest = _find_command(words)
-    if capability is None:
+    command, rest = _find_command(words)
+    if command is None:
         return int(full_app()(list(words), prog_name="cortex", standalone_mode=False) or 0)
-    name = f"cortex {capability.id.replace('.', ' ')}"
-    return int(single_app(capability)([*common, *rest], prog_name=name, standalone_mode=False) or 0)
+    name = f"cortex {command.id.replace('.', ' ')}"
+    return int(single_app(command)([*common, *rest], prog_name=name, standalone_mode=False) or 0)
 
 
 def run(argv: Sequence[str]) -> int:

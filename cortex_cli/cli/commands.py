@@ -8,7 +8,7 @@ import typer
 from pydantic.fields import FieldInfo
 
 from cortex_cli import __version__
-from cortex_cli.capabilities.catalog import Capability
+from cortex_cli.capabilities.catalog import Command
 from cortex_cli.cli.invocation import COMMANDS, COMMON, flag_of, invoke, own_flag, positional_of
 
 _SWITCH = " "  # Help would show `<bool>`, as if the flag took a value.
@@ -38,7 +38,7 @@ def _metavar(annotation: Any) -> str:
 
 
 def _parameter(name: str, field: FieldInfo) -> Parameter:
-    """Values stay text here. The input model alone converts and checks them, as it does for every front end."""
+    """The typer argument or flag for an input field. It is taken as text, since the input model converts it."""
     kind = list[str] | None if get_origin(field.annotation) is list else str | None
     default = ... if field.is_required() else None
     help_text = field.description or ""
@@ -66,17 +66,18 @@ def _common_parameters() -> list[Parameter]:
     ]
 
 
-def _command_for(capability: Capability) -> Callable[..., int]:
-    model = capability.input_model
+def command_for(command: Command) -> Callable[..., int]:
+    operation = command.load()
+    model = operation.input_model
 
-    def command(**given: Any) -> int:
-        return invoke(capability, {name: given.pop(f"common_{name}") for name, *_ in COMMON}, given)
+    def run(**given: Any) -> int:
+        return invoke(command, operation, {name: given.pop(f"common_{name}") for name, *_ in COMMON}, given)
 
     parameters = [*(_parameter(name, field) for name, field in model.model_fields.items()), *_common_parameters()]
-    command.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    command.__doc__ = capability.description
-    return command
+    run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    run.__doc__ = operation.description
+    return run
 
 
 def _new_app(*, completion: bool = False) -> typer.Typer:
@@ -94,10 +95,10 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-def single_app(capability: Capability) -> typer.Typer:
+def single_app(command: Command) -> typer.Typer:
     """An app with only this command, so that no other command's module is imported."""
     app = _new_app()
-    app.command()(_command_for(capability))
+    app.command()(command_for(command))
     return app
 
 
@@ -113,20 +114,20 @@ def full_app() -> typer.Typer:
     ) -> None:
         """Options of the program itself."""
 
-    families: dict[str, list[Capability]] = {}
-    for capability in COMMANDS.values():
-        families.setdefault(capability.id.partition(".")[0], []).append(capability)
+    families: dict[str, list[Command]] = {}
+    for command in COMMANDS.values():
+        families.setdefault(command.id.partition(".")[0], []).append(command)
     for name, members in families.items():
         first = members[0]
         if len(members) == 1 and first.id == name:
-            app.command(name, short_help=first.title, rich_help_panel=first.group)(_command_for(first))
+            app.command(name, short_help=first.title, rich_help_panel=first.group)(command_for(first))
             continue
         family, words = _new_app(), [member.id.partition(".")[2] for member in members]
         for word, member in zip(words, members, strict=True):
             if word:
-                family.command(word, short_help=member.title)(_command_for(member))
+                family.command(word, short_help=member.title)(command_for(member))
             else:
-                family.callback(invoke_without_command=True)(_command_for(member))
+                family.callback(invoke_without_command=True)(command_for(member))
         summary = f"{_FAMILIES.get(name, first.title)} ({', '.join(filter(None, words))})"
         app.add_typer(family, name=name, help=summary, rich_help_panel=first.group)
     return app

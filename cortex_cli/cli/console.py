@@ -5,14 +5,15 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from cortex_cli.app.home import Console
 from cortex_cli.cli.output import printable
 from cortex_cli.domain.errors import BadInput
 
-_PATIENCE_SECONDS = 0.5
+_BAR_DELAY_SECONDS = 0.5
 _BAR_WIDTH = 40
 
 
-class Terminal:
+class Terminal(Console):
     def tell(self, line: str) -> None:
         print(printable(line), file=sys.stderr, flush=True)
 
@@ -33,7 +34,7 @@ class Terminal:
 
     @contextmanager
     def progress(self, total: int) -> Iterator[Callable[[], None]]:
-        """A bar, once the work has proved slow. Rich's would start a thread, which keeps a sweep from forking."""
+        """Draw a bar if the work is slow. Rich's bar would start a thread, and a sweep cannot fork with one."""
         started, done, drawn = time.monotonic(), 0, -1
         is_terminal = sys.stderr.isatty()
 
@@ -41,7 +42,7 @@ class Terminal:
             nonlocal done, drawn
             done += 1
             filled = done * _BAR_WIDTH // total
-            if is_terminal and filled != drawn and time.monotonic() - started > _PATIENCE_SECONDS:
+            if is_terminal and filled != drawn and time.monotonic() - started > _BAR_DELAY_SECONDS:
                 drawn = filled
                 print(f"\r[{'#' * filled:<{_BAR_WIDTH}}] {done}/{total}", end="", file=sys.stderr, flush=True)
 

@@ -1,4 +1,4 @@
-"""From the text of options to one call of a capability, and its result printed."""
+"""Turns the parsed options into one call of a capability, and prints its result."""
 
 import os
 from pathlib import Path
@@ -6,18 +6,19 @@ from typing import Any
 
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
+from pydantic_core import ErrorDetails
 
 from cortex_cli.app.home import Home
 from cortex_cli.capabilities.base import Input, Positional
-from cortex_cli.capabilities.catalog import CATALOG, Capability, Effect
+from cortex_cli.capabilities.catalog import CATALOG, Command, Effect, Operation
 from cortex_cli.cli.console import Terminal
 from cortex_cli.cli.output import print_result
 from cortex_cli.domain.errors import BadInput, excerpt
 from cortex_cli.domain.times import parse_time
 
-# The server is a command but no capability: it is the other front end.
+# `cortex mcp` is not in the catalog, so that no client can start a server through `cortex call`.
 COMMANDS = CATALOG | {
-    "mcp": Capability("mcp", "mcp.command:mcp", Effect.WRITE, "Serve an MCP client", "AI", package="cortex_cli")
+    "mcp": Command("mcp", "mcp.command:mcp", Effect.WRITE, "Serve an MCP client", "AI", package="cortex_cli")
 }
 COMMON: list[tuple[str, Any, str | None, str | None, str]] = [
     ("home", str | None, "DIR", "CORTEX_HOME", "The folder with the profile and state/. Default: the current one."),
@@ -39,7 +40,7 @@ def flag_of(name: str) -> str:
 
 
 def own_flag(name: str) -> str:
-    """`--profile` is a common option, so an input of that name needs another spelling."""
+    """The flag for an input field. `--profile` is taken by a common option, so that field is `--profile-json`."""
     return "--profile-json" if name == "profile" else flag_of(name)
 
 
@@ -63,11 +64,14 @@ def _home(folder: str | None, profile: str | None, now: str | None) -> Home:
     return Home(path, _absolute(profile) if profile else None, moment, actor, console=Terminal())
 
 
-def _fault(kind: str, message: str, given: object) -> str:
-    wanted = _WANTED.get(kind.partition("_")[0])
-    if wanted and kind.endswith("_parsing"):
-        return f"{excerpt(given)} is not {wanted}"
-    return message.removeprefix("Value error, ").replace("Input should", f"{excerpt(given)} should", 1)
+def _describe_error(error: ErrorDetails, labels: dict[object, str]) -> str:
+    """Pydantic's error in the words of the command line, starting with the flag or argument that it is about."""
+    given, wanted = excerpt(error["input"]), _WANTED.get(error["type"].partition("_")[0])
+    if wanted and error["type"].endswith("_parsing"):
+        cause = f"{given} is not {wanted}"
+    else:
+        cause = error["msg"].removeprefix("Value error, ").replace("Input should", f"{given} should", 1)
+    return f"{labels[error['loc'][0]]}: {cause}" if error["loc"] else cause
 
 
 def _parse(model: type[Input], given: dict[str, Any]) -> Input:
@@ -78,17 +82,11 @@ def _parse(model: type[Input], given: dict[str, Any]) -> Input:
         for name, field in model.model_fields.items():
             mark = positional_of(field)
             labels[name] = labels[field.alias] = mark.metavar if mark else own_flag(name)
-        faults = [
-            ": ".join(
-                [*(labels[step] for step in error["loc"][:1]), _fault(error["type"], error["msg"], error["input"])]
-            )
-            for error in failure.errors()
-        ]
-        raise BadInput("; ".join(faults), code="usage") from None
+        raise BadInput("; ".join(_describe_error(error, labels) for error in failure.errors()), code="usage") from None
 
 
-def invoke(capability: Capability, common: dict[str, Any], given: dict[str, Any]) -> int:
+def invoke(command: Command, operation: Operation, common: dict[str, Any], given: dict[str, Any]) -> int:
     home = _home(common["home"], common["profile"], common["now"])
-    result = capability.function(home, _parse(capability.input_model, given))
-    print_result(capability, result, as_json=bool(common["json"]), quiet=bool(common["quiet"]))
+    result = operation.function(home, _parse(operation.input_model, given))
+    print_result(command, result, as_json=bool(common["json"]), quiet=bool(common["quiet"]))
     return result.exit_code

@@ -1,4 +1,4 @@
-"""Results and errors onto the terminal. Text from outside never reaches it as control codes or markup."""
+"""Prints results and errors. Control codes and markup in outside text are escaped."""
 
 import json
 import re
@@ -8,11 +8,11 @@ from importlib import import_module
 from typing import NamedTuple
 
 from cortex_cli.capabilities.base import Output
-from cortex_cli.capabilities.catalog import Capability
+from cortex_cli.capabilities.catalog import Command
 from cortex_cli.domain.errors import Busy, CortexError
 from cortex_cli.domain.secrets import scrub
 
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROL = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 _UNLIMITED_WIDTH = 10_000
 
 
@@ -25,7 +25,7 @@ class Problem(Attention):
 
 
 class Verbatim(str):
-    """A whole document of our own making, such as a unit file or CSV. It is printed as it is."""
+    """A whole document that Cortex generated, such as a unit file or CSV. It is printed as it is."""
 
 
 class Table(NamedTuple):
@@ -39,7 +39,8 @@ Block = str | Table
 
 
 def printable(text: str) -> str:
-    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    """The text with its control codes escaped."""
+    return text if text.isprintable() else re.sub(_CONTROL, lambda hit: hit[0].encode("unicode_escape").decode(), text)
 
 
 def _write(text: str, *, problem: bool = False) -> None:
@@ -55,18 +56,18 @@ def _json(result: Output) -> str:
         return json.dumps(result.model_dump(mode="json"))
 
 
-def renderer_for(capability: Capability) -> Callable[[Output], Iterable[Block]]:
+def renderer_for(command: Command) -> Callable[[Output], Iterable[Block]]:
     """The function in `cli/render/` that turns this command's result into text."""
-    module = import_module(f"cortex_cli.cli.render.{capability.target.partition('.')[0]}")
-    renderer: Callable[[Output], Iterable[Block]] = getattr(module, capability.id.replace(".", "_"))
+    module = import_module(f"cortex_cli.cli.render.{command.target.partition('.')[0]}")
+    renderer: Callable[[Output], Iterable[Block]] = getattr(module, command.id.replace(".", "_"))
     return renderer
 
 
-def print_result(capability: Capability, result: Output, *, as_json: bool, quiet: bool) -> None:
+def print_result(command: Command, result: Output, *, as_json: bool, quiet: bool) -> None:
     if as_json:
         _write(_json(result) + "\n")
     else:
-        _print_blocks(renderer_for(capability)(result), quiet=quiet)
+        _print_blocks(renderer_for(command)(result), quiet=quiet)
 
 
 def _print_blocks(blocks: Iterable[Block], *, quiet: bool) -> None:

@@ -20,9 +20,8 @@ from mcp.shared.subscriptions import ToolsListChanged
 
 from cortex_cli import __version__
 from cortex_cli.app.home import MCP_ACTOR, PROFILE_NAMES, Home
-from cortex_cli.capabilities.ai.calls import record_call
-from cortex_cli.domain.errors import ExitCode, excerpt
-from cortex_cli.domain.events import camel
+from cortex_cli.domain.errors import CortexError, ExitCode, excerpt
+from cortex_cli.domain.events import Event, Record, camel
 from cortex_cli.mcp.caller import Answer, Caller
 from cortex_cli.mcp.tools import Tool, tools_from
 
@@ -109,7 +108,7 @@ class CortexServer:
             not tool.read_only and answer.exit_code not in (ExitCode.DONE, ExitCode.DEGRADED)
         )
         if not self._read_only:
-            await anyio.to_thread.run_sync(record_call, self._home, actor, tool.name, answer.exit_code)
+            await anyio.to_thread.run_sync(_record_call, self._home, actor, tool.name, answer.exit_code)
         return _result(answer, failed=failed)
 
     async def _read_resource(
@@ -133,6 +132,16 @@ async def _list_resources(context: Context, params: object) -> types.ListResourc
 async def _list_templates(context: Context, params: object) -> types.ListResourceTemplatesResult:
     report = types.ResourceTemplate(name="analysis_report", uri_template=_REPORT, mime_type="text/markdown")
     return types.ListResourceTemplatesResult(resource_templates=[report])
+
+
+def _record_call(home: Home, actor: str, tool: str, exit_code: int) -> None:
+    """Log a client's call, even a read. Errors are ignored, so that they cannot hide the result of the call."""
+    with suppress(CortexError):
+        if not home.state.is_dir():
+            home.profile_file()
+        with home.store.transaction() as transaction:
+            data = {"tool": tool, "exit_code": exit_code, "message": f"{actor} called {tool} (exit {exit_code:d})"}
+            transaction.record(Record(home.clock.now(), Event.TOOL_CALLED, actor, data))
 
 
 def _actor(context: Context) -> str:

@@ -41,7 +41,7 @@ def inherited(env: Mapping[str, str]) -> dict[str, str]:
 
 
 @contextmanager
-def sole_child(state: Path) -> Iterator[int]:
+def child_lock(state: Path) -> Iterator[int]:
     """Gives the locked descriptor, once any child of an earlier worker is gone."""
     descriptor = os.open(state / "research-child.lock", os.O_RDWR | os.O_CREAT, 0o600)
     give_up = time.monotonic() + _PREDECESSOR_SECONDS

@@ -5,6 +5,8 @@ from datetime import date
 from typing import Any, Literal
 
 Rating = Literal["Buy", "Overweight", "Hold", "Underweight", "Sell"]
+AssetType = Literal["stock", "crypto"]
+Depth = Literal["shallow", "deep"]
 Analyst = Literal["market", "social", "news", "fundamentals"]
 
 
@@ -13,16 +15,16 @@ class Request:
     """`symbol` is any symbol with data, such as `BTC` or `600519.SH`."""
 
     symbol: str
-    asset_type: Literal["stock", "crypto"]
+    asset_type: AssetType
     date: date
-    depth: Literal["shallow", "deep"]
+    depth: Depth
     language: str
     analysts: tuple[Analyst, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Analysis:
-    """A rating is only ever one that the model stated as such. `state` is plain JSON."""
+    """A backend's result. `rating` is None unless the model stated one explicitly. `state` is plain JSON."""
 
     rating: Rating | None
     confidence: float | None

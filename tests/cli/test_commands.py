@@ -126,7 +126,7 @@ def test_renderers_load_no_command():
     modules = {renderer_for(each).__module__ for each in COMMANDS.values()}
     program = f"import sys, {', '.join(modules)}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
-    assert not {each.function.__module__ for each in COMMANDS.values()} & set(loaded)
+    assert not {each.load().function.__module__ for each in COMMANDS.values()} & set(loaded)
 
 
 @pytest.mark.parametrize("tick", ["intake", "manage"])

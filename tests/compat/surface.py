@@ -48,8 +48,8 @@ def surface():
     for name, command in COMMANDS.items():
         parameters = [each.default for each in inspect.signature(command_for(command)).parameters.values()]
         found[f"flags of {name}"] = {(getattr(each, "param_decls", None) or [each.metavar])[0] for each in parameters}
-        found[f"input of {name}"] = set(keys(command.input_model.model_json_schema()))
-        found[f"output of {name}"] = set(keys(command.output_model.model_json_schema(mode="serialization")))
+        found[f"input of {name}"] = set(keys(command.load().input_model.model_json_schema()))
+        found[f"output of {name}"] = set(keys(command.load().output_model.model_json_schema(mode="serialization")))
     found["plugin api"] = set(plugin.__all__)
     for name in plugin.__all__:
         if dataclasses.is_dataclass(kind := getattr(plugin, name)):

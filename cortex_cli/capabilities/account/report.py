@@ -1,13 +1,12 @@
 """The dashboard of the real book, gathered from what the ticks have stored."""
 
 from collections import deque
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
 from pydantic import Field
 
-from cortex_cli.adapters.common.net.credentials import SERVICES
+from cortex_cli.app.credentials import learn_secrets
 from cortex_cli.app.home import Home
 from cortex_cli.app.settings import active_profile
 from cortex_cli.capabilities.account.audit import newest_first
@@ -15,19 +14,14 @@ from cortex_cli.capabilities.account.status import StatusInput, status
 from cortex_cli.capabilities.base import Input, Output
 from cortex_cli.capabilities.views.performance import book_curve, performance
 from cortex_cli.capabilities.views.records import book_events, event_view, trades_in
-from cortex_cli.domain.errors import CortexError
 from cortex_cli.domain.events import Event
-from cortex_cli.domain.secrets import remember_secret
 from cortex_cli.engine.documents import book_document
 from cortex_cli.profile.english import describe
-from cortex_cli.profile.schema import Profile
-from cortex_cli.profile.sources import RemoteSource
 from cortex_cli.report.chart import chart
 from cortex_cli.report.page import Page, check_target, save
 
 EVENTS_SHOWN = 1000
 CHANGES_SHOWN = 10
-_OTHER_SECRETS = ("ANTHROPIC_API_KEY", "CORTEX_NOTIFY_URLS", "CORTEX_HEARTBEAT_URL")
 
 
 class ReportInput(Input):
@@ -62,14 +56,3 @@ def report(home: Home, args: ReportInput) -> Report:
     )
     save(page, path)
     return Report(path=path, events=len(page.events), more_events=page.more_events)
-
-
-def learn_secrets(home: Home, profile: Profile) -> None:
-    """Only a secret that has been read can be scrubbed, and writing a page would otherwise read none."""
-    for service in SERVICES:
-        with suppress(CortexError):
-            home.credentials.find(service)
-    named = [source.secret.env for source in profile.sources if isinstance(source, RemoteSource) and source.secret]
-    for name in (*_OTHER_SECRETS, *named):
-        value = home.env.get(name, "").strip()
-        remember_secret(value, *(value.split() if name in _OTHER_SECRETS else ()))

@@ -5,10 +5,9 @@ from datetime import datetime
 from pydantic import Field
 
 from cortex_cli.app.home import Home
+from cortex_cli.app.last_ticks import TICKS
 from cortex_cli.app.settings import ActiveProfile, active_profile, without_key
-from cortex_cli.app.wiring import open_engine
 from cortex_cli.capabilities.base import Data, Input, Output
-from cortex_cli.capabilities.trading.ticks import TICKS
 from cortex_cli.capabilities.views.paging import Page, PageInput
 from cortex_cli.capabilities.views.records import ProposalView, open_proposals
 from cortex_cli.domain.book import Book, Position
@@ -16,7 +15,6 @@ from cortex_cli.domain.money import Amount, cents, percent_change, tidy
 from cortex_cli.domain.orders import Order, OrderStatus
 from cortex_cli.domain.secrets import mask
 from cortex_cli.engine.documents import PAPER, book_document
-from cortex_cli.engine.reconcile import absorb, observe
 from cortex_cli.strategy.exits import Exits
 
 
@@ -145,6 +143,9 @@ def current_book(home: Home, chosen: ActiveProfile, *, refresh: bool = False) ->
     book = home.store.read(book_document(chosen.book))
     if not refresh and (book.synced_at or chosen.book != PAPER):
         return book
+    from cortex_cli.app.wiring import open_engine
+    from cortex_cli.engine.reconcile import absorb, observe
+
     with open_engine(home, chosen, dry_run=True) as (engine, _):
         view = observe(engine, quotes=None if refresh else {})
         with engine.transaction() as tx:

@@ -1,16 +1,14 @@
 """The catalog itself: listing it, and calling anything in it with JSON."""
 
-from contextlib import suppress
 from typing import Annotated, Any
 
 from pydantic import Field, ValidationError
 
 from cortex_cli.app.home import Home
-from cortex_cli.capabilities.ai.extensions import plugin_capabilities
 from cortex_cli.capabilities.base import Data, Input, Output, Positional
-from cortex_cli.capabilities.catalog import CATALOG, Operation
-from cortex_cli.domain.errors import BadInput, CortexError, excerpt, suggest
-from cortex_cli.domain.events import Event, Record
+from cortex_cli.capabilities.catalog import CATALOG
+from cortex_cli.capabilities.plugins import plugin_capabilities
+from cortex_cli.domain.errors import BadInput, excerpt, suggest
 
 INPUT_CHARACTERS_MAX = 16 << 20
 
@@ -37,9 +35,8 @@ class Capabilities(Output):
 def capabilities(home: Home, args: CapabilitiesInput) -> Capabilities:
     """List every operation with its effect, those of enabled plugins included."""
     added, problems = plugin_capabilities(home)
-    operations: list[Operation] = [*CATALOG.values(), *added.values()]
     views = []
-    for each in operations:
+    for each in (*(command.load() for command in CATALOG.values()), *added.values()):
         view = CapabilityView(
             id=each.id, version=each.version, title=each.title, description=each.description, effect=each.effect
         )
@@ -58,7 +55,7 @@ class CallInput(Input):
 def call(home: Home, args: CallInput) -> Output:
     """Run one capability with JSON input, and print its output as JSON."""
     added, problems = plugin_capabilities(home) if args.id not in CATALOG else ({}, [])
-    operation: Operation | None = CATALOG.get(args.id) or added.get(args.id)
+    operation = CATALOG[args.id].load() if args.id in CATALOG else added.get(args.id)
     if operation is None:
         hint = suggest(args.id, [*CATALOG, *added]) or " `cortex capabilities` lists them."
         message = f"no capability is called {excerpt(args.id)}.{hint}"
@@ -74,13 +71,3 @@ def call(home: Home, args: CallInput) -> Output:
     except ValueError as error:
         raise BadInput(f"the input of {args.id}: {error}", code="invalid_input") from None
     return operation.function(home, given)
-
-
-def record_call(home: Home, actor: str, tool: str, exit_code: int) -> None:
-    """Put an MCP client's call on record, reads too. The call is over, so a failure here must not hide its result."""
-    with suppress(CortexError):
-        if not home.state.is_dir():
-            home.profile_file()
-        with home.store.transaction() as transaction:
-            data = {"tool": tool, "exit_code": exit_code, "message": f"{actor} called {tool} (exit {exit_code:d})"}
-            transaction.record(Record(home.clock.now(), Event.TOOL_CALLED, actor, data))

@@ -1,4 +1,4 @@
-"""Asking for long analyses, and reading them."""
+"""The `research` commands: queue long analyses, run them and read them."""
 
 import datetime as dt
 import re
@@ -8,12 +8,13 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import Field, field_validator
 
 from cortex_cli.app.home import Home
+from cortex_cli.app.research.backend import readiness
 from cortex_cli.app.settings import active_profile
 from cortex_cli.capabilities.base import Data, Input, Output, Positional
 from cortex_cli.domain.calendar import trading_date
-from cortex_cli.domain.errors import BadInput, CortexError, Refused, excerpt
+from cortex_cli.domain.errors import BadInput, CortexError, ExitCode, Refused, excerpt
 from cortex_cli.profile.schema import Profile
-from cortex_cli.research.job import Analyst, Rating, Request
+from cortex_cli.research.job import Analyst, AssetType, Depth, Rating, Request
 from cortex_cli.research.queue import Queue
 from cortex_cli.research.runs import REPORT, Run, Status, us_symbol
 
@@ -21,15 +22,13 @@ _ANALYSTS: tuple[Analyst, ...] = get_args(Analyst)
 _ANY_SYMBOL = re.compile(r"\^?[A-Z0-9]{1,12}(?:[.=-][A-Z0-9]{1,6}){0,2}")
 _LANGUAGE = re.compile(r"[^\W\d_][\w ()-]{0,39}")
 _EARLIEST = dt.date(1970, 1, 1)
-AssetType = Literal["stock", "crypto"]
-Depth = Literal["shallow", "deep"]
 
 
-def queue_of(home: Home) -> Queue:
+def _queue(home: Home) -> Queue:
     return Queue(home.store, home.state, home.clock, home.actor)
 
 
-def valid_in_force(home: Home) -> Profile:
+def _valid_profile(home: Home) -> Profile:
     chosen = active_profile(home)
     chosen.require_valid()
     return chosen.profile
@@ -53,7 +52,7 @@ class RunView(Output):
     confidence: float | None
 
 
-def view(run: Run) -> RunView:
+def _view(run: Run) -> RunView:
     asked = {name: getattr(run.request, name) for name in Request.__slots__}
     own = {name: getattr(run, name) for name in RunView.model_fields if name in Run.__slots__}
     return RunView(run_id=run.id, **asked, **own)
@@ -110,24 +109,22 @@ def _request(args: StartInput, today: dt.date) -> Request:
 
 def start(home: Home, args: StartInput) -> Started:
     """Queue a long analysis of one symbol and return at once. `cortex research work` runs it."""
-    from cortex_cli.app.research.backend import readiness
-
-    profile, request = valid_in_force(home), _request(args, trading_date(home.clock.now()))
+    profile, request = _valid_profile(home), _request(args, trading_date(home.clock.now()))
     problem = readiness(home, profile)
     warnings = [f"the run will fail as things stand: {problem}"] if problem else []
     if any(each not in request.analysts for each in args.analysts):
         warnings.append("crypto has no fundamentals, so that analyst is left out")
-    run, created = queue_of(home).add(request, args.idempotency_key, profile.research.max_queued, dated=bool(args.date))
+    run, created = _queue(home).add(request, args.idempotency_key, profile.research.max_queued, dated=bool(args.date))
     return Started(run_id=run.id, status=run.status, created=created, warnings=warnings if created else [])
 
 
-class RunInput(Input):
+class RunIdInput(Input):
     run_id: Annotated[str, Positional("RUN")] = Field(description="The id that `research start` gave.")
 
 
-def status(home: Home, args: RunInput) -> RunView:
+def status(home: Home, args: RunIdInput) -> RunView:
     """Show whether a run is queued, running, succeeded, failed or cancelled, and why."""
-    return view(queue_of(home).find(args.run_id))
+    return _view(_queue(home).find(args.run_id))
 
 
 def _succeeded(queue: Queue, run_id: str) -> Run:
@@ -144,12 +141,12 @@ class RunResult(RunView):
     folder: Path
 
 
-def result(home: Home, args: RunInput) -> RunResult:
+def result(home: Home, args: RunIdInput) -> RunResult:
     """Show the rating, confidence and summary of a run that has succeeded."""
-    queue = queue_of(home)
+    queue = _queue(home)
     run = _succeeded(queue, args.run_id)
     return RunResult(
-        **dict(view(run)),
+        **dict(_view(run)),
         summary=run.summary,
         model_calls=run.model_calls,
         why_no_signal=run.why_no_signal,
@@ -163,9 +160,9 @@ class RunReport(Output):
     markdown: str
 
 
-def report(home: Home, args: RunInput) -> RunReport:
+def report(home: Home, args: RunIdInput) -> RunReport:
     """Print the Markdown report of a run that has succeeded."""
-    queue = queue_of(home)
+    queue = _queue(home)
     path = queue.folders.folder(_succeeded(queue, args.run_id).id) / REPORT
     return RunReport(run_id=args.run_id, path=path, markdown=path.read_text("utf-8", "replace"))
 
@@ -184,7 +181,7 @@ class Runs(Output):
 
 def list_runs(home: Home, args: ListInput) -> Runs:
     """List runs, newest first."""
-    queue, page, matched = queue_of(home), Runs(runs=[], warnings=[]), 0
+    queue, page, matched = _queue(home), Runs(runs=[], warnings=[]), 0
     live = queue.live()
     ids = live.keys() if args.status in ("queued", "running") else {*live, *queue.folders.ids()}
     for run_id in sorted(ids, key=lambda each: (len(each), each), reverse=True):
@@ -200,16 +197,41 @@ def list_runs(home: Home, args: ListInput) -> Runs:
             break
         matched += 1
         if matched > args.offset:
-            page.runs.append(view(run))
+            page.runs.append(_view(run))
     return page
 
 
-def cancel(home: Home, args: RunInput) -> RunView:
+class Worked(Output):
+    run: RunView | None
+    interrupted: list[RunView]
+    """Runs that an earlier worker left unfinished, as they were queued again or failed."""
+    queued: int
+
+    @property
+    def exit_code(self) -> ExitCode:
+        failed = any(run and run.status == "failed" for run in (self.run, *self.interrupted))
+        return ExitCode.DEGRADED if failed else ExitCode.DONE
+
+
+def work(home: Home, args: Input) -> Worked:
+    """Run the oldest queued analysis to its end, in a subprocess that has no broker credentials."""
+    from cortex_cli.app.research.worker import run_claimed
+    from cortex_cli.research.child import child_lock
+
+    profile, queue = _valid_profile(home), _queue(home)
+    with home.store.exclusive("research work"), child_lock(home.state) as lock:
+        interrupted = queue.requeue_interrupted(profile.research.max_attempts)
+        claimed = queue.claim()
+        run = run_claimed(home, profile, queue, claimed, lock) if claimed else None
+    return Worked(run=_view(run) if run else None, interrupted=list(map(_view, interrupted)), queued=len(queue.live()))
+
+
+def cancel(home: Home, args: RunIdInput) -> RunView:
     """Cancel a queued or running analysis. Its folder is kept."""
-    return view(queue_of(home).cancel(args.run_id))
+    return _view(_queue(home).cancel(args.run_id))
 
 
-class DeleteInput(RunInput):
+class DeleteInput(RunIdInput):
     confirm_run_id: str = Field(description="The run's id again.")
 
 
@@ -222,7 +244,7 @@ def delete(home: Home, args: DeleteInput) -> Deleted:
     """Delete a finished run, its files and any unspent signal that it made."""
     if args.confirm_run_id != args.run_id:
         raise BadInput("--confirm-run-id must repeat the run's id; nothing was deleted", code="not_confirmed")
-    queue_of(home).delete(args.run_id)
+    _queue(home).delete(args.run_id)
     return Deleted(run_id=args.run_id)
 
 
@@ -246,9 +268,7 @@ class ResearchCapabilities(Output):
 
 def capabilities(home: Home, args: Input) -> ResearchCapabilities:
     """Show the backend and whether it can run, the choices that `start` takes, and the limits."""
-    from cortex_cli.app.research.backend import readiness
-
-    profile = valid_in_force(home)
+    profile = _valid_profile(home)
     problem = readiness(home, profile)
     return ResearchCapabilities(
         backend=profile.research.backend,

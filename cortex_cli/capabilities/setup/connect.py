@@ -2,14 +2,16 @@
 
 from importlib import import_module
 from typing import Annotated
+from urllib.parse import urlsplit
 
 from pydantic import Field
 
 from cortex_cli.adapters.common.net.credentials import SERVICES, check_destination
+from cortex_cli.app.credentials import origin_of
 from cortex_cli.app.home import Home
 from cortex_cli.app.settings import profile_or_defaults
 from cortex_cli.capabilities.base import Data, Input, Output, Positional
-from cortex_cli.domain.errors import BadInput, LoginLost, excerpt
+from cortex_cli.domain.errors import BadInput, excerpt
 from cortex_cli.domain.secrets import remember_secret
 
 
@@ -30,18 +32,6 @@ class Connection(Data):
 class Connections(Output):
     connections: list[Connection]
     message: str | None = None
-
-
-def origin_of(home: Home, service: str) -> str | None:
-    """Where a service's credential comes from, `environment` or `saved`, if it has one. Nothing is called."""
-    try:
-        found = home.credentials.find(service)
-        if found is None and (own := getattr(import_module(f"{__package__}.connectors.{service}"), "origin", None)):
-            origin: str | None = own(home)
-            return origin
-    except LoginLost:
-        return None
-    return found.origin if found else None
 
 
 def connections(home: Home, args: Input) -> Connections:
@@ -69,12 +59,10 @@ def connect(home: Home, args: ConnectInput) -> Connections:
 
 
 def ask_credential(home: Home, service: str, *urls: str, chosen: bool = False) -> tuple[str, ...]:
-    """From the environment, else from you. Typing it in is also how a host of your own comes to be trusted.
+    """The credential from the environment, else typed in. Typing it also marks the hosts of `urls` as trusted.
 
-    `chosen` says that the urls come from the environment, which only you set, and not from the profile.
+    `chosen` means that the urls came from the environment rather than the profile, so they are trusted already.
     """
-    from urllib.parse import urlsplit
-
     found = home.credentials.find(service) if origin_of(home, service) == "environment" else None
     for url in urls:
         check_destination(service, url, () if found and not chosen else (urlsplit(url).hostname or "",))

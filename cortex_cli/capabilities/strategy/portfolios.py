@@ -1,11 +1,11 @@
 """The ShadowAlpha portfolios that a profile can follow."""
 
 from cortex_cli.adapters.shadowalpha.portfolios import list_portfolios
+from cortex_cli.app.credentials import origin_of
 from cortex_cli.app.home import Home
 from cortex_cli.app.settings import profile_or_defaults
 from cortex_cli.app.wiring import Adapters
 from cortex_cli.capabilities.base import Data, Input, Output
-from cortex_cli.capabilities.setup.connect import origin_of
 from cortex_cli.profile.sources import PortfolioSource, ShadowAlphaFeed, Transport
 
 

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from cortex_cli.adapters.files.bars import BarFiles
+from cortex_cli.app.credentials import learn_secrets
 from cortex_cli.app.home import Home
 from cortex_cli.app.settings import valid_profile
 from cortex_cli.app.valid_profile import standard_checks
@@ -23,6 +24,7 @@ from cortex_cli.domain.errors import BadInput, ExitCode
 from cortex_cli.domain.events import Event
 from cortex_cli.domain.money import dollars, plain
 from cortex_cli.domain.symbols import Symbol
+from cortex_cli.profile.english import describe
 from cortex_cli.profile.schema import Profile
 from cortex_cli.replay.fields import refuse_unrecorded
 from cortex_cli.replay.figures import drawdowns
@@ -174,9 +176,6 @@ def _warnings(all_inputs: list[ReplayInput], outcome: Outcome, days: Days) -> li
 
 
 def _write_report(home: Home, result: Replayed, profile: Profile, path: Path) -> None:
-    from cortex_cli.capabilities.account.report import learn_secrets
-    from cortex_cli.profile.english import describe
-
     learn_secrets(home, profile)
     drawn = chart(float(result.summary.starting_cash), [(each.day, float(each.equity)) for each in result.equity])
     save(Page(drawn, result.summary, result.trades, describe(as_replayed(profile)), replay=result), path)

@@ -3,25 +3,29 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
 from cortex_cli.adapters.shadowalpha.cadence import check_cadence
+from cortex_cli.app.credentials import missing_credentials
 from cortex_cli.app.fields import field_catalog
 from cortex_cli.app.home import Home
 from cortex_cli.app.settings import read_profile_text, valid_profile
 from cortex_cli.app.valid_profile import standard_checks
 from cortex_cli.capabilities.base import Data, Input, Output, Positional
-from cortex_cli.capabilities.setup.readiness import missing_credentials, plugin_faults
 from cortex_cli.domain.errors import BadInput, DamagedState, ExitCode, ServiceError, suggest
 from cortex_cli.domain.signals import Signal
 from cortex_cli.indicators.library import LIBRARY, PREFIX
 from cortex_cli.profile.diff import diff
 from cortex_cli.profile.findings import Finding, dotted
 from cortex_cli.profile.schema import Profile
-from cortex_cli.profile.sources import FileSource
+from cortex_cli.profile.sources import PLUGIN_PREFIX, FileSource, PluginSource
+from cortex_cli.profile.syntax import Path as KeyPath
 from cortex_cli.profile.validation import Validation, validate_text
+
+if TYPE_CHECKING:
+    from cortex_cli.adapters.plugins.registry import Kind
 
 
 class ValidateInput(Input):
@@ -86,7 +90,7 @@ def judge(home: Home, text: str, file: str, *, offline: bool) -> Validation:
         yield from check_cadence(profile)
         yield from _unseen_fields(home, profile)
         yield from _missing_indicators(home, profile)
-        yield from plugin_faults(profile)
+        yield from _plugin_faults(profile)
         if not offline:
             yield from missing_credentials(home, profile)
 
@@ -109,6 +113,38 @@ def summarize(validation: Validation, old: Profile | None) -> ValidationView:
         result.changes = [ChangeView.model_validate(change, from_attributes=True) for change in changes]
         result.loosens = any(change.loosens for change in changes)
     return result
+
+
+def _plugin_parts(profile: Profile) -> Iterator[tuple[KeyPath, "Kind", str]]:
+    if profile.decider.startswith(PLUGIN_PREFIX):
+        yield ("decider",), "deciders", profile.decider
+    if profile.quote_source.startswith(PLUGIN_PREFIX):
+        yield ("quoteSource",), "prices", profile.quote_source
+    for index, source in enumerate(profile.sources):
+        if isinstance(source, PluginSource):
+            yield ("sources", index, "plugin"), "sources", source.plugin
+
+
+def _plugin_faults(profile: Profile) -> Iterator[Finding]:
+    """Import the enabled plugins and report their faults. Ticks skip this, so no plugin can invalidate a profile."""
+    named = list(_plugin_parts(profile))
+    if not (profile.plugins or named):
+        return
+    from cortex_cli.adapters.plugins.guard import PluginFailed
+    from cortex_cli.adapters.plugins.registry import Plugins
+    from cortex_cli.capabilities.plugins import operations_of
+
+    plugins = Plugins(profile.plugins)
+    for name, problem in plugins.problems.items():
+        yield Finding(("plugins", profile.plugins.index(name)), problem)
+    for problem in operations_of(plugins.parts("capabilities"))[1]:
+        yield Finding(("plugins",), problem)
+    for path, kind, reference in named:
+        try:
+            plugins.find(kind, reference)
+        except PluginFailed as error:
+            if error.message not in plugins.problems.values():
+                yield Finding(path, error.message)
 
 
 def _missing_indicators(home: Home, profile: Profile) -> Iterator[Finding]:

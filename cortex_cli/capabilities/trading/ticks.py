@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import datetime
 
 from pydantic import Field
 
 from cortex_cli.app.home import Home
+from cortex_cli.app.last_ticks import TICKS, TickMark
 from cortex_cli.app.notifier import TickNotifier
 from cortex_cli.app.settings import ActiveProfile, active_profile, record_settings, without_key
 from cortex_cli.app.wiring import Adapters, open_engine
@@ -17,23 +16,8 @@ from cortex_cli.capabilities.views.activity import Activity, activity
 from cortex_cli.domain.errors import Busy, CortexError, ExitCode, LoginLost, ServiceError
 from cortex_cli.domain.events import Event
 from cortex_cli.engine.context import Engine
-from cortex_cli.engine.ports import Document
 from cortex_cli.profile.sources import PLUGIN_PREFIX
 
-
-@dataclass(slots=True)
-class TickMark:
-    at: datetime
-    exit_code: int
-    problems: list[str]
-
-
-@dataclass(slots=True)
-class TickMarks:
-    last: dict[str, TickMark] = field(default_factory=dict)
-
-
-TICKS = Document("ticks", TickMarks, cache=True)
 _PROBLEMS_KEPT = 10
 Work = Callable[[Engine, Adapters], list[str] | None]
 """What a tick does. It may return warnings."""

@@ -22,8 +22,8 @@ if TYPE_CHECKING:
         Runs,
         RunView,
         Started,
+        Worked,
     )
-    from cortex_cli.capabilities.ai.research_work import Worked
     from cortex_cli.capabilities.base import Output
     from cortex_cli.capabilities.views.desk import AuditReport, Brief, PaperAccount, PaperOrder, Submission
 

@@ -16,7 +16,7 @@ import yaml
 
 from cortex_cli.adapters.plugins import advice
 from cortex_cli.app.home import Home
-from cortex_cli.capabilities.ai import extensions
+from cortex_cli.capabilities import plugins as plugin_operations
 from tests.mcp.test_mcp import connect, ok
 from tests.support.desk import finish
 
@@ -190,7 +190,7 @@ def write(result="Count()", then="None", rollback="(HERE / 'made').unlink"):
     ids=["invalid", "exits", "hangs", "rollback-fails"],
 )
 def test_a_failed_write_leaves_nothing_or_says_so(desk, site, enable, monkeypatch, source, code, words):
-    monkeypatch.setattr(extensions, "STEP_SECONDS_MAX", 1 if "sleep" in source else 30)
+    monkeypatch.setattr(plugin_operations, "STEP_SECONDS_MAX", 1 if "sleep" in source else 30)
     enable(source)
     error = desk.run("call", "user.mine.save", code=1)["error"]
     assert (error["code"], words in error["message"]) == (code, True)
@@ -217,7 +217,7 @@ def test_a_bad_capability_costs_only_itself(desk, enable, tmp_path):
     assert "user.mine.broken" in desk.run("validate", code=2)["errors"][0]["message"]
     desk.write("cortex.json", "{")
     for folder in (desk.home, tmp_path / "nowhere"):
-        assert extensions.plugin_capabilities(Home(folder)) == ({}, [])
+        assert plugin_operations.plugin_capabilities(Home(folder)) == ({}, [])
 
 
 def test_a_running_mcp_server_tells_its_client_of_a_new_tool(desk, site):

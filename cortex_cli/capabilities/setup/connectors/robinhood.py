@@ -1,4 +1,4 @@
-"""Logging in to Robinhood. Listing connections imports this module, so the clients are imported late."""
+"""`cortex connect robinhood`. The clients are imported late, since `--disconnect` needs none."""
 
 from contextlib import closing
 from typing import TYPE_CHECKING
@@ -41,7 +41,3 @@ def connect(home: Home, profile: Profile, args: "ConnectInput") -> str:
 
 def disconnect(home: Home) -> None:
     LoginFile(home.credentials).remove()
-
-
-def origin(home: Home) -> str | None:
-    return "saved" if LoginFile(home.credentials).is_renewable() else None

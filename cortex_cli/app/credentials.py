@@ -1,0 +1,86 @@
+"""Which credentials a home has, and which of those that its profile needs are missing. No service is called."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from cortex_cli.adapters.common.net.credentials import SERVICES, check_destination
+from cortex_cli.app.home import Home
+from cortex_cli.app.settings import without_key
+from cortex_cli.domain.errors import BadInput, CortexError, LoginLost
+from cortex_cli.domain.secrets import remember_secret
+from cortex_cli.profile.findings import Finding
+from cortex_cli.profile.schema import Profile
+from cortex_cli.profile.sources import RemoteSource, ShadowAlphaFeed
+from cortex_cli.profile.syntax import Path
+
+_OTHER_SECRETS = ("ANTHROPIC_API_KEY", "CORTEX_NOTIFY_URLS", "CORTEX_HEARTBEAT_URL")
+
+
+def origin_of(home: Home, service: str) -> str | None:
+    """Where a service's credential comes from: `environment`, `saved`, or None if it has none."""
+    with suppress(LoginLost):
+        if found := home.credentials.find(service):
+            return found.origin
+        if service == "robinhood":
+            from cortex_cli.adapters.robinhood.logins import LoginFile
+
+            return "saved" if LoginFile(home.credentials).is_renewable() else None
+    return None
+
+
+def learn_secrets(home: Home, profile: Profile) -> None:
+    """Read every secret that this home has, because `scrub` removes only those that have been read."""
+    for service in SERVICES:
+        with suppress(CortexError):
+            home.credentials.find(service)
+    named = [source.secret.env for source in profile.sources if isinstance(source, RemoteSource) and source.secret]
+    for name in (*_OTHER_SECRETS, *named):
+        value = home.env.get(name, "").strip()
+        remember_secret(value, *(value.split() if name in _OTHER_SECRETS else ()))
+
+
+def _services_used(profile: Profile) -> Iterator[tuple[str, Path, str]]:
+    """Each profile key that makes Cortex call a service, with the URL called."""
+    data_urls = {"alpaca": profile.alpaca.data_url, "robinhood": profile.robinhood.url}
+    data_urls["shadowalpha"] = profile.shadowalpha_data_url
+    if profile.mode == "live" and profile.live_broker:
+        yield profile.live_broker, ("liveBroker",), getattr(profile, profile.live_broker).url
+    if profile.quote_service in data_urls:
+        yield profile.quote_service, ("quoteSource",), data_urls[profile.quote_service]
+    if profile.uses_bars and (provider := profile.enrichment.ta.provider) in data_urls:
+        yield provider, ("enrichment", "ta", "provider"), data_urls[provider]
+    if profile.uses_shadowalpha_fields and profile.enrichment.shadowalpha.transport == "live":
+        yield "shadowalpha", ("enrichment", "shadowalpha", "transport"), data_urls["shadowalpha"]
+    for index, source in enumerate(profile.sources):
+        if isinstance(source, ShadowAlphaFeed) and source.transport == "live":
+            yield "shadowalpha", ("sources", index, "transport"), source.url
+
+
+def _model_key(home: Home, profile: Profile) -> Iterator[Finding]:
+    """A missing Anthropic key is a warning, since the profile still runs. An unusable one is an error."""
+    path: Path = ("decider",) if profile.decider == "claude" else ("claude", "narrate")
+    if message := without_key(home, profile):
+        yield Finding(path, message, warning=True)
+    elif profile.decider == "claude" or profile.narrates:
+        from cortex_cli.adapters.claude.client import base_url, find_key
+
+        try:
+            find_key(home.credentials, base_url(home.env))
+        except (BadInput, LoginLost) as error:
+            yield Finding(path, error.message)
+
+
+def missing_credentials(home: Home, profile: Profile) -> Iterator[Finding]:
+    yield from _model_key(home, profile)
+    for index, source in enumerate(profile.sources):
+        if isinstance(source, RemoteSource) and source.secret and not home.env.get(source.secret.env):
+            yield Finding(("sources", index, "secret", "env"), f"{source.secret.env} is not set")
+    for service, path, url in _services_used(profile):
+        if origin_of(home, service) is None:
+            variables = " and ".join(SERVICES[service].variables)
+            yield Finding(path, f"needs {service} credentials: run `cortex connect {service}`, or set {variables}")
+        elif found := home.credentials.find(service):
+            try:
+                check_destination(service, url, found.hosts)
+            except BadInput as error:
+                yield Finding(path, error.message)

@@ -26,6 +26,12 @@ if TYPE_CHECKING:
 Purpose = Literal["manage", "request", "other"]
 
 
+def named_symbols(profile: Profile) -> list[str]:
+    """Every symbol that the profile's rules, sources and seed positions name, sorted."""
+    named = {symbol for each in (*profile.entry.rules, *profile.sources) for symbol in getattr(each, "symbols", ())}
+    return sorted(named | {seed.symbol for seed in profile.paper.seed_positions})
+
+
 @dataclass
 class Market:
     """Each service has one connection for the whole command, and `resources` closes them."""

@@ -21,5 +21,5 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError):
             stream.flush()
-    # Everything is committed and closed by now, and taking the interpreter apart would cost as much as the work.
+    # Everything is committed and closed by now, so skip the interpreter's slow shutdown.
     os._exit(code)

@@ -28,14 +28,14 @@ class Verbatim(str):
     """A whole document that Cortex generated, such as a unit file or CSV. It is printed as it is."""
 
 
-class Table(NamedTuple):
-    """A heading that starts with `>` is aligned to the right."""
+class TextTable(NamedTuple):
+    """Rows of text. A column whose heading starts with `>` is aligned to the right."""
 
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]
 
 
-Block = str | Table
+Block = str | TextTable
 
 
 def printable(text: str) -> str:
@@ -76,20 +76,20 @@ def _print_blocks(blocks: Iterable[Block], *, quiet: bool) -> None:
             _write(block)
         elif quiet and not isinstance(block, Attention):
             continue
-        elif isinstance(block, Table):
+        elif isinstance(block, TextTable):
             _print_table(block)
         else:
             _write(printable(block) + "\n", problem=isinstance(block, Problem))
     sys.stdout.flush()
 
 
-def _print_table(table: Table) -> None:
+def _print_table(table: TextTable) -> None:
     from rich import box
     from rich.console import Console
-    from rich.table import Table as RichTable
+    from rich.table import Table
     from rich.text import Text
 
-    grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for heading in table.headings:
         grid.add_column(
             Text(printable(heading.lstrip(">"))),

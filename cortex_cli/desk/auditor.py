@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from cortex_cli.desk.documents import MarketContext, PaperIntent, TradeThesis, moment, ticker
-from cortex_cli.desk.findings import Finding, Place, finding, shown
+from cortex_cli.desk.findings import AuditFinding, Place, finding, shown
 from cortex_cli.desk.loading import ITEMS_MAX, load, walk
 from cortex_cli.desk.policy import Endpoint, families
 from cortex_cli.desk.scan import scan
@@ -41,29 +41,29 @@ _ITEM_CODES = {
 
 
 @dataclass(slots=True)
-class Audit:
-    errors: list[Finding] = field(default_factory=list)
-    warnings: list[Finding] = field(default_factory=list)
+class ContextAudit:
+    errors: list[AuditFinding] = field(default_factory=list)
+    warnings: list[AuditFinding] = field(default_factory=list)
     symbol: str | None = None
     accepted_families: set[str] = field(default_factory=set)
     rejected_families: set[str] = field(default_factory=set)
     accepted_endpoints: set[str] = field(default_factory=set)
     context: MarketContext | None = None
-    """Only of a document that passed."""
+    """None unless the document passed."""
 
 
-def audit(source: Path | str | dict[str, Any], now: datetime, max_age_seconds: int | None) -> Audit:
+def audit(source: Path | str | dict[str, Any], now: datetime, max_age_seconds: int | None) -> ContextAudit:
     try:
         document = load(source)
     except ValueError as error:
-        return Audit([finding("agent_market_context_load_failed", (), str(error))])
+        return ContextAudit([finding("agent_market_context_load_failed", (), str(error))])
     if not isinstance(document, dict):
-        return Audit([finding("invalid_context", (), "a market context is a JSON object")])
+        return ContextAudit([finding("invalid_context", (), "a market context is a JSON object")])
     items = document.get("market_data")
     items = items if isinstance(items, list) else []
     if len(items) > ITEMS_MAX:
-        return Audit([finding("invalid_context", ("market_data",), f"at most {ITEMS_MAX} items are allowed")])
-    result = Audit(list(islice(scan(document), _FINDINGS_MAX)), symbol=_symbol(document.get("symbol")))
+        return ContextAudit([finding("invalid_context", ("market_data",), f"at most {ITEMS_MAX} items are allowed")])
+    result = ContextAudit(list(islice(scan(document), _FINDINGS_MAX)), symbol=_symbol(document.get("symbol")))
     context = _parse(document, result)
     for index, item in enumerate(items):
         if isinstance(item, dict):
@@ -77,7 +77,7 @@ def audit(source: Path | str | dict[str, Any], now: datetime, max_age_seconds: i
     return result
 
 
-def _parse(document: dict[str, Any], result: Audit) -> MarketContext | None:
+def _parse(document: dict[str, Any], result: ContextAudit) -> MarketContext | None:
     try:
         return MarketContext.model_validate(document)
     except ValidationError as failure:
@@ -103,12 +103,12 @@ def _symbol(value: object) -> str | None:
     return None
 
 
-def _mismatch(place: Place, symbols: list[Any], result: Audit) -> None:
+def _check_symbols(place: Place, symbols: list[Any], result: ContextAudit) -> None:
     if result.symbol and any(each is not None and _symbol(each) != result.symbol for each in symbols):
         result.errors.append(finding("symbol_mismatch", place, f"this names another symbol than {result.symbol}"))
 
 
-def _check_item(item: dict[str, Any], index: int, result: Audit) -> None:
+def _check_item(item: dict[str, Any], index: int, result: ContextAudit) -> None:
     place, name = ("market_data", index), item.get("family")
     family = name if isinstance(name, str) and name in families() else None
     if isinstance(name, str) and not family:
@@ -116,20 +116,20 @@ def _check_item(item: dict[str, Any], index: int, result: Audit) -> None:
     endpoint = Endpoint(item.get("endpoint"), family)
     result.errors += endpoint.faults((*place, "endpoint"))
     named = [value for steps, value in walk(item) if steps[-1:] == ("symbol",)]
-    _mismatch(place, [*endpoint.symbols, *named], result)
+    _check_symbols(place, [*endpoint.symbols, *named], result)
     if item.get("ok") is False:
         result.warnings.append(finding("market_data_item_not_ok", place, "the request failed", "data"))
     if family and endpoint.listed and all(error.index != index for error in result.errors):
         result.accepted_families.add(family)
         result.accepted_endpoints.add(endpoint.listed)
     else:
-        is_tainted = any(error.code == "credential_material_forbidden" for error in result.errors)
-        result.rejected_families.add(family or ("*" if is_tainted else shown(name)))
+        has_credential = any(error.code == "credential_material_forbidden" for error in result.errors)
+        result.rejected_families.add(family or ("*" if has_credential else shown(name)))
 
 
 def _age_faults(
     item: dict[str, Any], index: int, generated_at: object, now: datetime, limit: int | None
-) -> Iterator[Finding]:
+) -> Iterator[AuditFinding]:
     if limit is None:
         return
     try:
@@ -144,11 +144,11 @@ def _age_faults(
     yield finding("stale_market_data", ("market_data", index), cause, "data")
 
 
-def _check_thesis(document: dict[str, Any], result: Audit) -> None:
-    """Unknown keys are allowed, but one of them may be a misspelt exit or size."""
+def _check_thesis(document: dict[str, Any], result: ContextAudit) -> None:
+    """Check the thesis's symbol, and warn of unknown keys, since one may be a misspelt exit or size."""
     thesis = document.get("agent_trade_thesis")
     thesis = thesis if isinstance(thesis, dict) else {}
-    _mismatch(("agent_trade_thesis",), [thesis.get("symbol")], result)
+    _check_symbols(("agent_trade_thesis",), [thesis.get("symbol")], result)
     parts: list[tuple[Place, object, list[str]]] = [
         (("agent_trade_thesis",), thesis, ["schema", *TradeThesis.model_fields]),
         (("agent_trade_thesis", "paper_intent"), thesis.get("paper_intent"), [*PaperIntent.model_fields]),

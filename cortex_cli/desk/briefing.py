@@ -1,4 +1,4 @@
-"""The parts of the brief. Its words are in the files beside this one."""
+"""The parts of `cortex agent brief`. The text is in prompts/, roles/ and templates/."""
 
 import json
 from typing import Any

@@ -1,4 +1,4 @@
-"""What an audit has to say. A message names a place and a cause, and never quotes a value."""
+"""An audit's errors and warnings. A message names a place and a cause, and never quotes a value."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ Kind = Literal["validation", "safety", "data"]
 _PLAIN_NAME = re.compile(r"\d{0,2}[A-Za-z_][A-Za-z_-]{0,34}\d{0,2}")
 
 
-class Finding(BaseModel):
+class AuditFinding(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     code: str
@@ -21,16 +21,16 @@ class Finding(BaseModel):
     message: str
     retryable: bool
     index: int | None = None
-    """Of the item in `market_data`."""
+    """The position of the item in `market_data`."""
 
 
 def shown(name: object) -> str:
-    """A key can be a secret too, so only one that reads as a name is repeated."""
+    """The key if it looks like a plain name, else `*`, because a key can be a secret too."""
     return name if isinstance(name, str) and _PLAIN_NAME.fullmatch(name) and scrub(name) == name else "*"
 
 
-def finding(code: str, place: Sequence[str | int], cause: str, kind: Kind = "validation") -> Finding:
+def finding(code: str, place: Sequence[str | int], cause: str, kind: Kind = "validation") -> AuditFinding:
     path = "".join(f"[{step}]" if isinstance(step, int) else f".{shown(step)}" for step in place).lstrip(".")
     index = place[1] if len(place) > 1 and place[0] == "market_data" and isinstance(place[1], int) else None
     message = f"{path}: {cause}" if path else cause
-    return Finding(code=code, kind=kind, message=message, retryable=kind != "safety", index=index)
+    return AuditFinding(code=code, kind=kind, message=message, retryable=kind != "safety", index=index)

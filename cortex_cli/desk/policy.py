@@ -8,7 +8,7 @@ from importlib.resources import files
 from typing import Any
 from urllib.parse import SplitResult, parse_qsl, urlsplit
 
-from cortex_cli.desk.findings import Finding, Place, finding
+from cortex_cli.desk.findings import AuditFinding, Place, finding
 from cortex_cli.desk.scan import STATE_KEYS, names_a_credential, names_signing
 
 _BLANKS = {r"\{symbol\}": r"(?P<symbol>[A-Za-z][A-Za-z0-9.-]{0,11})", r"\{cik\}": r"\d{10}"}
@@ -44,7 +44,7 @@ class Endpoint:
                 self.listed = template
                 self.symbols += found.groups()
 
-    def faults(self, place: Place) -> Iterator[Finding]:
+    def faults(self, place: Place) -> Iterator[AuditFinding]:
         url, segments = self._url, set(self._url.path.lower().split("/"))
         if not self.listed:
             for category in policy()["hard_forbidden_endpoint_categories"]:

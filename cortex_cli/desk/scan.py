@@ -1,11 +1,11 @@
-"""Credentials, signing and real account state, in keys and in values, at any depth."""
+"""Finds credentials, signed requests and real account state in a document's keys and values, at any depth."""
 
 import re
 from collections.abc import Iterator
 from unicodedata import normalize
 from urllib.parse import unquote
 
-from cortex_cli.desk.findings import Finding, Place, finding
+from cortex_cli.desk.findings import AuditFinding, Place, finding
 from cortex_cli.domain.secrets import scrub
 
 STATE_KEYS = (
@@ -59,12 +59,12 @@ def _holds_a_credential(text: str) -> bool:
     return any(scrub(form) != form or _CREDENTIAL_VALUE.search(form) for form in {text, unquote(text)})
 
 
-def _credential(place: Place, cause: str) -> Finding:
+def _credential(place: Place, cause: str) -> AuditFinding:
     return finding("credential_material_forbidden", place, f"{cause}; remove it, and replace it if real", "safety")
 
 
-def scan(value: object, place: Place = (), *, signing: bool = False, hidden: bool = False) -> Iterator[Finding]:
-    """Keys under a credential are `hidden`: they may be part of it."""
+def scan(value: object, place: Place = (), *, signing: bool = False, hidden: bool = False) -> Iterator[AuditFinding]:
+    """Yield what is forbidden in `value`. Keys below a credential are `hidden`, since they may be part of it."""
     if isinstance(value, str) and not hidden and _holds_a_credential(value):
         yield _credential(place, "the text holds what looks like a credential")
     elif isinstance(value, list):

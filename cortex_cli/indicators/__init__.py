@@ -1,1 +1,1 @@
-"""Indicators that nobody has vouched for, run in a sandbox as the rule fields `ind.*`."""
+"""Untrusted indicator code, run in a sandbox as the rule fields `ind.*`."""

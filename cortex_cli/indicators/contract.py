@@ -1,4 +1,4 @@
-"""Checking that source keeps the authoring contract, with no prices needed."""
+"""Checks that an indicator's source loads, defines `compute` and runs. It needs no real prices."""
 
 import math
 from datetime import date, timedelta
@@ -51,7 +51,7 @@ def _about(source: str) -> str:
 
 
 def _invented(count: int, today: date) -> list[Bar]:
-    """They rise and fall from one day to the next, so that no honest ratio divides by zero."""
+    """Made-up bars that move every day, so that an ordinary ratio never divides by zero."""
     days = (today - timedelta(days=back) for back in range(count * 2 + 3, 0, -1))
     bars = []
     for index, day in enumerate([day for day in days if day.weekday() < 5][-count:]):

@@ -13,18 +13,18 @@ from cortex_cli.indicators.library import Indicator
 from cortex_cli.indicators.sandbox import Sandbox
 from cortex_cli.strategy.cards import Unavailable
 
-STRIKES_MAX = 2
+OVERRUNS_MAX = 2
 _BATCH_SECONDS = 5.0
 _SECONDS_PER_SYMBOL = 0.02
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class IndicatorReading:
     value: float | bool | Unavailable
     last_bar: date | None = None
     printed: str = ""
-    at_fault: bool = False
-    """Whether the indicator failed, as against its prices."""
+    code_failed: bool = False
+    """Whether the indicator's code failed, rather than its prices being missing."""
 
 
 class Runner:
@@ -32,36 +32,36 @@ class Runner:
 
     def __init__(self, history: History, sandbox: Sandbox) -> None:
         self._history, self._sandbox = history, sandbox
-        self._strikes: defaultdict[str, list[str]] = defaultdict(list)
+        self._overruns: defaultdict[str, list[str]] = defaultdict(list)
 
-    def read(self, indicator: Indicator, symbols: Collection[str], today: date) -> dict[str, Reading]:
+    def read(self, indicator: Indicator, symbols: Collection[str], today: date) -> dict[str, IndicatorReading]:
         history = self._history.bars(symbols, indicator.bars, today)
         deadline = monotonic() + _BATCH_SECONDS + _SECONDS_PER_SYMBOL * len(symbols)
         readings = {}
         for symbol in symbols:
             bars = history.get(symbol, [])
-            lack = self._lack(symbol, bars, indicator.bars, today)
-            readings[symbol] = Reading(lack) if lack else self._compute(indicator, bars, today, deadline)
+            missing = self._missing_history(symbol, bars, indicator.bars, today)
+            readings[symbol] = IndicatorReading(missing) if missing else self._compute(indicator, bars, today, deadline)
         return readings
 
-    def _compute(self, indicator: Indicator, bars: list[Bar], today: date, deadline: float) -> Reading:
-        strikes, last = self._strikes[indicator.name], bars[-1].day
-        if len(strikes) >= STRIKES_MAX:
-            reason = f"not run, after {STRIKES_MAX} runs over a limit: {strikes[-1]}"
-            return Reading(Unavailable(reason, failed=True), last, at_fault=True)
+    def _compute(self, indicator: Indicator, bars: list[Bar], today: date, deadline: float) -> IndicatorReading:
+        overruns, last = self._overruns[indicator.name], bars[-1].day
+        if len(overruns) >= OVERRUNS_MAX:
+            reason = f"not run, after {OVERRUNS_MAX} runs over a limit: {overruns[-1]}"
+            return IndicatorReading(Unavailable(reason, failed=True), last, code_failed=True)
         if monotonic() > deadline:
             reason = f"not run: {indicator.name}.py is too slow for this many symbols"
-            return Reading(Unavailable(reason, failed=True), last, at_fault=True)
+            return IndicatorReading(Unavailable(reason, failed=True), last, code_failed=True)
         result = self._sandbox.compute(indicator.source, bars, today)
         if result.error:
             problem = result.problem(indicator.name)
             if result.exhausted:
-                strikes.append(problem)
-            return Reading(Unavailable(problem, failed=True), last, result.printed, at_fault=True)
+                overruns.append(problem)
+            return IndicatorReading(Unavailable(problem, failed=True), last, result.printed, code_failed=True)
         value = Unavailable(f"{indicator.name}.py returned None") if result.value is None else result.value
-        return Reading(value, last, result.printed)
+        return IndicatorReading(value, last, result.printed)
 
-    def _lack(self, symbol: str, bars: list[Bar], count: int, today: date) -> Unavailable | None:
+    def _missing_history(self, symbol: str, bars: list[Bar], count: int, today: date) -> Unavailable | None:
         if fault := history_fault(self._history, symbol, bars, count, today):
             return fault
         return Unavailable(f"it needs {count} daily bars, and there are {len(bars)}") if len(bars) < count else None

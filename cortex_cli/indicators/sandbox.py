@@ -38,7 +38,7 @@ _TOO_SLOW = f"it ran for more than {SECONDS_MAX:g} s"
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
+class SandboxResult:
     value: Any = None
     printed: str = ""
     error: str | None = None
@@ -56,7 +56,7 @@ class Sandbox:
     def __init__(self) -> None:
         self._pool: Monty | None = None
 
-    def compute(self, source: str, bars: Sequence[Bar], today: date) -> Result:
+    def compute(self, source: str, bars: Sequence[Bar], today: date) -> SandboxResult:
         """The value is a finite float, a boolean or None."""
         result = self.run(source, "compute(_bars)", today, {"_bars": tuple(map(_read_only, bars))})
         value = result.value
@@ -67,10 +67,10 @@ class Sandbox:
         elif abs(value) > sys.float_info.max or math.isnan(value):
             error = "compute returned a number that is not finite"
         else:
-            return Result(float(value), result.printed)
-        return Result(printed=result.printed, error=error)
+            return SandboxResult(float(value), result.printed)
+        return SandboxResult(printed=result.printed, error=error)
 
-    def run(self, source: str, expression: str, today: date, inputs: dict[str, Any] | None = None) -> Result:
+    def run(self, source: str, expression: str, today: date, inputs: dict[str, Any] | None = None) -> SandboxResult:
         """Load the source, then evaluate one expression in its globals."""
         printed = CollectString(PRINTED_BYTES_MAX)
         policy = OSPolicy(datetime=datetime.combine(today, time(), UTC), sleep="zero", random_start={"seed": 0})
@@ -78,11 +78,13 @@ class Sandbox:
         try:
             with pool.checkout(limits=_LIMITS, os_policy=policy) as session:
                 session.feed_run(source, print_callback=printed)
-                return Result(session.feed_run(expression, inputs=inputs, print_callback=printed), printed.output)
+                return SandboxResult(
+                    session.feed_run(expression, inputs=inputs, print_callback=printed), printed.output
+                )
         except MontyError as error:
             return _failure(error, printed.output)
         except (ValueError, TypeError, RuntimeError, OverflowError) as error:
-            return Result(error=f"its result cannot be read: {str(error)[:_MESSAGE_MAX]}")
+            return SandboxResult(error=f"its result cannot be read: {str(error)[:_MESSAGE_MAX]}")
 
     def _started(self) -> Monty:
         if self._pool is None:
@@ -105,9 +107,9 @@ class Sandbox:
 
 @cache
 def _runtime_owner() -> int:
-    """Monty starts native threads that last as long as the process, and hangs in any later fork, which lacks them.
+    """The id of the process that first used Monty, whose native threads make it hang in any later fork.
 
-    Python cannot see those threads, so an idle one stands for them: a sweep does not fork a process that has threads.
+    Python cannot see those threads, so this starts an idle one: a sweep does not fork a process that has threads.
     """
     threading.Thread(target=threading.Event().wait, name="monty-runtime", daemon=True).start()
     return os.getpid()
@@ -123,11 +125,11 @@ def _read_only(bar: Bar) -> MontyNamedTuple:
     return MontyNamedTuple("Bar", Bar._fields, (bar.day, *prices, bar.volume))
 
 
-def _failure(error: MontyError, printed: str) -> Result:
+def _failure(error: MontyError, printed: str) -> SandboxResult:
     if not isinstance(error, MontyRuntimeError | MontySyntaxError):
         timed_out = isinstance(error, MontyCrashedError) and error.timed_out
         message = _TOO_SLOW if timed_out else f"the sandbox stopped: {str(error)[:_MESSAGE_MAX]}"
-        return Result(printed=printed, error=message, exhausted=True)
+        return SandboxResult(printed=printed, error=message, exhausted=True)
     frames = error.traceback()
     lines = [each.line for each in frames if each.filename == _SOURCE_FEED or isinstance(error, MontySyntaxError)]
     message = " ".join(error.display("type-msg")[:_MESSAGE_MAX].split())
@@ -136,4 +138,4 @@ def _failure(error: MontyError, printed: str) -> Result:
         message = _TOO_SLOW
     elif message.startswith("MemoryError"):
         message = f"it used over {MEMORY_BYTES_MAX >> 20} MiB of memory or printed over {PRINTED_BYTES_MAX >> 10} KiB"
-    return Result(None, printed, message, lines[-1] if lines else None, exhausted)
+    return SandboxResult(None, printed, message, lines[-1] if lines else None, exhausted)

@@ -1,7 +1,7 @@
-"""Each call is a `cortex call` process of its own.
+"""Runs each tool call as a separate `cortex call` process.
 
-So the server holds no state, every call sees the profile and the plugins as they are now, and cancelling one is a kill,
-which the store survives by design.
+That way the server holds no state, every call sees the profile and the plugins as they are now, and cancelling
+one kills its process, which the store is built to survive.
 """
 
 import json
@@ -21,12 +21,12 @@ CALLS_AT_ONCE = 8
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class CallResult:
     exit_code: int
     body: dict[str, Any]
 
     @classmethod
-    def failure(cls, code: str, message: str) -> "Answer":
+    def failure(cls, code: str, message: str) -> "CallResult":
         return cls(ExitCode.FAILED, {"error": {"code": code, "message": message}})
 
     @property
@@ -38,7 +38,7 @@ class Caller:
     def __init__(self, home: Home) -> None:
         self._home, self._slots = home, anyio.Semaphore(CALLS_AT_ONCE)
 
-    async def call(self, capability: str, arguments: Mapping[str, Any], actor: str) -> Answer:
+    async def call(self, capability: str, arguments: Mapping[str, Any], actor: str) -> CallResult:
         now = ["--now", rfc3339(self._home.simulated_now)] if self._home.simulated_now else []
         command = [*self._home.process("call", capability, "-"), *now, "--json"]
         env = {**os.environ, "CORTEX_ACTOR": actor, "CORTEX_DEBUG": ""}
@@ -46,7 +46,9 @@ class Caller:
             with anyio.move_on_after(CALL_SECONDS_MAX):
                 done = await anyio.run_process(command, input=json.dumps(arguments).encode(), env=env, check=False)
                 try:
-                    return Answer(done.returncode, json.loads(done.stdout))
+                    return CallResult(done.returncode, json.loads(done.stdout))
                 except ValueError:
-                    return Answer.failure("no_result", f"{capability} ended with code {done.returncode} and no result")
-        return Answer.failure("timeout", f"{capability} was stopped after {CALL_SECONDS_MAX} s")
+                    return CallResult.failure(
+                        "no_result", f"{capability} ended with code {done.returncode} and no result"
+                    )
+        return CallResult.failure("timeout", f"{capability} was stopped after {CALL_SECONDS_MAX} s")

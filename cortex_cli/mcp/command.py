@@ -68,7 +68,7 @@ def mcp(home: Home, args: McpInput) -> ClientSetup:
 
 
 def _write_bundle(path: Path, command: list[str], launch: dict[str, Any]) -> None:
-    """It points at this installation and this home, so it is for this machine and carries no credential."""
+    """Write a Claude Desktop extension that starts this installation on this home. It holds no credential."""
     manifest = {
         "manifest_version": "0.3",
         "name": "cortex",

@@ -22,7 +22,7 @@ from cortex_cli import __version__
 from cortex_cli.app.home import MCP_ACTOR, PROFILE_NAMES, Home
 from cortex_cli.domain.errors import CortexError, ExitCode, excerpt
 from cortex_cli.domain.events import Event, Record, camel
-from cortex_cli.mcp.caller import Answer, Caller
+from cortex_cli.mcp.caller import Caller, CallResult
 from cortex_cli.mcp.tools import Tool, tools_from
 
 Context = ServerRequestContext[Any]
@@ -65,7 +65,7 @@ class CortexServer:
             tasks.cancel_scope.cancel()
 
     async def _current_tools(self) -> dict[str, Tool]:
-        """Plugins change only with the profile or with what is installed."""
+        """The tools, listed again only if the profile or the installed packages have changed."""
         paths = [self._home.profile_option, *(self._home.folder / name for name in PROFILE_NAMES), *sys.path]
         stamp = [os.stat(path).st_mtime_ns if path and os.path.exists(path) else None for path in paths]
         async with self._listing:
@@ -89,26 +89,26 @@ class CortexServer:
     async def _list_tools(self, context: Context, params: object) -> types.ListToolsResult:
         tools = await self._current_tools()
         self._announced, self._session = tools, context.session
-        return types.ListToolsResult(tools=[_describe(tool) for tool in tools.values()])
+        return types.ListToolsResult(tools=[tool.listing for tool in tools.values()])
 
     async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         tool, actor = (await self._current_tools()).get(params.name), _actor(context)
         if tool is None:
             return _result(
-                Answer.failure("unknown_tool", f"there is no tool called {excerpt(params.name)}"), failed=True
+                CallResult.failure("unknown_tool", f"there is no tool called {excerpt(params.name)}"), failed=True
             )
-        offered = tool.input_schema["properties"]
+        offered = tool.listing.input_schema["properties"]
         given = {key if key in offered else camel(key): value for key, value in (params.arguments or {}).items()}
         if unknown := sorted(given.keys() - offered.keys()):
-            answer = Answer.failure("usage", f"{tool.name} has no argument {excerpt(unknown[0])}")
+            answer = CallResult.failure("usage", f"{params.name} has no argument {excerpt(unknown[0])}")
         else:
             answer = await self._caller.call(tool.binding.capability, {**tool.binding.defaults, **given}, actor)
-        # A read that gives a verdict, such as an invalid profile, has done its job whatever the verdict.
+        # A read that returns a result has succeeded, even if the result is that a profile is invalid.
         failed = bool(answer.error) or (
             not tool.read_only and answer.exit_code not in (ExitCode.DONE, ExitCode.DEGRADED)
         )
         if not self._read_only:
-            await anyio.to_thread.run_sync(_record_call, self._home, actor, tool.name, answer.exit_code)
+            await anyio.to_thread.run_sync(_record_call, self._home, actor, params.name, answer.exit_code)
         return _result(answer, failed=failed)
 
     async def _read_resource(
@@ -150,24 +150,7 @@ def _actor(context: Context) -> str:
     return MCP_ACTOR + (name or "unnamed")
 
 
-def _describe(tool: Tool) -> types.Tool:
-    hints = types.ToolAnnotations(
-        read_only_hint=tool.read_only,
-        destructive_hint=tool.binding.destructive and not tool.read_only,
-        idempotent_hint=tool.binding.idempotent or tool.read_only,
-        open_world_hint=tool.binding.reaches_services,
-    )
-    return types.Tool(
-        name=tool.name,
-        title=tool.title,
-        description=tool.description,
-        input_schema=tool.input_schema,
-        output_schema=tool.output_schema,
-        annotations=hints,
-    )
-
-
-def _result(answer: Answer, *, failed: bool) -> types.CallToolResult:
+def _result(answer: CallResult, *, failed: bool) -> types.CallToolResult:
     text = types.TextContent(text=json.dumps(answer.body))
     return types.CallToolResult(
         content=[text], structured_content=None if answer.error else answer.body, is_error=failed

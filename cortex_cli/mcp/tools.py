@@ -1,10 +1,11 @@
-"""Which capabilities are tools, and under what names. What is not listed here cannot be reached: `arm` and `resume`
-above all."""
+"""Which capabilities are MCP tools, and under what names. `arm` and `resume` are left out on purpose."""
 
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
+
+import mcp_types as types
 
 _PAGE = {"limit": 50}
 _PATH_FORMATS = ("path", "file-path", "directory-path")
@@ -59,28 +60,24 @@ BINDINGS = {
 
 @dataclass(frozen=True, slots=True)
 class Tool:
-    name: str
     binding: Binding
-    title: str
-    description: str
     read_only: bool
-    input_schema: dict[str, Any]
-    output_schema: dict[str, Any]
+    listing: types.Tool
 
 
 def tools_from(capabilities: Iterable[Mapping[str, Any]], *, read_only: bool) -> dict[str, Tool]:
-    """From the output of `cortex capabilities --schemas`. Nothing is known of a plugin's tool, so the worst is said."""
+    """The tools by name, from `cortex capabilities --schemas`. A plugin's tool gets the most cautious hints."""
     by_id = {each["id"]: each for each in capabilities}
     bindings = dict(BINDINGS)
     for name in by_id:
         if name.startswith("user."):
             bindings.setdefault(re.sub(r"\W", "_", name), Binding(name, reaches_services=True, destructive=True))
     tools = (_tool(name, binding, by_id[binding.capability]) for name, binding in bindings.items())
-    return {tool.name: tool for tool in tools if tool.read_only or not read_only}
+    return {tool.listing.name: tool for tool in tools if tool.read_only or not read_only}
 
 
 def _holds_path(schema: object, models: Mapping[str, Any]) -> bool:
-    """A model is left out of `models` once entered, since it may refer to itself."""
+    """Whether a JSON Schema has a file path anywhere in it. Each model is visited once, as it may refer to itself."""
     if isinstance(schema, list):
         return any(_holds_path(each, models) for each in schema)
     if not isinstance(schema, dict):
@@ -91,12 +88,25 @@ def _holds_path(schema: object, models: Mapping[str, Any]) -> bool:
 
 
 def _tool(name: str, binding: Binding, capability: Mapping[str, Any]) -> Tool:
-    """A client may name no file on this machine, to read or to write."""
+    """The tool for one capability. Path inputs are left out, so that a client cannot name a file on this machine."""
     schema = dict(capability["inputSchema"])
     schema["properties"] = {
         key: each | ({"default": binding.defaults[key]} if key in binding.defaults else {})
         for key, each in schema.get("properties", {}).items()
         if key not in binding.hidden and not _holds_path(each, schema.get("$defs", {}))
     }
-    title, description, is_read = capability["title"], capability["description"], capability["effect"] == "read"
-    return Tool(name, binding, title, description, is_read, schema, capability["outputSchema"])
+    is_read = capability["effect"] == "read"
+    listing = types.Tool(
+        name=name,
+        title=capability["title"],
+        description=capability["description"],
+        input_schema=schema,
+        output_schema=capability["outputSchema"],
+        annotations=types.ToolAnnotations(
+            read_only_hint=is_read,
+            destructive_hint=binding.destructive and not is_read,
+            idempotent_hint=binding.idempotent or is_read,
+            open_world_hint=binding.reaches_services,
+        ),
+    )
+    return Tool(binding, is_read, listing)

@@ -31,7 +31,7 @@ class Chart:
 
 
 def chart(start: float, curve: Sequence[tuple[date, float]]) -> Chart | None:
-    """None until there are two days to join."""
+    """The equity and drawdown plots, or None if there are fewer than two days."""
     if len(curve) < 2:
         return None
     values = [start, *(equity for _, equity in curve)]

@@ -28,8 +28,8 @@ View = Any
 
 
 @dataclass(frozen=True)
-class Page:
-    """Of an account or of a replay: one of those two is set."""
+class ReportPage:
+    """What the page shows. Exactly one of `account` and `replay` is set."""
 
     chart: Chart | None
     summary: View
@@ -43,7 +43,7 @@ class Page:
 
 
 def check_target(path: Path) -> None:
-    """The suffix keeps a slip of the hand from replacing a profile or the state."""
+    """Raise unless the path is an .html file in an existing folder, so that a typo cannot overwrite a profile."""
     if path.suffix.lower() not in (".html", ".htm"):
         raise BadInput(f"{path}: a report's name must end in .html", code="bad_report_path")
     if path.is_dir() or not path.parent.is_dir():
@@ -51,8 +51,8 @@ def check_target(path: Path) -> None:
         raise BadInput(f"{path} cannot be written: {cause}", code="bad_report_path")
 
 
-def save(page: Page, path: Path) -> None:
-    """Owner-only, and atomic. No lock is held, so each writer has a temporary file of its own."""
+def save(page: ReportPage, path: Path) -> None:
+    """Write the page atomically, readable only by its owner. No lock is held, so the temporary file is unique."""
     content = render(page).encode()
     try:
         with tempfile.TemporaryDirectory(prefix=".report-", dir=path.parent) as folder:
@@ -64,7 +64,7 @@ def save(page: Page, path: Path) -> None:
         raise BadInput(f"{path} cannot be written: {error.strerror}", code="bad_report_path") from None
 
 
-def render(page: Page) -> str:
+def render(page: ReportPage) -> str:
     from jinja2 import Environment, FunctionLoader, StrictUndefined
 
     environment = Environment(
@@ -95,7 +95,7 @@ def _digest(text: str) -> str:
 
 
 def _as_text(value: object) -> object:
-    """This runs before escaping, which would disguise a secret. The template's own markup passes through."""
+    """Scrub and shorten a value. This runs before HTML escaping, which would hide a secret from `scrub`."""
     if hasattr(value, "__html__"):
         return value
     text = scrub(str(value))

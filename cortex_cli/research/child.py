@@ -1,6 +1,6 @@
 """A subprocess that cannot outlive its worker, nor run beside the next worker's.
 
-It leads a process group and holds two descriptors. One is a pipe that closes when the worker dies, whereupon it kills
+It leads a process group and holds two descriptors. One is a pipe that closes when the worker dies, and then it kills
 its group. The other shares the worker's lock on a file, which the next worker has to wait for.
 """
 
@@ -42,7 +42,7 @@ def inherited(env: Mapping[str, str]) -> dict[str, str]:
 
 @contextmanager
 def child_lock(state: Path) -> Iterator[int]:
-    """Gives the locked descriptor, once any child of an earlier worker is gone."""
+    """Wait until any child of an earlier worker has exited, then yield the locked descriptor."""
     descriptor = os.open(state / "research-child.lock", os.O_RDWR | os.O_CREAT, 0o600)
     give_up = time.monotonic() + _PREDECESSOR_SECONDS
     try:
@@ -64,9 +64,9 @@ def _try_lock(descriptor: int) -> bool:
 
 
 def run_child(
-    module: str, job: bytes, env: Mapping[str, str], folder: Path, lock: int, carry_on: Callable[[], bool]
+    module: str, job: bytes, env: Mapping[str, str], folder: Path, lock: int, keep_waiting: Callable[[], bool]
 ) -> Ended:
-    """Files stand in for stdin and stdout, so that neither side can block the other."""
+    """Run `module` until it ends or `keep_waiting` is false. Its stdin and stdout are files, so neither can block."""
     with TemporaryFile(dir=folder) as given, TemporaryFile(dir=folder) as output, ExitStack() as stack:
         given.write(job)
         given.seek(0)
@@ -85,7 +85,7 @@ def run_child(
             umask=0o077,
         )
         try:
-            while child.returncode is None and carry_on():
+            while child.returncode is None and keep_waiting():
                 with suppress(subprocess.TimeoutExpired):
                     child.wait(_POLL_SECONDS)
             code = child.returncode
@@ -97,8 +97,8 @@ def run_child(
         return Ended(code, output.read())
 
 
-def die_with_worker(watched: int) -> None:
-    """For the child to call first."""
+def exit_with_worker(watched: int) -> None:
+    """Kill this process group when the worker dies. The child calls this first."""
 
     def watch() -> None:
         os.read(watched, 1)

@@ -10,9 +10,9 @@ from pydantic import BaseModel, Field
 from cortex_cli.adapters.claude.client import DATA_RULE, Answer, Claude, ModelFailure, as_data
 from cortex_cli.domain.errors import CortexError
 from cortex_cli.domain.secrets import scrub
-from cortex_cli.research.evidence.dossier import Dossier
+from cortex_cli.research.evidence.record import Evidence
 from cortex_cli.research.job import Analysis, Rating, Request
-from cortex_cli.research.write_up import write_up
+from cortex_cli.research.markdown import markdown_report
 
 M = TypeVar("M", bound=BaseModel)
 TOKENS_MAX = 8000
@@ -35,7 +35,7 @@ class Contribution(BaseModel):
     text: Annotated[str, Field(min_length=1)]
 
 
-class Decision(BaseModel):
+class FinalRating(BaseModel):
     reasoning: str
     summary: str
     rating: Rating | None
@@ -44,7 +44,7 @@ class Decision(BaseModel):
 
 @dataclass
 class _Calls:
-    """A request is logged before it is sent, so that a killed run still shows what it spent."""
+    """Makes and counts a run's model calls. Each is logged before it is sent, so a killed run still shows its cost."""
 
     claude: Claude
     model: str
@@ -80,46 +80,46 @@ class _Calls:
 
 
 def run_pipeline(claude: Claude, model: str, calls_max: int, request: Request, folder: Path) -> Analysis:
-    dossiers = {name: Dossier.load(folder, name) for name in request.analysts}
+    by_analyst = {name: Evidence.load(folder, name) for name in request.analysts}
     discussion = _DISCUSSIONS[request.depth]
-    _check(request, dossiers, len(discussion) + 1, calls_max)
+    _check(request, by_analyst, len(discussion) + 1, calls_max)
     calls = _Calls(claude, model, request, folder / "calls.jsonl")
     reports = {
-        name: calls.ask(name, dossier.sources, Contribution).text if dossier.sources else "No data, so no view."
-        for name, dossier in dossiers.items()
+        name: calls.ask(name, evidence.sources, Contribution).text if evidence.sources else "No data, so no view."
+        for name, evidence in by_analyst.items()
     }
     turns: list[dict[str, str]] = []
     material = {"reports": reports, "discussion": turns}
     for step in discussion:
         turns.append({"speaker": step, "text": calls.ask(step, material, Contribution).text})
-    decision = calls.ask("decision", material, Decision)
+    decision = calls.ask("decision", material, FinalRating)
     confidence = decision.confidence if decision.rating else None
     sections = [
         ("Decision", f"{decision.summary}\n\n{decision.reasoning}"),
         *((f"{name.capitalize()} analyst", text) for name, text in reports.items()),
         *((_TITLES[turn["speaker"]], turn["text"]) for turn in turns),
-        ("Data", "\n".join(_data_lines(dossiers))),
+        ("Data", "\n".join(_data_lines(by_analyst))),
     ]
     usage = {"model": model, "inputTokens": calls.input_tokens, "outputTokens": calls.output_tokens}
     state = material | usage | {"decision": decision.model_dump()}
-    report = write_up(request, decision.rating, confidence, sections)
+    report = markdown_report(request, decision.rating, confidence, sections)
     return Analysis(decision.rating, confidence, decision.summary, report, state, calls.count)
 
 
-def _check(request: Request, dossiers: dict[Any, Dossier], later_calls: int, calls_max: int) -> None:
-    """The number of calls is known beforehand, so a run that cannot finish spends nothing."""
-    informed = sum(bool(dossier.sources) for dossier in dossiers.values())
+def _check(request: Request, by_analyst: dict[Any, Evidence], later_calls: int, calls_max: int) -> None:
+    """Raise, before any model call, if there is no data or the run would need too many calls."""
+    informed = sum(bool(evidence.sources) for evidence in by_analyst.values())
     if not informed:
-        lines = [f"there is no data for {request.symbol} up to {request.date}", *_data_lines(dossiers)]
+        lines = [f"there is no data for {request.symbol} up to {request.date}", *_data_lines(by_analyst)]
         raise CortexError("\n".join(lines), code="no_data")
     if (needed := informed + later_calls) > calls_max:
         message = f"this run needs {needed} model calls, and research.maxModelCalls is {calls_max}"
         raise CortexError(message, code="call_limit")
 
 
-def _data_lines(dossiers: dict[Any, Dossier]) -> list[str]:
+def _data_lines(by_analyst: dict[Any, Evidence]) -> list[str]:
     return [
         f"- {name}, {line}"
-        for name, dossier in dossiers.items()
-        for line in [*(f"{source}: used" for source in dossier.sources), *dossier.notes]
+        for name, evidence in by_analyst.items()
+        for line in [*(f"{source}: used" for source in evidence.sources), *evidence.notes]
     ]

@@ -1,7 +1,7 @@
 """Every change of a run's status, each committed with its audit event.
 
 The document holds only what is live, so its size does not follow the number of runs. A run's files are written before
-the commit that they belong to, and while the document lists a run it overrules the folder.
+the commit that they belong to, and while the document lists a run, its status there is the true one.
 """
 
 import secrets
@@ -33,14 +33,14 @@ class Rated:
 
 
 @dataclass(slots=True)
-class Live:
+class QueueState:
     started: int = 0
     runs: dict[str, Run] = field(default_factory=dict)
     """Queued and running, oldest first."""
     ratings: list[Rated] = field(default_factory=list)
 
 
-RESEARCH = Document("research", Live, resilient=True)
+RESEARCH = Document("research", QueueState, resilient=True)
 
 
 class Queue:
@@ -56,7 +56,7 @@ class Queue:
         raise unknown_run(run_id)
 
     def add(self, request: Request, key: str | None, max_queued: int, *, dated: bool) -> tuple[Run, bool]:
-        """Gives the run and whether it is new. A request that is not `dated` still matches its key on a later day."""
+        """Return the run and whether it is new. A request that is not `dated` still matches its key on a later day."""
         with self._store.transaction() as transaction:
             live = transaction.edit(RESEARCH)
             earlier_id = self.folders.id_for_key(key) if key else None
@@ -72,7 +72,7 @@ class Queue:
             run = Run(f"{live.started:06}-{secrets.token_hex(3)}", request, self._clock.now(), key)
             self.folders.create(run)
             live.runs[run.id] = run
-            self._move(transaction, run, "queued", "waiting for `cortex research work`")
+            self._set_status(transaction, run, "queued", "waiting for `cortex research work`")
             return run, True
 
     def claim(self) -> Run | None:
@@ -82,44 +82,46 @@ class Queue:
             run = next((run for run in transaction.edit(RESEARCH).runs.values() if run.status == "queued"), None)
             if run:
                 run.attempts, run.started_at = run.attempts + 1, self._clock.now()
-                self._move(transaction, run, "running", f"attempt {run.attempts}")
+                self._set_status(transaction, run, "running", f"attempt {run.attempts}")
             return run
 
     def requeue_interrupted(self, max_attempts: int) -> list[Run]:
-        """Only for the holder of the worker's lock, who knows that nothing is really running."""
+        """Queue again, or fail, the runs marked as running. The caller must hold the worker's lock."""
         if not any(run.status == "running" for run in self.live().values()):
             return []
         with self._store.transaction() as transaction:
             runs = [run for run in transaction.edit(RESEARCH).runs.values() if run.status == "running"]
             for run in runs:
                 message = f"interrupted on attempt {run.attempts} of {max_attempts} (research.maxAttempts)"
-                self._move(transaction, run, "queued" if run.attempts < max_attempts else "failed", message)
+                self._set_status(transaction, run, "queued" if run.attempts < max_attempts else "failed", message)
             return runs
 
     def finish(self, run_id: str, outcome: Analysis | str) -> None:
-        """Text is the cause of a failure. A run that was cancelled meanwhile stays cancelled."""
+        """Store the analysis, or a string that says why it failed. A run cancelled meanwhile stays cancelled."""
         with self._store.transaction() as transaction:
             live = transaction.edit(RESEARCH)
             if (run := live.runs.get(run_id)) is None:
                 return
             if isinstance(outcome, str):
-                self._move(transaction, run, "failed", outcome)
+                self._set_status(transaction, run, "failed", outcome)
                 return
             self.folders.save_analysis(run.id, outcome)
             run.rating, run.confidence = outcome.rating, outcome.confidence
             run.summary, run.model_calls = outcome.summary, outcome.model_calls
-            self._move(transaction, run, "succeeded", f"rated {run.rating}" if run.rating else "no rating was given")
+            self._set_status(
+                transaction, run, "succeeded", f"rated {run.rating}" if run.rating else "no rating was given"
+            )
             if run.rating and run.finished_at and not run.why_no_signal:
                 request = run.request
                 rated = Rated(run.id, request.symbol, run.rating, run.confidence, request.depth, run.finished_at)
                 live.ratings = [*live.ratings, rated][-_RATINGS_KEPT:]
 
     def cancel(self, run_id: str) -> Run:
-        """The worker sees the run leave the queue and ends its own child, so no stored pid is ever signalled."""
+        """Mark a run as cancelled. The worker notices and kills its own child, so no process id has to be stored."""
         self.find(run_id)
         with self._store.transaction() as transaction:
             if run := transaction.edit(RESEARCH).runs.get(run_id):
-                self._move(transaction, run, "cancelled", f"cancelled while {run.status}")
+                self._set_status(transaction, run, "cancelled", f"cancelled while {run.status}")
                 return run
         run = self.find(run_id)
         if run.status != "cancelled":
@@ -153,7 +155,7 @@ class Queue:
                 transaction.record(Record(self._clock.now(), Event.SIGNAL_EXPIRED, self._actor, data))
         keep(intake, symbol, [signal for signal in signals if signal.id != run.id])
 
-    def _move(self, transaction: Transaction, run: Run, status: Status, message: str) -> None:
+    def _set_status(self, transaction: Transaction, run: Run, status: Status, message: str) -> None:
         run.status, run.message = status, message
         if status not in ("queued", "running"):
             run.finished_at = self._clock.now()

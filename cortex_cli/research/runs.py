@@ -51,9 +51,9 @@ class Run:
 
     @property
     def backdated(self) -> bool:
-        """A run may pass one midnight in the queue. After that its view is no longer today's."""
-        overtaken = self.finished_at and trading_date(self.finished_at) - self.request.date > timedelta(days=1)
-        return self.request.date < trading_date(self.created_at) or bool(overtaken)
+        """Whether the run is about a past day: it asked for one, or it finished more than a day after its date."""
+        late = self.finished_at and trading_date(self.finished_at) - self.request.date > timedelta(days=1)
+        return self.request.date < trading_date(self.created_at) or bool(late)
 
     @property
     def why_no_signal(self) -> str | None:
@@ -99,7 +99,7 @@ class RunFolders:
             self._write(self._key_file(run.idempotency_key), run.id)
 
     def id_for_key(self, key: str) -> str | None:
-        """One file for each key, so that finding it costs the same however many runs there are."""
+        """The run that has this idempotency key. Each key has its own file, so no runs are scanned."""
         try:
             run_id = self._key_file(key).read_text("ascii", "replace")
         except FileNotFoundError:

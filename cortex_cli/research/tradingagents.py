@@ -11,9 +11,9 @@ from typing import Any, get_args
 from cortex_cli.domain.errors import CortexError, excerpt
 from cortex_cli.domain.secrets import remember_secret, scrub
 from cortex_cli.profile.research import Research
-from cortex_cli.research.evidence.dossier import file_name
+from cortex_cli.research.evidence.record import file_name
 from cortex_cli.research.job import Analysis, Rating, Request
-from cortex_cli.research.write_up import write_up
+from cortex_cli.research.markdown import markdown_report
 
 SUMMARY_MAX = 600
 _SCRIPT = Path(__file__).with_name("standalone") / "run_tradingagents.py"
@@ -25,7 +25,7 @@ _SUMMARY = re.compile(r"Executive Summary[*:\s]+(.+)")
 
 
 def stated_rating(decision: str) -> Rating | None:
-    """Only from a label that holds one rating and no more. Before 0.4.0, `propagate` guesses one from any prose."""
+    """The rating on a `Rating:` line, if there is exactly one. Before 0.4.0, `propagate` guesses it from any prose."""
     stated = {value.strip(" \t\r*_.").lower() for value in _LABEL.findall(decision)}
     return _RATINGS.get(stated.pop()) if len(stated) == 1 else None
 
@@ -48,7 +48,7 @@ def run_tradingagents(settings: Research, request: Request, folder: Path, env: M
     if not decision.strip():
         raise CortexError("TradingAgents ended without a decision", code="backend_failed")
     rating, summary = stated_rating(decision), _SUMMARY.search(decision)
-    report = write_up(request, rating, None, [("Decision", decision), *_sections(state)])
+    report = markdown_report(request, rating, None, [("Decision", decision), *_sections(state)])
     return Analysis(rating, None, (summary[1] if summary else decision)[:SUMMARY_MAX], report, state, outcome["calls"])
 
 
@@ -72,7 +72,7 @@ def _job(settings: Research, request: Request, work: Path) -> dict[str, Any]:
 
 
 def _run(settings: Research, work: Path, env: Mapping[str, str]) -> dict[str, Any]:
-    """It stays in this process group, so whatever ends the run ends it too."""
+    """Run the script and return its outcome. It stays in this process group, so it is killed with the run."""
     python, result = os.path.expanduser(settings.tradingagents.python or ""), work / "outcome.json"
     result.unlink(missing_ok=True)
     try:

@@ -8,7 +8,7 @@ from decimal import Decimal
 import pytest
 
 from cortex_cli.app.home import Home
-from cortex_cli.app.research.backend import analyse, child_variables, readiness
+from cortex_cli.app.research.backend import analyse, child_variables, why_not_ready
 from cortex_cli.app.research.data import gather
 from cortex_cli.domain.errors import CortexError
 from cortex_cli.domain.market import Bar
@@ -234,9 +234,9 @@ def test_a_bad_reply_fails_the_run(desk, model, reply):
 def test_the_child_gets_a_saved_key_only_for_the_host_it_was_saved_for(desk):
     desk.env |= {"APCA_API_KEY_ID": "id", "OPENAI_API_KEY": "other"}
     home, profile = opened(desk)
-    assert "ANTHROPIC_API_KEY" in readiness(home, profile)
+    assert "ANTHROPIC_API_KEY" in why_not_ready(home, profile)
     home.credentials.save("anthropic", (KEY,))
-    assert (readiness(home, profile), child_variables(home, profile)) == (None, {"ANTHROPIC_API_KEY": KEY})
+    assert (why_not_ready(home, profile), child_variables(home, profile)) == (None, {"ANTHROPIC_API_KEY": KEY})
     desk.env["ANTHROPIC_BASE_URL"] = "https://elsewhere.invalid"
-    assert "are not sent" in readiness(home, profile)
+    assert "are not sent" in why_not_ready(home, profile)
     assert "ANTHROPIC_API_KEY" not in child_variables(home, profile)

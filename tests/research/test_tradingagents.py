@@ -7,7 +7,7 @@ from datetime import date
 import pytest
 
 from cortex_cli.app.home import Home
-from cortex_cli.app.research.backend import analyse, child_variables, readiness
+from cortex_cli.app.research.backend import analyse, child_variables, why_not_ready
 from cortex_cli.app.research.data import gather
 from cortex_cli.domain.errors import CortexError
 from cortex_cli.profile.schema import Profile
@@ -145,9 +145,9 @@ def test_a_symbol_that_is_a_path_is_refused(desk):
     ],
 )
 def test_readiness_names_what_to_fix(desk, settings, problem):
-    assert readiness(*opened(desk)) is None
+    assert why_not_ready(*opened(desk)) is None
     configure(desk, **settings)
-    assert problem in readiness(*opened(desk))
+    assert problem in why_not_ready(*opened(desk))
 
 
 def test_the_worker_runs_it(desk):

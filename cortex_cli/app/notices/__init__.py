@@ -1,1 +1,1 @@
-"""Notifications: what is worth saying (`news`), what is still owed (`outbox`), and sending it (`delivery`)."""
+"""Notifications: `builder` makes them, `outbox` holds the unsent ones, and `delivery` sends them."""

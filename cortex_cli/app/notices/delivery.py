@@ -1,4 +1,4 @@
-"""Filling the outbox and emptying it, under a lock that no trading work waits for."""
+"""Queues and sends notices, under a lock that no trading work waits for."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -7,8 +7,8 @@ from datetime import datetime, timedelta
 from cortex_cli.adapters.notify.plain import plain_text
 from cortex_cli.adapters.notify.sender import Message, send, split_urls
 from cortex_cli.app.home import Home
-from cortex_cli.app.notices.news import Dated, News, failure_notice, unseen_events
-from cortex_cli.app.notices.outbox import Notice, Outbox, address, load, save
+from cortex_cli.app.notices.builder import NoticeBuilder, TimedEvent, failure_notice, unseen_events
+from cortex_cli.app.notices.outbox import Notice, Outbox, load, save, url_hash
 from cortex_cli.app.settings import ActiveProfile
 from cortex_cli.domain.book import Book
 from cortex_cli.domain.errors import Busy, CortexError
@@ -33,7 +33,7 @@ def notify(
     error: Exception | None,
     first_seq: int,
 ) -> list[str]:
-    """Returns warnings. An outbox that is new or damaged starts after `first_seq`, where this tick began."""
+    """Send what is due, and return warnings. A new or damaged outbox starts at `first_seq`, where this tick began."""
     found = home.credentials.find("notify")
     urls, now = split_urls(found.values[0] if found else ""), home.clock.now()
     failure = failure_notice(tick, error, now) if error else None
@@ -42,57 +42,59 @@ def notify(
             outbox = load(home.store)
             if outbox.cursor is None:
                 outbox.cursor = first_seq
-            # The log first: a book older than it would make another tick's new proposal look closed.
+            # Read the log before the book, or a proposal that another tick has just made would look closed.
             events = unseen_events(home.store.log, outbox, now)
-            news = News(home, chosen.profile if chosen else Profile(), read_book(), outbox, now)
-            _collect(news, events, tick, failure, urls)
+            builder = NoticeBuilder(home, chosen.profile if chosen else Profile(), read_book(), outbox, now)
+            _collect(builder, events, tick, failure, urls)
             save(home.store, outbox)
-            warnings = _send_due(news, urls, title(home, chosen))
+            warnings = _send_due(builder, urls, title(home, chosen))
             save(home.store, outbox)
             return warnings
     except Busy:
         return []
     except OSError as fault:
-        # With nowhere to note what has been said, only the clock can keep a failure from being told every minute.
+        # The outbox cannot record what was sent, so report a failure only on the hour, not every minute.
         if failure and now.minute == 0:
             send({url: [Message(title(home, chosen), failure.text)] for url in urls})
         return [f"notifications are held up: {fault.filename or home.state}: {fault.strerror}"]
 
 
-def _collect(news: News, events: list[Dated], tick: str, failure: Notice | None, urls: list[str]) -> None:
-    notices = [failure] if failure and news.is_fresh(failure.key) else []
-    notices += [*news.from_log(events), *news.stops(), *(news.summary() if tick == "manage" else ())]
-    wanted = [each for each in notices if each.kind in news.profile.notify.events]
+def _collect(
+    builder: NoticeBuilder, events: list[TimedEvent], tick: str, failure: Notice | None, urls: list[str]
+) -> None:
+    notices = [failure] if failure and builder.may_report(failure.key) else []
+    notices += [*builder.from_log(events), *builder.stops(), *(builder.summary() if tick == "manage" else ())]
+    wanted = [each for each in notices if each.kind in builder.profile.notify.events]
     for notice in wanted:
-        notice.owed = [address(url) for url in urls]
-    if news.book is not None:
-        still_open = {None, *news.pending()}
-        news.outbox.notices = [each for each in news.outbox.notices if each.proposal_id in still_open]
-    news.outbox.add(wanted, news.now)
+        notice.owed = [url_hash(url) for url in urls]
+    if builder.book is not None:
+        still_open = {None, *builder.pending()}
+        builder.outbox.notices = [each for each in builder.outbox.notices if each.proposal_id in still_open]
+    builder.outbox.add(wanted, builder.now)
 
 
-def _send_due(news: News, urls: list[str], heading: str) -> list[str]:
-    outbox, now = news.outbox, news.now
-    ready = [each for each in outbox.notices if each.proposal_id is None or news.book is not None]
+def _send_due(builder: NoticeBuilder, urls: list[str], heading: str) -> list[str]:
+    outbox, now = builder.outbox, builder.now
+    ready = [each for each in outbox.notices if each.proposal_id is None or builder.book is not None]
     ready.sort(key=lambda each: not each.urgent)
     due = {
         url: batches
-        for url, name in zip(urls, map(address, urls), strict=True)
-        if not outbox.is_resting(name, now) and (batches := _batches([each for each in ready if name in each.owed]))
+        for url, name in zip(urls, map(url_hash, urls), strict=True)
+        if not outbox.is_backing_off(name, now) and (batches := _batches([each for each in ready if name in each.owed]))
     }
     if not due:
         return []
     deliveries = send({url: [Message(heading, _body(each, now)) for each in batches] for url, batches in due.items()})
     warnings = []
     for url, delivery in deliveries.items():
-        _settle(outbox, address(url), due[url][: delivery.sent])
+        _mark_sent(outbox, url_hash(url), due[url][: delivery.sent])
         if delivery.fault:
-            outbox.back_off(address(url), now)
+            outbox.back_off(url_hash(url), now)
             warnings.append(f"notification URL {urls.index(url) + 1} {delivery.fault}; a later tick will try again")
     return warnings
 
 
-def _settle(outbox: Outbox, name: str, sent: list[list[Notice]]) -> None:
+def _mark_sent(outbox: Outbox, name: str, sent: list[list[Notice]]) -> None:
     for batch in sent:
         outbox.retries.pop(name, None)
         for notice in batch:
@@ -120,7 +122,7 @@ def _body(notices: list[Notice], now: datetime) -> str:
 
 
 def start_from_now(home: Home) -> None:
-    """For new URLs: what happened before is not theirs to hear, and no earlier failure counts against them."""
+    """Skip past events and clear the retry delays. Called when new URLs are saved."""
     with suppress(CortexError, OSError), home.store.exclusive("notify"):
         outbox = load(home.store)
         outbox.cursor, outbox.retries = home.store.log.last_seq(), {}

@@ -1,4 +1,4 @@
-"""What has been said, and what each URL is still owed."""
+"""The notices that are not yet sent to each URL, and when each may be repeated or retried."""
 
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
@@ -16,7 +16,7 @@ _RETRY_MINUTES = (1, 2, 4, 8, 15)
 
 @dataclass(slots=True)
 class Notice:
-    """A later notice with the same `key` takes this one's place. `owed` holds addresses, never URLs."""
+    """A later notice with the same `key` replaces this one. `owed` has the hashes of the URLs still to send it to."""
 
     key: str
     kind: str
@@ -42,15 +42,15 @@ class Outbox:
     notices: list[Notice] = field(default_factory=list)
     retries: dict[str, Retry] = field(default_factory=dict)
 
-    def may_say(self, key: str, now: datetime, quiet: timedelta) -> bool:
-        """A yes starts the key's quiet time."""
+    def may_send(self, key: str, now: datetime, quiet: timedelta) -> bool:
+        """Whether the key's quiet time is over. If so, a new one starts."""
         if self.quiet_until.get(key, now) > now:
             return False
         self.quiet_until[key] = now + quiet
         return True
 
     def add(self, notices: list[Notice], now: datetime) -> None:
-        """Past the limit the oldest go, routine ones first, and one notice says so."""
+        """Queue notices. Over the limit, the oldest are dropped, routine ones first, and one notice says so."""
         latest = {each.key: each for each in [*self.notices, *notices] if each.owed and now - each.at <= AGE_MAX}
         self.notices = list(latest.values())
         if len(self.notices) > NOTICES_MAX:
@@ -62,7 +62,7 @@ class Outbox:
         self.quiet_until = {key: until for key, until in self.quiet_until.items() if until > now}
         self.retries = {name: retry for name, retry in self.retries.items() if now - retry.at <= AGE_MAX}
 
-    def is_resting(self, name: str, now: datetime) -> bool:
+    def is_backing_off(self, name: str, now: datetime) -> bool:
         return name in self.retries and self.retries[name].at > now
 
     def back_off(self, name: str, now: datetime) -> None:
@@ -74,12 +74,12 @@ class Outbox:
 OUTBOX = Document("outbox", Outbox, cache=True)
 
 
-def address(url: str) -> str:
+def url_hash(url: str) -> str:
     return sha256(url.encode(errors="replace")).hexdigest()[:12]
 
 
 def load(store: FileStore) -> Outbox:
-    """The notifier's lock guards this file, not the journal: a damaged journal must still be reportable."""
+    """Read the outbox without the store's journal, so that a damaged journal can still be reported."""
     return store.decode(OUTBOX, store.disk.read(file_name(OUTBOX)))
 
 

@@ -1,4 +1,4 @@
-"""From a profile to its research backend, and what that backend's process may know."""
+"""Chooses the research backend, and the environment variables that its process is given."""
 
 import os
 from collections.abc import Mapping
@@ -47,7 +47,7 @@ def child_variables(home: Home, profile: Profile) -> dict[str, str]:
     return variables
 
 
-def readiness(home: Home, profile: Profile) -> str | None:
+def why_not_ready(home: Home, profile: Profile) -> str | None:
     """Why no run could succeed, if that can be told without starting one."""
     if profile.research.backend == "tradingagents":
         if problem := _interpreter_problem(profile):
@@ -62,7 +62,7 @@ def readiness(home: Home, profile: Profile) -> str | None:
 
 
 def _anthropic_key(home: Home, profile: Profile) -> str | None:
-    """None if the backend needs none. The host is checked here, as the child cannot tell that a key was a saved one."""
+    """The key, or None if the backend needs none. Its host is checked here: the child cannot tell a saved key."""
     from cortex_cli.adapters.claude.client import base_url, find_key
 
     url = base_url(home.env)

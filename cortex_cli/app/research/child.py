@@ -11,20 +11,20 @@ from pydantic import TypeAdapter
 from cortex_cli.adapters.common.net.credentials import Credentials
 from cortex_cli.domain.errors import CortexError, excerpt
 from cortex_cli.profile.schema import Profile
-from cortex_cli.research.child import die_with_worker
+from cortex_cli.research.child import exit_with_worker
 from cortex_cli.research.job import Analysis, Request
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class ChildInput:
     profile: dict[str, Any]
     request: Request
     folder: Path
 
 
-JOB = TypeAdapter(Job)
+INPUT = TypeAdapter(ChildInput)
 OUTCOME: TypeAdapter[Analysis | str] = TypeAdapter(Analysis | str)
-"""Text is the cause of a failure."""
+"""The analysis, or a string that says why it failed."""
 
 
 def cause_of(error: Exception) -> str:
@@ -35,7 +35,7 @@ def cause_of(error: Exception) -> str:
     return f"internal error ({type(error).__name__}: {excerpt(error, 300)})"
 
 
-def _analyse(job: Job) -> Analysis:
+def _analyse(job: ChildInput) -> Analysis:
     from cortex_cli.app.research.backend import analyse
 
     credentials = Credentials(job.folder, os.environ)
@@ -43,11 +43,11 @@ def _analyse(job: Job) -> Analysis:
 
 
 def main() -> None:
-    die_with_worker(int(sys.argv[1]))
+    exit_with_worker(int(sys.argv[1]))
     with os.fdopen(os.dup(1), "wb") as answer:
         os.dup2(2, 1)  # Whatever a library prints must not be taken for the outcome.
         try:
-            outcome = OUTCOME.dump_json(_analyse(JOB.validate_json(sys.stdin.buffer.read())))
+            outcome = OUTCOME.dump_json(_analyse(INPUT.validate_json(sys.stdin.buffer.read())))
         except Exception as error:
             outcome = OUTCOME.dump_json(cause_of(error).encode(errors="replace").decode())
         answer.write(outcome)

@@ -13,11 +13,11 @@ from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.events import Event
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.sources import ShadowAlphaFeed
-from cortex_cli.research.evidence.dossier import Dossier, us_stock
 from cortex_cli.research.evidence.edgar import EdgarApi
 from cortex_cli.research.evidence.filings import reported
 from cortex_cli.research.evidence.news import headlines
 from cortex_cli.research.evidence.prices import BARS_READ, bars_from_files, describe_bars
+from cortex_cli.research.evidence.record import Evidence, us_stock
 from cortex_cli.research.evidence.signals import received
 from cortex_cli.research.evidence.supplied import supplied
 from cortex_cli.research.job import Analyst, Request
@@ -26,13 +26,13 @@ from cortex_cli.research.job import Analyst, Request
 def gather(home: Home, profile: Profile, request: Request, folder: Path) -> None:
     """Writes `data/ANALYST.json` for each analyst. A source that fails is noted there, and stops nothing."""
     if profile.research.backend == "tradingagents":
-        Dossier(notes=["TradingAgents fetches its own data; calls.jsonl has what its models saw"]).save(folder, "all")
+        Evidence(notes=["TradingAgents fetches its own data; calls.jsonl has what its models saw"]).save(folder, "all")
         return
     market = Market(home, profile, home.store)
     with market.resources:
         sources = _Sources(home, profile, market, request, home.clock.now())
         for analyst in request.analysts:
-            sources.dossier(analyst).save(folder, analyst)
+            sources.evidence(analyst).save(folder, analyst)
 
 
 @dataclass(frozen=True)
@@ -51,23 +51,23 @@ class _Sources:
     def cutoff(self) -> datetime:
         return min(self.now, datetime.combine(self.request.date, time(23, 59, 59), NEW_YORK))
 
-    def dossier(self, analyst: Analyst) -> Dossier:
-        dossier = Dossier()
+    def evidence(self, analyst: Analyst) -> Evidence:
+        evidence = Evidence()
         if analyst == "market":
             provider = self.profile.enrichment.ta.provider
             if provider not in ("fixture", "file"):
-                dossier.add(f"{provider} prices", partial(self._provider_bars, provider))
-            if not dossier.sources:
-                dossier.add("price files", self._file_bars)
+                evidence.add(f"{provider} prices", partial(self._provider_bars, provider))
+            if not evidence.sources:
+                evidence.add("price files", self._file_bars)
         elif analyst == "social":
-            dossier.add("signals", self._signals)
+            evidence.add("signals", self._signals)
         elif analyst == "news":
-            dossier.add("Alpaca news", lambda: headlines(self.market.alpaca, self.request, self.cutoff))
+            evidence.add("Alpaca news", lambda: headlines(self.market.alpaca, self.request, self.cutoff))
         else:
-            dossier.add("EDGAR", self._filings)
+            evidence.add("EDGAR", self._filings)
         root = self.home.path(self.profile.research.data_dir)
-        dossier.add("files", lambda: supplied(root, self.request, analyst, self.today, dossier.notes))
-        return dossier
+        evidence.add("files", lambda: supplied(root, self.request, analyst, self.today, evidence.notes))
+        return evidence
 
     def _stock(self) -> str:
         if symbol := us_stock(self.request):
@@ -86,7 +86,7 @@ class _Sources:
         return describe_bars(bars, day)
 
     def _signals(self) -> object:
-        """Fixture feeds are invented, a watchlist is no opinion, and earlier ratings would only echo."""
+        """The signals received, except from fixtures, watchlists and earlier research, which are not evidence."""
         ignored = [
             source.label
             for source in self.profile.sources

@@ -6,8 +6,8 @@ from pydantic import ValidationError
 
 from cortex_cli.app.home import Home
 from cortex_cli.app.research import child as research_child
-from cortex_cli.app.research.backend import child_variables, readiness
-from cortex_cli.app.research.child import JOB, OUTCOME, Job, cause_of
+from cortex_cli.app.research.backend import child_variables, why_not_ready
+from cortex_cli.app.research.child import INPUT, OUTCOME, ChildInput, cause_of
 from cortex_cli.app.research.data import gather
 from cortex_cli.domain.errors import Refused
 from cortex_cli.domain.secrets import remember_secret
@@ -40,7 +40,7 @@ def run_claimed(home: Home, profile: Profile, queue: Queue, run: Run, lock: int)
 
 def _attempt(home: Home, profile: Profile, queue: Queue, run: Run, lock: int) -> Analysis | str | None:
     """The analysis, the cause of its failure, or None if something else killed the child."""
-    if problem := readiness(home, profile):
+    if problem := why_not_ready(home, profile):
         return problem
     seconds, folder = profile.research.timeout_seconds, queue.folders.folder(run.id)
     deadline, variables = time.monotonic() + seconds, child_variables(home, profile)
@@ -49,11 +49,11 @@ def _attempt(home: Home, profile: Profile, queue: Queue, run: Run, lock: int) ->
     sections = {name: data for name, data in profile.as_data().items() if name in _SECTIONS_FOR_THE_CHILD}
     ended = run_child(
         research_child.__name__,
-        JOB.dump_json(Job(sections, run.request, folder)),
+        INPUT.dump_json(ChildInput(sections, run.request, folder)),
         inherited(home.env) | variables,
         folder,
         lock,
-        carry_on=lambda: time.monotonic() < deadline and run.id in queue.live(),
+        keep_waiting=lambda: time.monotonic() < deadline and run.id in queue.live(),
     )
     if ended.code is None:
         return f"it did not finish within {seconds} s (research.timeoutSeconds)"

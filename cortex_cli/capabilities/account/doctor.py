@@ -21,7 +21,7 @@ from cortex_cli.app.home import Home
 from cortex_cli.app.last_ticks import TICKS
 from cortex_cli.app.settings import SETTINGS, ActiveProfile, active_profile, read_profile_text
 from cortex_cli.capabilities.base import Data, Input, Output
-from cortex_cli.capabilities.strategy.validate import judge
+from cortex_cli.capabilities.strategy.validate import validate_in_home
 from cortex_cli.domain.book import Book
 from cortex_cli.domain.errors import BadInput, CortexError, DamagedState, ExitCode
 from cortex_cli.domain.orders import IN_DOUBT, OrderStatus
@@ -47,7 +47,7 @@ class DoctorInput(Input):
     verify: bool = Field(False, description="Check the whole audit log and each book against it, not just its tail.")
 
 
-class Diagnosis(Data):
+class IssueView(Data):
     check: str
     severity: Literal["error", "warning"]
     message: str
@@ -56,7 +56,7 @@ class Diagnosis(Data):
 
 class Health(Output):
     ok: bool
-    findings: list[Diagnosis]
+    findings: list[IssueView]
 
     @property
     def exit_code(self) -> ExitCode:
@@ -64,15 +64,15 @@ class Health(Output):
 
 
 @dataclass(frozen=True, slots=True)
-class Fault:
+class Issue:
     message: str
     fix: str
     warning: bool = False
 
 
 @dataclass
-class Exam:
-    """What the checks share. What cannot be read is absent here, and is reported once, by its own check."""
+class CheckContext:
+    """What the checks share. An unreadable profile or book is None or empty here, and its own check reports it."""
 
     home: Home
     now: datetime
@@ -91,165 +91,166 @@ class Exam:
                 return self.home.store.read(book_document(self.chosen.book))
         return Book()
 
-    def run(self, *words: str) -> str:
+    def advise(self, *words: str) -> str:
         return f"run `{self.home.command(*words)}`"
 
 
-def _profile(exam: Exam) -> Iterator[Fault]:
+def _profile(context: CheckContext) -> Iterator[Issue]:
     try:
-        path = exam.home.profile_file()
-        verdict = judge(exam.home, read_profile_text(path), str(path), offline=True)
+        path = context.home.profile_file()
+        validation = validate_in_home(context.home, read_profile_text(path), str(path), offline=True)
     except BadInput as error:
-        yield Fault(error.message, "give the home one readable profile, or point --home at the right folder")
+        yield Issue(error.message, "give the home one readable profile, or point --home at the right folder")
         return
-    for each in verdict.findings:
-        yield Fault(each.describe(str(path)), f"edit the profile, then {exam.run('validate')}", each.warning)
+    for each in validation.findings:
+        yield Issue(each.describe(str(path)), f"edit the profile, then {context.advise('validate')}", each.warning)
 
 
-def _state(exam: Exam) -> Iterator[Fault]:
-    store, sources = exam.home.store, exam.chosen.profile.sources if exam.chosen else []
+def _state(context: CheckContext) -> Iterator[Issue]:
+    store, sources = context.home.store, context.chosen.profile.sources if context.chosen else []
     books, seen = map(book_document, store.book_names()), (seen_document(each.label) for each in sources)
-    opened = [book_document(exam.chosen.book)] if exam.chosen and exam.chosen.book else []
+    opened = [book_document(context.chosen.book)] if context.chosen and context.chosen.book else []
     documents: list[Document[Any]] = [SETTINGS, INTAKE, PAPER_ACCOUNT, *opened, *books, *seen]
     for document in documents:
         try:
             store.read(document)
         except DamagedState as error:
-            yield Fault(error.message, exam.run("recover"))
+            yield Issue(error.message, context.advise("recover"))
 
 
-def _log(exam: Exam) -> Iterator[Fault]:
-    store = exam.home.store
-    fix = f"{exam.run('audit', '--verify')} for the extent, and restore state/ from your backup"
-    if exam.whole_log:
-        yield from (Fault(problem, fix) for problem in verify(store)[1])
+def _log(context: CheckContext) -> Iterator[Issue]:
+    store = context.home.store
+    fix = f"{context.advise('audit', '--verify')} for the extent, and restore state/ from your backup"
+    if context.whole_log:
+        yield from (Issue(problem, fix) for problem in verify(store)[1])
         return
     committed = store.last_committed_seq()  # Read first, so that a tick running now can only put the log ahead.
     events = [parse_line(line) for line in islice(store.lines_backwards(), _TAIL_LINES)]
     numbers = [event["seq"] for event in events if event and isinstance(event["seq"], int)]
     if len(numbers) < len(events) or any(newer != older + 1 for newer, older in pairwise(numbers)):
-        yield Fault("the end of the audit log has a damaged, missing or repeated line", fix)
+        yield Issue("the end of the audit log has a damaged, missing or repeated line", fix)
     elif (last := max(numbers, default=0)) < committed:
-        yield Fault(f"the audit log ends at seq {last}, but {committed} were committed", fix)
+        yield Issue(f"the audit log ends at seq {last}, but {committed} were committed", fix)
 
 
-def _permissions(exam: Exam) -> Iterator[Fault]:
-    home = exam.home
+def _permissions(context: CheckContext) -> Iterator[Issue]:
+    home = context.home
     saved = sorted(home.credentials.folder.glob("*.json"))
     for path in (home.state, home.folder / ENV_FILE, *saved):
         if path.exists() and path.stat().st_mode & 0o077:
             readable_only = path == home.state and not path.stat().st_mode & 0o022
-            yield Fault(f"{path} is open to other users", f"run `chmod go= {shlex.quote(str(path))}`", readable_only)
-    if exam.chosen and exam.chosen.written and (path := home.profile_file()).stat().st_mode & 0o002:
-        yield Fault(f"any user can edit {path}", f"run `chmod o-w {shlex.quote(str(path))}`")
+            yield Issue(f"{path} is open to other users", f"run `chmod go= {shlex.quote(str(path))}`", readable_only)
+    if context.chosen and context.chosen.written and (path := home.profile_file()).stat().st_mode & 0o002:
+        yield Issue(f"any user can edit {path}", f"run `chmod o-w {shlex.quote(str(path))}`")
     if home.state.is_dir():
         for path in (home.state, *home.state.iterdir()):
             if not os.access(path, os.R_OK | os.W_OK) and path.exists():
-                yield Fault(f"{path} cannot be read and written", "give it to the ticks' user with chown and chmod")
+                yield Issue(f"{path} cannot be read and written", "give it to the ticks' user with chown and chmod")
 
 
-def _disk(exam: Exam) -> Iterator[Fault]:
-    if exam.home.state.is_dir() and (free := shutil.disk_usage(exam.home.state).free) < _FREE_BYTES_MIN:
-        yield Fault(f"only {free >> 20} MiB is free for {exam.home.state}", "free some space on that disk")
+def _disk(context: CheckContext) -> Iterator[Issue]:
+    if context.home.state.is_dir() and (free := shutil.disk_usage(context.home.state).free) < _FREE_BYTES_MIN:
+        yield Issue(f"only {free >> 20} MiB is free for {context.home.state}", "free some space on that disk")
 
 
-def _credentials(exam: Exam) -> Iterator[Fault]:
-    """Judged as a timer would see them: from the env file and what is saved, without this shell's variables."""
-    home, path = exam.home, exam.home.folder / ENV_FILE
+def _credentials(context: CheckContext) -> Iterator[Issue]:
+    """Check the credentials as a timer sees them: the env file and saved ones, without this shell's variables."""
+    home, path = context.home, context.home.folder / ENV_FILE
     try:
         variables = read_env_file(path)
     except BadInput as error:
-        yield Fault(error.message, "write each line as NAME='value', without `export`")
+        yield Issue(error.message, "write each line as NAME='value', without `export`")
         return
-    if exam.chosen:
-        anywhere = list(missing_credentials(replace(home, env={**home.env, **variables}), exam.chosen.profile))
+    if context.chosen:
+        anywhere = list(missing_credentials(replace(home, env={**home.env, **variables}), context.chosen.profile))
         fix = f"save it with `{home.command('connect', 'NAME')}`, or put its variables in {path}"
-        yield from (Fault(f"{dotted(each.path)}: {each.message}", fix, each.warning) for each in anywhere)
-        for each in missing_credentials(replace(home, env=variables), exam.chosen.profile):
+        yield from (Issue(f"{dotted(each.path)}: {each.message}", fix, each.warning) for each in anywhere)
+        for each in missing_credentials(replace(home, env=variables), context.chosen.profile):
             if each not in anywhere:
                 message = f"{dotted(each.path)}: its credential is only in this shell, which timers do not see"
-                yield Fault(message, fix, warning=True)
+                yield Issue(message, fix, warning=True)
 
 
-def _cadence(exam: Exam) -> Iterator[Fault]:
-    if exam.chosen is None:
+def _cadence(context: CheckContext) -> Iterator[Issue]:
+    if context.chosen is None:
         return
-    profile, marks = exam.chosen.profile, exam.home.store.read(TICKS).last
-    began = hours_began(exam.now) if profile.market_hours_only else None
+    profile, marks = context.chosen.profile, context.home.store.read(TICKS).last
+    began = hours_began(context.now) if profile.market_hours_only else None
     scheduled = began is not None or not profile.market_hours_only
-    fix = f"{exam.run('schedule', '--install')} and `loginctl enable-linger`, or check your crontab"
+    fix = f"{context.advise('schedule', '--install')} and `loginctl enable-linger`, or check your crontab"
     for job in jobs(profile):
         last = marks[job.name].at if job.name in marks else None
         since = max(filter(None, (last, began)), default=None)
         allowed = timedelta(seconds=job.cron_seconds) + _GRACE
-        overdue = scheduled and (since is None or exam.now - since > allowed)
+        overdue = scheduled and (since is None or context.now - since > allowed)
         if last is None:
-            yield Fault(f"{job.name} has never run", fix, warning=not overdue)
+            yield Issue(f"{job.name} has never run", fix, warning=not overdue)
         elif overdue:
-            yield Fault(f"{job.name} is overdue: it last ran {duration(exam.now - last)} ago", fix)
+            yield Issue(f"{job.name} is overdue: it last ran {duration(context.now - last)} ago", fix)
 
 
-def _last_ticks(exam: Exam) -> Iterator[Fault]:
-    for name, mark in exam.home.store.read(TICKS).last.items():
+def _last_ticks(context: CheckContext) -> Iterator[Issue]:
+    for name, mark in context.home.store.read(TICKS).last.items():
         if mark.exit_code:
             message = f"{name} exited {mark.exit_code} at {wall_clock(mark.at)}: {'; '.join(mark.problems)}"
             mild = mark.exit_code == ExitCode.BUSY or (mark.exit_code == ExitCode.DEGRADED and name != "manage")
-            yield Fault(message, f"remove the cause, then {exam.run(name, '--dry-run')} to check", mild)
+            yield Issue(message, f"remove the cause, then {context.advise(name, '--dry-run')} to check", mild)
 
 
-def _arming(exam: Exam) -> Iterator[Fault]:
-    if (chosen := exam.chosen) is None:
+def _arming(context: CheckContext) -> Iterator[Issue]:
+    if (chosen := context.chosen) is None:
         return
     if hold := chosen.posture.on_all:
-        yield Fault(hold.message, exam.run("arm"), warning=chosen.profile.execution == "off")
+        yield Issue(hold.message, context.advise("arm"), warning=chosen.profile.execution == "off")
     if (hold := chosen.posture.on_buys) and not chosen.invalid:
-        yield Fault(hold.message, f"undo the edit, or {exam.run('arm')}")
+        yield Issue(hold.message, f"undo the edit, or {context.advise('arm')}")
 
 
-def _halts(exam: Exam) -> Iterator[Fault]:
-    if halt := exam.book.halted(exam.now):
+def _halts(context: CheckContext) -> Iterator[Issue]:
+    if halt := context.book.halted(context.now):
         what = "all orders, stops included," if halt.all_orders else "entries"
-        fix = exam.run("resume") if exam.book.halt else "wait for the next trading day"
-        yield Fault(f"{what} are halted: {halt.reason}", fix, warning=not halt.all_orders)
+        fix = context.advise("resume") if context.book.halt else "wait for the next trading day"
+        yield Issue(f"{what} are halted: {halt.reason}", fix, warning=not halt.all_orders)
 
 
-def _holdings(exam: Exam) -> Iterator[Fault]:
-    for symbol, position in exam.book.positions.items():
+def _holdings(context: CheckContext) -> Iterator[Issue]:
+    for symbol, position in context.book.positions.items():
         if position.unprotected:
-            fix = f"get it a fresh quote from `quoteSource`, or {exam.run('close', symbol)}"
-            yield Fault(f"{symbol} is unprotected: {position.unprotected}", fix)
+            fix = f"get it a fresh quote from `quoteSource`, or {context.advise('close', symbol)}"
+            yield Issue(f"{symbol} is unprotected: {position.unprotected}", fix)
 
 
-def _orders(exam: Exam) -> Iterator[Fault]:
-    if exam.chosen is None:
+def _orders(context: CheckContext) -> Iterator[Issue]:
+    if context.chosen is None:
         return
-    for order in exam.book.orders.values():
-        name, age = f"order {order.id} ({order.action} {order.symbol})", exam.now - order.created_at
+    for order in context.book.orders.values():
+        name, age = f"order {order.id} ({order.action} {order.symbol})", context.now - order.created_at
         if order.status in IN_DOUBT:
             if age > _IN_DOUBT_MAX:
-                resolve = exam.run("orders", "resolve", order.id)
+                resolve = context.advise("orders", "resolve", order.id)
                 fix = f"look in the broker's app, then {resolve}, adding --filled N --price P if it filled"
-                yield Fault(f"{name} has been unknown for {duration(age)}", fix)
+                yield Issue(f"{name} has been unknown for {duration(age)}", fix)
         elif order.status is OrderStatus.AWAITING_APPROVAL:
-            yield Fault(f"{name} awaits your approval", "answer it in the broker's app", order.action == "buy")
+            yield Issue(f"{name} awaits your approval", "answer it in the broker's app", order.action == "buy")
         elif order.is_open and not order.stop_price:
-            waited = exam.chosen.profile.calendar.open_time_between(order.created_at, exam.now)
+            waited = context.chosen.profile.calendar.open_time_between(order.created_at, context.now)
             if waited > _UNFILLED_MAX:
                 message = f"{name} is unfilled after {duration(waited)} of open market"
-                yield Fault(message, "check it in the broker's app, and cancel it there if it is stuck")
+                yield Issue(message, "check it in the broker's app, and cancel it there if it is stuck")
 
 
-def _alerts(exam: Exam) -> Iterator[Fault]:
-    for alert in exam.book.alerts.values():
+def _alerts(context: CheckContext) -> Iterator[Issue]:
+    for alert in context.book.alerts.values():
         if alert.kind not in _ALERTS_WITH_OWN_CHECK:
-            fix = f"remove the cause; {exam.run('why', alert.symbol) if alert.symbol else exam.run('audit')} for more"
+            details = context.advise("why", alert.symbol) if alert.symbol else context.advise("audit")
+            fix = f"remove the cause; {details} for more"
             if alert.kind == "login_lost":
-                fix = exam.run("connect", str((exam.chosen and exam.chosen.profile.live_broker) or "NAME"))
-            passing = alert.kind.startswith("source ") and exam.now - alert.since < _SOURCE_OUTAGE_MAX
-            yield Fault(f"since {wall_clock(alert.since)}: {alert.message}", fix, passing or alert.kind in _MILD_ALERTS)
+                fix = context.advise("connect", str((context.chosen and context.chosen.profile.live_broker) or "NAME"))
+            passing = alert.kind.startswith("source ") and context.now - alert.since < _SOURCE_OUTAGE_MAX
+            yield Issue(f"since {wall_clock(alert.since)}: {alert.message}", fix, passing or alert.kind in _MILD_ALERTS)
 
 
-CHECKS: list[tuple[str, Callable[[Exam], Iterator[Fault]]]] = [
+CHECKS: list[tuple[str, Callable[[CheckContext], Iterator[Issue]]]] = [
     ("profile", _profile),
     ("state", _state),
     ("log", _log),
@@ -268,24 +269,24 @@ CHECKS: list[tuple[str, Callable[[Exam], Iterator[Fault]]]] = [
 
 def doctor(home: Home, args: DoctorInput) -> Health:
     """Check the profile, state, log, permissions, credentials, ticks, holdings and orders. Exit 1 if action is due."""
-    exam = Exam(home, home.clock.now(), args.verify)
-    if home.simulated_now and exam.chosen and exam.chosen.profile.mode == "live":
+    context = CheckContext(home, home.clock.now(), args.verify)
+    if home.simulated_now and context.chosen and context.chosen.profile.mode == "live":
         raise BadInput("--now and CORTEX_NOW are refused in live mode", code="now_in_live_mode")
-    findings: dict[str, Diagnosis] = {}
+    findings: dict[str, IssueView] = {}
     for name, check in CHECKS:
-        for fault in _faults(check, exam):
-            severity: Literal["error", "warning"] = "warning" if fault.warning else "error"
-            found = Diagnosis(check=name, severity=severity, message=fault.message, fix=fault.fix)
-            findings.setdefault(fault.message, found)
+        for issue in _issues(check, context):
+            severity: Literal["error", "warning"] = "warning" if issue.warning else "error"
+            found = IssueView(check=name, severity=severity, message=issue.message, fix=issue.fix)
+            findings.setdefault(issue.message, found)
     ordered = sorted(findings.values(), key=lambda each: each.severity != "error")
     return Health(ok=not any(args.strict or each.severity == "error" for each in ordered), findings=ordered)
 
 
-def _faults(check: Callable[[Exam], Iterator[Fault]], exam: Exam) -> Iterator[Fault]:
-    """A check that cannot finish is a finding, and does not stop the others."""
+def _issues(check: Callable[[CheckContext], Iterator[Issue]], context: CheckContext) -> Iterator[Issue]:
+    """Run one check. If it raises, the error becomes an issue and the other checks still run."""
     try:
-        yield from check(exam)
+        yield from check(context)
     except CortexError as error:
-        yield Fault(error.message, exam.run("recover" if isinstance(error, DamagedState) else "validate"))
+        yield Issue(error.message, context.advise("recover" if isinstance(error, DamagedState) else "validate"))
     except OSError as error:
-        yield Fault(f"{error.filename} cannot be read: {error.strerror}", "check its type, owner and mode")
+        yield Issue(f"{error.filename} cannot be read: {error.strerror}", "check its type, owner and mode")

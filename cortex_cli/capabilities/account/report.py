@@ -18,7 +18,7 @@ from cortex_cli.domain.events import Event
 from cortex_cli.engine.documents import book_document
 from cortex_cli.profile.english import describe
 from cortex_cli.report.chart import chart
-from cortex_cli.report.page import Page, check_target, save
+from cortex_cli.report.page import ReportPage, check_target, save
 
 EVENTS_SHOWN = 1000
 CHANGES_SHOWN = 10
@@ -44,7 +44,7 @@ def report(home: Home, args: ReportInput) -> Report:
     start, curve = book_curve(history, home.store.read(book_document(chosen.book)))
     changes = deque(home.store.events(Event.SETTINGS_CHANGED), CHANGES_SHOWN)
     newest = list(islice(newest_first(home), EVENTS_SHOWN + 1))
-    page = Page(
+    page = ReportPage(
         chart=chart(start, [(point.day, point.equity) for point in curve]),
         summary=performance(start, curve, trades),
         trades=trades,

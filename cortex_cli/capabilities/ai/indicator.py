@@ -11,7 +11,7 @@ from pydantic import Field
 
 from cortex_cli.adapters.files.bars import BarFiles
 from cortex_cli.app.home import Home
-from cortex_cli.app.market import Market
+from cortex_cli.app.market import Market, named_symbols
 from cortex_cli.app.settings import SETTINGS, valid_profile
 from cortex_cli.capabilities.base import Data, Input, Output, Positional
 from cortex_cli.domain.calendar import trading_date
@@ -26,7 +26,7 @@ from cortex_cli.store.memory import MemoryStore
 from cortex_cli.strategy.cards import Unavailable
 
 if TYPE_CHECKING:
-    from cortex_cli.indicators.runner import Reading, Runner
+    from cortex_cli.indicators.runner import IndicatorReading, Runner
 
 SYMBOLS_MAX = 5000
 _TEST_SYMBOLS = 5
@@ -73,7 +73,7 @@ class IndicatorView(Data):
     hash: str
 
 
-class Row(Data):
+class ReadingView(Data):
     symbol: str
     last_bar: date | None
     value: bool | float | None
@@ -93,7 +93,7 @@ class Checked(Output):
 
 class Readings(Output):
     indicator: IndicatorView
-    rows: list[Row]
+    rows: list[ReadingView]
 
     @property
     def exit_code(self) -> ExitCode:
@@ -127,7 +127,7 @@ def try_out(home: Home, args: TryInput) -> Readings:
     """Show an indicator's values, and what it prints, on each of the latest days of a few symbols."""
     indicator = _named(home, args)
     with _history(home, args.symbols, _TEST_SYMBOLS) as (runner, symbols):
-        _require(symbols)
+        _check_symbol_count(symbols)
         readings = _latest_days(runner, indicator, symbols, _today(home), args.days)
     return Readings(indicator=_view(indicator), rows=[_row(*each) for each in readings])
 
@@ -136,7 +136,7 @@ def run(home: Home, args: RunInput) -> Readings:
     """Run an indicator over many symbols, highest value first. Symbols with no value come last, with the reason."""
     indicator = _named(home, args)
     with _history(home, args.symbols) as (runner, symbols):
-        _require(symbols)
+        _check_symbol_count(symbols)
         readings = runner.read(indicator, symbols, _today(home))
     rows = [_row(symbol, replace(reading, printed="")) for symbol, reading in readings.items()]
     rows.sort(key=lambda row: (row.value is None, -(row.value or 0), row.symbol))
@@ -208,7 +208,7 @@ def _tested(home: Home, indicator: Indicator, wanted: list[str]) -> tuple[Indica
     with _history(home, wanted, _TEST_SYMBOLS) as (runner, symbols):
         readings = _latest_days(runner, indicator, symbols, _today(home), _TEST_DAYS)
     for symbol, reading in readings:
-        if reading.at_fault and isinstance(reading.value, Unavailable):
+        if reading.code_failed and isinstance(reading.value, Unavailable):
             message = f"{reading.value.reason} (on {symbol}, up to {reading.last_bar}); nothing was installed"
             raise BadInput(message, code="invalid_indicator")
     values = [reading.value for _, reading in readings if not isinstance(reading.value, Unavailable)]
@@ -219,24 +219,19 @@ def _tested(home: Home, indicator: Indicator, wanted: list[str]) -> tuple[Indica
 
 @contextmanager
 def _history(home: Home, wanted: list[str], default_max: int | None = None) -> Iterator[tuple["Runner", list[str]]]:
-    """The bars are those that a tick would see, and no cache is written."""
+    """A runner over the bars that a tick would see, and the symbols to run it on. No cache is written."""
     from cortex_cli.indicators.runner import Runner
     from cortex_cli.indicators.sandbox import Sandbox
 
     profile = valid_profile(home.profile_file())
     market = Market(home, profile, MemoryStore(home.store))
     with market.resources:
-        symbols = list(dict.fromkeys(wanted)) or _default_symbols(home, profile)[:default_max]
+        files = BarFiles(home.path(profile.paths.prices_dir), profile.paths.prices_date_order)
+        symbols = list(dict.fromkeys(wanted)) or (files.symbols() or named_symbols(profile))[:default_max]
         yield Runner(market.history, Sandbox()), symbols
 
 
-def _default_symbols(home: Home, profile: Profile) -> list[str]:
-    named = {symbol for each in (*profile.entry.rules, *profile.sources) for symbol in getattr(each, "symbols", ())}
-    named.update(seed.symbol for seed in profile.paper.seed_positions)
-    return BarFiles(home.path(profile.paths.prices_dir), profile.paths.prices_date_order).symbols() or sorted(named)
-
-
-def _require(symbols: list[str]) -> None:
+def _check_symbol_count(symbols: list[str]) -> None:
     if not symbols:
         raise BadInput("paths.pricesDir has no price files and the profile names no symbols; name some")
     if len(symbols) > SYMBOLS_MAX:
@@ -245,7 +240,7 @@ def _require(symbols: list[str]) -> None:
 
 def _latest_days(
     runner: "Runner", indicator: Indicator, symbols: list[str], today: date, days: int
-) -> list[tuple[str, "Reading"]]:
+) -> list[tuple[str, "IndicatorReading"]]:
     """Each symbol's readings, newest first, for as long as its history reaches."""
     readings, pending = [], {today: symbols} if symbols else {}
     for _ in range(days):
@@ -253,7 +248,7 @@ def _latest_days(
         for day, batch in batches.items():
             for symbol, reading in runner.read(indicator, batch, day).items():
                 readings.append((symbol, reading))
-                if reading.last_bar and not reading.at_fault:
+                if reading.last_bar and not reading.code_failed:
                     pending.setdefault(reading.last_bar, []).append(symbol)
     return sorted(readings, key=lambda each: each[0])
 
@@ -264,9 +259,9 @@ def _view(each: Indicator) -> IndicatorView:
     )
 
 
-def _row(symbol: str, reading: "Reading") -> Row:
+def _row(symbol: str, reading: "IndicatorReading") -> ReadingView:
     value = reading.value
-    return Row(
+    return ReadingView(
         symbol=symbol,
         last_bar=reading.last_bar,
         value=None if isinstance(value, Unavailable) else value,

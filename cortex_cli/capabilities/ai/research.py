@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import Field, field_validator
 
 from cortex_cli.app.home import Home
-from cortex_cli.app.research.backend import readiness
+from cortex_cli.app.research.backend import why_not_ready
 from cortex_cli.app.settings import active_profile
 from cortex_cli.capabilities.base import Data, Input, Output, Positional
 from cortex_cli.domain.calendar import trading_date
@@ -110,7 +110,7 @@ def _request(args: StartInput, today: dt.date) -> Request:
 def start(home: Home, args: StartInput) -> Started:
     """Queue a long analysis of one symbol and return at once. `cortex research work` runs it."""
     profile, request = _valid_profile(home), _request(args, trading_date(home.clock.now()))
-    problem = readiness(home, profile)
+    problem = why_not_ready(home, profile)
     warnings = [f"the run will fail as things stand: {problem}"] if problem else []
     if any(each not in request.analysts for each in args.analysts):
         warnings.append("crypto has no fundamentals, so that analyst is left out")
@@ -269,7 +269,7 @@ class ResearchCapabilities(Output):
 def capabilities(home: Home, args: Input) -> ResearchCapabilities:
     """Show the backend and whether it can run, the choices that `start` takes, and the limits."""
     profile = _valid_profile(home)
-    problem = readiness(home, profile)
+    problem = why_not_ready(home, profile)
     return ResearchCapabilities(
         backend=profile.research.backend,
         ready=problem is None,

@@ -12,6 +12,7 @@ from pydantic import Field
 from cortex_cli.adapters.files.bar_table import PLAIN_HEADER
 from cortex_cli.adapters.files.bars import BarFiles
 from cortex_cli.app.home import Home
+from cortex_cli.app.market import named_symbols
 from cortex_cli.app.settings import valid_profile
 from cortex_cli.app.wiring import Adapters
 from cortex_cli.capabilities.base import Data, Input, Output, Positional
@@ -65,7 +66,9 @@ def prices_fetch(home: Home, args: FetchInput) -> FetchedPrices:
     """Save split-adjusted daily bars as SYMBOL.csv in paths.pricesDir, keeping the days that are already there."""
     profile = valid_profile(home.profile_file())
     result = FetchedPrices(provider=args.provider or _own_provider(profile))
-    symbols = list(dict.fromkeys(args.symbols)) or _named_symbols(profile)
+    symbols = list(dict.fromkeys(args.symbols)) or named_symbols(profile)
+    if not symbols:
+        raise BadInput("the profile names no symbols; name some, as in `cortex prices fetch AAPL MSFT`")
     today = trading_date(home.clock.now())
     last = min(args.to or today, today - DAY)
     first = args.from_ or max(_EARLIEST + _DEFAULT_SPAN, last) - _DEFAULT_SPAN
@@ -101,16 +104,8 @@ def _own_provider(profile: Profile) -> str:
     raise BadInput(f"the profile takes no prices from a service; give --provider, one of {', '.join(_REMOTE)}")
 
 
-def _named_symbols(profile: Profile) -> list[str]:
-    symbols = {symbol for each in (*profile.entry.rules, *profile.sources) for symbol in getattr(each, "symbols", ())}
-    symbols.update(seed.symbol for seed in profile.paper.seed_positions)
-    if not symbols:
-        raise BadInput("the profile names no symbols; name some, as in `cortex prices fetch AAPL MSFT`")
-    return sorted(symbols)
-
-
 def _span(files: BarFiles, symbol: str, first: date, last: date) -> tuple[date, date]:
-    """The days already saved are fetched again, so that a split since then reaches all of them."""
+    """The days to fetch. They include those already saved, so that all are adjusted for any new split."""
     old = files.series(symbol)
     return (max(_EARLIEST, min(first, old.days[0])), max(last, old.days[-1])) if old else (first, last)
 
@@ -143,7 +138,7 @@ def _save(files: BarFiles, path: Path, symbol: str, fetched: list[Bar], wanted: 
 
 
 def _same_scale(old: dict[date, Bar], new: dict[date, Bar]) -> bool:
-    """Judged at both ends of the days that they share. With none shared, nothing shows that they fit."""
+    """Whether the closes agree at both ends of the days in common. False if there are no such days."""
     ratios = [old[day].close / new[day].close for day in sorted(old.keys() & new.keys())]
     return bool(ratios) and all(abs(median(end) - 1) < _SAME_SCALE for end in (ratios[:3], ratios[-3:]))
 

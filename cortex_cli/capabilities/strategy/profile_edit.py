@@ -20,7 +20,7 @@ from cortex_cli.app.settings import (
 from cortex_cli.app.valid_profile import parse_valid_profile, standard_checks
 from cortex_cli.capabilities.base import Input, Output
 from cortex_cli.capabilities.strategy.reference import FieldView, field_views
-from cortex_cli.capabilities.strategy.validate import ValidationView, judge, summarize
+from cortex_cli.capabilities.strategy.validate import ValidationView, summarize, validate_in_home
 from cortex_cli.domain.errors import BadInput, CortexError, Refused
 from cortex_cli.profile.edit import rewritten, with_changes
 from cortex_cli.profile.embedded import unscrubbed
@@ -37,7 +37,7 @@ JsonObject = Annotated[
 
 
 @dataclass(frozen=True, slots=True)
-class Written:
+class ProfileFile:
     path: Path
     text: str
     data: dict[str, Any]
@@ -56,12 +56,12 @@ def _is_json(path: Path) -> bool:
     return path.suffix.lower() == ".json"
 
 
-def _written(home: Home) -> Written:
-    """An invalid file is for a person to mend, since what it was allowed to reach can no longer be told."""
+def _read_file(home: Home) -> ProfileFile:
+    """The profile file. Raises if it is invalid, since an edit's protected keys could not be compared with it."""
     path = home.profile_file()
     text = read_profile_text(path)
     profile = parse_valid_profile(text, path)
-    return Written(path, text, parse(text, as_json=_is_json(path)).data, profile)
+    return ProfileFile(path, text, parse(text, as_json=_is_json(path)).data, profile)
 
 
 class ProfileView(Output):
@@ -76,13 +76,13 @@ class ProfileView(Output):
 def get(home: Home, args: Input) -> ProfileView:
     """Read the strategy: the profile as data and in English, the fields that rule cards can test, and the revision that
     saving needs."""
-    written = _written(home)
+    file = _read_file(home)
     return ProfileView(
-        revision=written.revision,
-        profile=written.data,
-        effective=written.profile.as_data(),
-        english=describe(written.profile),
-        fields=field_views(written.profile),
+        revision=file.revision,
+        profile=file.data,
+        effective=file.profile.as_data(),
+        english=describe(file.profile),
+        fields=field_views(file.profile),
         warnings=active_profile(home).warnings,
     )
 
@@ -92,24 +92,20 @@ class Draft(Input):
     profile: JsonObject | None = Field(None, description="A whole profile to start from instead of the saved one.")
 
 
-def _vet(home: Home, written: Written, draft: Draft) -> tuple[str, Validation]:
+def _validate_draft(home: Home, file: ProfileFile, draft: Draft) -> tuple[str, Validation]:
     """The new text and its validation. Protected keys are checked first, since validating reads the sources."""
-    data = with_changes(written.data if draft.profile is None else draft.profile, draft.changes)
-    data = unscrubbed(data, written.data)
+    data = with_changes(file.data if draft.profile is None else draft.profile, draft.changes)
+    data = unscrubbed(data, file.data)
 
     def checks(profile: Profile) -> list[Any]:
-        return [*standard_checks(profile), *protected_changes(written.profile, profile)]
+        return [*standard_checks(profile), *protected_changes(file.profile, profile)]
 
     validation = validate_text(json.dumps(data), "the draft.json", checks)
     if validation.profile is None:
         validation.file, validation.findings = "the draft", [each.without_line() for each in validation.findings]
         return "", validation
-    text = (
-        written.text
-        if data == written.data
-        else rewritten(written.text, written.data, data, as_json=_is_json(written.path))
-    )
-    final = judge(home, text, str(written.path), offline=True)
+    text = file.text if data == file.data else rewritten(file.text, file.data, data, as_json=_is_json(file.path))
+    final = validate_in_home(home, text, str(file.path), offline=True)
     if final.profile is not None and final.profile != validation.profile:
         raise BadInput(
             "this edit cannot be written into the file faithfully, perhaps for a YAML alias; edit it by hand"
@@ -119,8 +115,8 @@ def _vet(home: Home, written: Written, draft: Draft) -> tuple[str, Validation]:
 
 def check(home: Home, args: Draft) -> ValidationView:
     """Validate an edit of the strategy without saving it: every error, and the changes that loosen risk."""
-    written = _written(home)
-    return summarize(_vet(home, written, args)[1], written.profile)
+    file = _read_file(home)
+    return summarize(_validate_draft(home, file, args)[1], file.profile)
 
 
 class SaveInput(Draft):
@@ -136,14 +132,14 @@ class Saved(ValidationView):
 def save(home: Home, args: SaveInput) -> Saved:
     """Validate and save an edit of the strategy, keeping a YAML file's comments. It applies at the next tick; a live
     book buys nothing until a person arms it again."""
-    _written(home)
+    _read_file(home)
     with home.store.exclusive("profile save"):
-        written = _written(home)
-        _require_revision(args, written.revision)
-        text, validation = _vet(home, written, args)
+        file = _read_file(home)
+        _require_revision(args, file.revision)
+        text, validation = _validate_draft(home, file, args)
         if validation.profile is None:
             raise BadInput(validation.explain(), code="invalid_profile")
-        old, new = written.profile, validation.profile
+        old, new = file.profile, validation.profile
         modes = ((old.execution, new.execution), (old.exit_execution, new.exit_execution))
         if any(after == "auto" != before for before, after in modes) and not args.confirm_auto:
             raise Refused(
@@ -152,12 +148,12 @@ def save(home: Home, args: SaveInput) -> Saved:
         _refuse_resuming_buys(home, old, new)
         result = summarize(validation, old)
         record_settings(home, home.store, active_profile(home))
-        _commit(home, written, text, args)
+        _commit(home, file, text, args)
     return Saved(**dict(result), revision=_revision(text), notes=active_profile(home).warnings)
 
 
 def _refuse_resuming_buys(home: Home, old: Profile, new: Profile) -> None:
-    """An edit, `execution: off` above all, stops an armed book's buys. Undoing it would start them with no `arm`."""
+    """Refuse to restore the armed profile after an edit, as that would restart live buys without `arm`."""
     if (armed := active_profile(home).armed_as) is None:
         return
     ignored = dict.fromkeys(NO_BEARING_ON_LIVE_TRADING)
@@ -172,17 +168,17 @@ def _require_revision(args: SaveInput, revision: str) -> None:
         raise Refused("the profile has changed since that revision; read it again", code="stale_revision")
 
 
-def _commit(home: Home, written: Written, text: str, args: SaveInput) -> None:
-    """The author is noted first, so that whichever command records the edit can name them, even after a kill."""
-    path = written.path.resolve()
+def _commit(home: Home, file: ProfileFile, text: str, args: SaveInput) -> None:
+    """Write the file and log the edit. The author is stored first, so that they are still named after a kill."""
+    path = file.path.resolve()
     with home.store.transaction() as transaction:
-        transaction.edit(SETTINGS).author_of = (digest_of(written.path, text), home.actor)
+        transaction.edit(SETTINGS).author_of = (digest_of(file.path, text), home.actor)
     _require_revision(args, _revision(read_profile_text(path)))
     _replace_keeping_mode(path, text)
     try:
         record_settings(home, home.store, active_profile(home))
     except CortexError:
-        _replace_keeping_mode(path, written.text)
+        _replace_keeping_mode(path, file.text)
         raise
 
 

@@ -1,4 +1,4 @@
-"""What a profile can say, and what this one does say."""
+"""Reference commands: rule fields, the JSON Schema, rule templates and the profile in English."""
 
 from collections.abc import Iterable
 from contextlib import suppress

@@ -32,7 +32,7 @@ from cortex_cli.replay.inputs import LONG_WEEKEND, ReplayInput
 from cortex_cli.replay.run import Days, Outcome, Replay, as_replayed, sessions_between
 from cortex_cli.replay.sweep import on_all_cores, variants
 from cortex_cli.report.chart import chart
-from cortex_cli.report.page import Page, check_target, save
+from cortex_cli.report.page import ReportPage, check_target, save
 
 _RANKED_BY = {
     "return": "return_pct",
@@ -178,7 +178,7 @@ def _warnings(all_inputs: list[ReplayInput], outcome: Outcome, days: Days) -> li
 def _write_report(home: Home, result: Replayed, profile: Profile, path: Path) -> None:
     learn_secrets(home, profile)
     drawn = chart(float(result.summary.starting_cash), [(each.day, float(each.equity)) for each in result.equity])
-    save(Page(drawn, result.summary, result.trades, describe(as_replayed(profile)), replay=result), path)
+    save(ReportPage(drawn, result.summary, result.trades, describe(as_replayed(profile)), replay=result), path)
 
 
 def _run(
@@ -216,7 +216,7 @@ def _sweep(
         later = _run(profile, inputs, Days(holdout, days.last), args)[0] if holdout else None
         return Choice(settings=settings, summary=summary, holdout=later)
 
-    def merit(index: int) -> Decimal:
+    def score(index: int) -> Decimal:
         summary = results[index].summary
         figure: Decimal | None = getattr(summary, _RANKED_BY[args.rank_by])
         if figure is None:
@@ -230,7 +230,7 @@ def _sweep(
             results.append(choice)
             advance()
     order = sorted(
-        range(len(results)), key=lambda index: (merit(index), results[index].summary.final_equity), reverse=True
+        range(len(results)), key=lambda index: (score(index), results[index].summary.final_equity), reverse=True
     )
     return [results[index] for index in order], choices[order[0]][1]
 
@@ -248,7 +248,7 @@ def _benchmark(bars: BarFiles, symbol: str, first: date, last: date) -> Benchmar
 
 
 def _failed_thresholds(summary: Summary, args: ReplayArgs) -> list[str]:
-    """A figure that cannot be worked out fails its threshold."""
+    """A message for each threshold that is missed. A figure that is unknown counts as a miss."""
     failed = []
     for flag, name in _THRESHOLDS.items():
         limit, actual = getattr(args, flag), getattr(summary, name)

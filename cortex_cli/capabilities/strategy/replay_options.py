@@ -42,9 +42,9 @@ def open_input(home: Home, profile: Profile, args: HistoryArgs, bars: BarFiles) 
     return inputs
 
 
-def span(all_inputs: list[ReplayInput], args: HistoryArgs, *, bullish_only: bool = True) -> tuple[date, date]:
+def span(all_inputs: list[ReplayInput], args: HistoryArgs) -> tuple[date, date]:
     """The days asked for, within those that have prices."""
-    series = [each for inputs in all_inputs for each in inputs.priced(bullish_only=bullish_only).values()]
+    series = [each for inputs in all_inputs for each in inputs.priced().values()]
     if not series:
         missing = sorted({symbol for inputs in all_inputs for symbol in inputs.unpriced(date.min, date.max)})
         faults = filter(None, map(all_inputs[0].bars.fault, missing))

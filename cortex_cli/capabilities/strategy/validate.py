@@ -72,7 +72,7 @@ def validate(home: Home, args: ValidateInput) -> ValidationView:
     old = valid_profile(args.against) if args.against else None
     try:
         path = args.file or home.profile_file()
-        validation = judge(home, read_profile_text(path), str(path), offline=args.offline)
+        validation = validate_in_home(home, read_profile_text(path), str(path), offline=args.offline)
     except BadInput as error:
         validation = Validation("", findings=[Finding((), error.message)])
     result = summarize(validation, old)
@@ -82,8 +82,8 @@ def validate(home: Home, args: ValidateInput) -> ValidationView:
     return result
 
 
-def judge(home: Home, text: str, file: str, *, offline: bool) -> Validation:
-    """The checks that every tick makes, and those that look at this home and its credentials."""
+def validate_in_home(home: Home, text: str, file: str, *, offline: bool) -> Validation:
+    """Validate a profile with the checks of every tick, plus those that read this home's files and credentials."""
 
     def checks(profile: Profile) -> Iterator[Finding]:
         yield from standard_checks(profile)
@@ -148,7 +148,7 @@ def _plugin_faults(profile: Profile) -> Iterator[Finding]:
 
 
 def _missing_indicators(home: Home, profile: Profile) -> Iterator[Finding]:
-    """Ticks do not make this check: a removed indicator fails its own constraints, not the whole profile."""
+    """Rules that name an indicator which is not installed. Ticks skip this check, and fail only those rules."""
     for index, card in enumerate(profile.entry.rules):
         for position, constraint in enumerate(card.constraints):
             if not constraint.field.startswith(PREFIX):
@@ -160,7 +160,7 @@ def _missing_indicators(home: Home, profile: Profile) -> Iterator[Finding]:
 
 
 def _unseen_fields(home: Home, profile: Profile) -> Iterator[Finding]:
-    """A source with undeclared columns may bring any field, so a typo shows only as a field that no row has."""
+    """Warn of fields that no row has. If a source does not declare its columns, that is the only sign of a typo."""
     catalog, seen = field_catalog(profile), dict[str, set[str]]()
     for index, card in enumerate(profile.entry.rules):
         sources = [source for source in profile.sources if card.source in (None, source.label)]

@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field
 
 from cortex_cli.capabilities.base import Data, Output
 from cortex_cli.capabilities.views.records import OrderView, ProposalView
-from cortex_cli.desk.findings import Finding
+from cortex_cli.desk.findings import AuditFinding
 from cortex_cli.domain.errors import ExitCode
 from cortex_cli.domain.money import Amount, cents
 
@@ -44,8 +44,8 @@ class AuditReport(Safety, Versioned):
     ok: bool
     symbol: str | None
     mode: str | None
-    errors: list[Finding]
-    warnings: list[Finding]
+    errors: list[AuditFinding]
+    warnings: list[AuditFinding]
     accepted_families: list[str]
     rejected_families: list[str]
     accepted_endpoints: list[str]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from cortex_cli.cli.output import Attention, Block, Problem, Table, Verbatim
+from cortex_cli.cli.output import Attention, Block, Problem, TextTable, Verbatim
 from cortex_cli.cli.render.figures import figure_rows, side_by_side, tallies
 from cortex_cli.cli.render.shared import event_lines, money, proposal_blocks, trade_table, warning_lines
 from cortex_cli.domain.money import plain
@@ -38,23 +38,23 @@ def _shares(position: PositionView) -> str:
     return plain(position.shares) + (f" ({plain(position.managed_shares)} managed)" if is_mixed else "")
 
 
-def _cover(position: PositionView) -> str:
+def _broker_stop(position: PositionView) -> str:
     stop, uncovered = position.broker_stop, position.uncovered_shares
     parts = [f"{plain(stop.shares)} at {money(stop.price)}"] if stop else []
     return ", ".join(parts + ([f"{plain(uncovered)} NOT COVERED"] if uncovered else [])) or "-"
 
 
-def _position_table(positions: list[PositionView], *, broker_stops: bool = False) -> Table:
+def _position_table(positions: list[PositionView], *, broker_stops: bool = False) -> TextTable:
     rows = [
         (
             *(each.symbol, _shares(each), money(each.cost_basis), money(each.price)),
             *(money(each.unrealized_pnl), money(each.high_water_mark), _nearest_exit(each)),
-            *([_cover(each)] if broker_stops else []),
+            *([_broker_stop(each)] if broker_stops else []),
         )
         for each in positions
     ]
     headings = ["Symbol", ">Shares", ">Cost", ">Price", ">P&L", ">Peak", "Nearest exit"]
-    return Table(headings + (["Stop at broker"] if broker_stops else []), rows)
+    return TextTable(headings + (["Stop at broker"] if broker_stops else []), rows)
 
 
 def positions(result: Positions) -> Iterator[Block]:
@@ -73,7 +73,7 @@ def status(result: Status) -> Iterator[Block]:
     yield ""
     age = f"{wall_clock(result.as_of)} ({duration(result.now - result.as_of)} ago)" if result.as_of else "no tick yet"
     figures = (money(result.equity), money(result.cash), money(result.day_pnl), str(result.open_orders), age)
-    yield Table((">Equity", ">Cash", ">Day P&L", ">Open orders", "As of"), [figures])
+    yield TextTable((">Equity", ">Cash", ">Day P&L", ">Open orders", "As of"), [figures])
     yield ""
     yield _position_table(result.positions, broker_stops=result.broker_stops) if result.positions else "No positions."
     yield ""

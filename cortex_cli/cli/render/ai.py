@@ -6,14 +6,14 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from cortex_cli.cli.output import Attention, Block, Problem, Table, Verbatim
+from cortex_cli.cli.output import Attention, Block, Problem, TextTable, Verbatim
 from cortex_cli.cli.render.shared import money, proposal_blocks, warning_lines
 from cortex_cli.domain.money import plain
 from cortex_cli.domain.times import wall_clock
 
 if TYPE_CHECKING:
     from cortex_cli.capabilities.ai.calls import Capabilities
-    from cortex_cli.capabilities.ai.indicator import Changed, Checked, Indicators, Readings, Row
+    from cortex_cli.capabilities.ai.indicator import Changed, Checked, Indicators, Readings, ReadingView
     from cortex_cli.capabilities.ai.research import (
         Deleted,
         ResearchCapabilities,
@@ -73,7 +73,7 @@ def research_list(page: Runs) -> Iterator[Block]:
         (run.run_id, wall_clock(run.created_at), run.symbol, str(run.date), run.depth, run.status, _rating(run))
         for run in page.runs
     ]
-    yield Table(("Run", "Queued", "Symbol", "As of", "Depth", "Status", "Rating"), rows) if rows else "No runs."
+    yield TextTable(("Run", "Queued", "Symbol", "As of", "Depth", "Status", "Rating"), rows) if rows else "No runs."
     if page.next_offset is not None:
         yield f"There are more: --offset {page.next_offset}"
     yield from (Problem(f"warning: {warning}") for warning in page.warnings)
@@ -135,7 +135,7 @@ def _orders(orders: Sequence[PaperOrder]) -> Iterator[Block]:
         for each in orders
     ]
     if rows:
-        yield Table(("Paper order", "Side", "Symbol", ">Shares", ">Price", "Status"), rows)
+        yield TextTable(("Paper order", "Side", "Symbol", ">Shares", ">Price", "Status"), rows)
 
 
 def agent_submit(result: Submission) -> Iterator[Block]:
@@ -161,7 +161,7 @@ def agent_account(result: PaperAccount) -> Iterator[Block]:
         for each in result.open_positions
     ]
     if rows:
-        yield Table(("Symbol", ">Shares", ">Cost", ">Price", "Exits"), rows)
+        yield TextTable(("Symbol", ">Shares", ">Cost", ">Price", "Exits"), rows)
     if result.open_proposals:
         yield from proposal_blocks(result.open_proposals)
     yield from _orders(result.recent_paper_orders)
@@ -169,7 +169,7 @@ def agent_account(result: PaperAccount) -> Iterator[Block]:
 
 def indicator_list(result: Indicators) -> Iterator[Block]:
     rows = [(each.field, each.type, str(each.bars), each.hash[:12], each.about) for each in result.indicators]
-    yield Table(("Field", "Type", ">Bars", "Hash", "About"), rows) if rows else "No indicator is installed."
+    yield TextTable(("Field", "Type", ">Bars", "Hash", "About"), rows) if rows else "No indicator is installed."
 
 
 def indicator_validate(result: Checked) -> Iterator[Block]:
@@ -177,7 +177,7 @@ def indicator_validate(result: Checked) -> Iterator[Block]:
     yield f"{each.name}.py is valid: a {each.type} from {each.bars} bar(s). {_CHANGES[result.change]}"
 
 
-def _value(row: Row) -> str:
+def _value(row: ReadingView) -> str:
     if row.value is None:
         return "failed" if row.failed else "-"
     return str(row.value).lower() if isinstance(row.value, bool) else f"{row.value:.10g}"
@@ -185,7 +185,7 @@ def _value(row: Row) -> str:
 
 def indicator_run(result: Readings) -> Iterator[Block]:
     rows = [(row.symbol, str(row.last_bar or "-"), _value(row), row.reason or "") for row in result.rows]
-    yield Table(("Symbol", "Last bar", f">{result.indicator.field}", "Reason"), rows)
+    yield TextTable(("Symbol", "Last bar", f">{result.indicator.field}", "Reason"), rows)
 
 
 def indicator_test(result: Readings) -> Iterator[Block]:
@@ -204,7 +204,7 @@ indicator_remove = indicator_install
 
 def capabilities(result: Capabilities) -> Iterator[Block]:
     rows = [(each.id, str(each.version), each.effect, each.title) for each in result.capabilities]
-    yield Table(("ID", ">Version", "Effect", "Title"), rows)
+    yield TextTable(("ID", ">Version", "Effect", "Title"), rows)
     yield from (Problem(f"problem: {problem}") for problem in result.problems)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import TYPE_CHECKING
 
-from cortex_cli.cli.output import Block, Table
+from cortex_cli.cli.output import Block, TextTable
 from cortex_cli.cli.render.shared import money
 
 if TYPE_CHECKING:
@@ -38,9 +38,9 @@ def figure_rows(figures: Performance) -> dict[str, str]:
     }
 
 
-def side_by_side(columns: Mapping[str, Mapping[str, str]]) -> Table:
+def side_by_side(columns: Mapping[str, Mapping[str, str]]) -> TextTable:
     names = next(iter(columns.values()))
-    return Table(
+    return TextTable(
         ("", *(f">{heading}" for heading in columns)),
         [(name, *(each[name] for each in columns.values())) for name in names],
     )
@@ -50,7 +50,7 @@ def tallies(figures: Performance) -> Iterator[Block]:
     for heading, groups in (("Entry card", figures.by_entry_card), ("Exit rule", figures.by_exit_rule)):
         if groups:
             rows = [(name, str(each.trades), str(each.wins), money(each.pnl)) for name, each in groups.items()]
-            yield from ("", Table((heading, ">Trades", ">Wins", ">P&L"), rows))
+            yield from ("", TextTable((heading, ">Trades", ">Wins", ">P&L"), rows))
 
 
 def chart(values: Sequence[Decimal]) -> Iterator[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from cortex_cli.cli.output import Attention, Block, Table, Verbatim
+from cortex_cli.cli.output import Attention, Block, TextTable, Verbatim
 from cortex_cli.cli.render.shared import event_lines, money, trade_table
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def connect(result: Connections) -> Iterator[Block]:
     if result.message:
         yield result.message
     else:
-        yield Table(("Service", "Credential"), [(each.name, each.origin or "none") for each in result.connections])
+        yield TextTable(("Service", "Credential"), [(each.name, each.origin or "none") for each in result.connections])
 
 
 connections = connect
@@ -74,7 +74,7 @@ def prices_fetch(result: FetchedPrices) -> Iterator[Block]:
     yield f"Saved daily bars of {len(result.saved)} symbol(s) from {result.provider}."
     if result.saved:
         rows = [[each.symbol, str(each.rows), str(each.first), str(each.last), each.file] for each in result.saved]
-        yield Table(["Symbol", ">Rows", "First", "Last", "File"], rows)
+        yield TextTable(["Symbol", ">Rows", "First", "Last", "File"], rows)
     yield from (f"{each.symbol}: {note}" for each in result.saved for note in each.notes)
     yield from (f"Not saved: {failure}" for failure in result.failures)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import TYPE_CHECKING
 
-from cortex_cli.cli.output import Attention, Block, Table
+from cortex_cli.cli.output import Attention, Block, TextTable
 from cortex_cli.domain.money import cents, dollars, plain
 from cortex_cli.domain.times import wall_clock
 
@@ -34,11 +34,11 @@ def proposal_blocks(proposals: Sequence[ProposalView]) -> Iterator[Block]:
         )
         for each in proposals
     ]
-    yield Table(("ID", "Action", "Symbol", ">Shares", ">Price", "Status", "Expires", "Why"), rows)
+    yield TextTable(("ID", "Action", "Symbol", ">Shares", ">Price", "Status", "Expires", "Why"), rows)
     yield from (f"  {each.confirm_command}" for each in proposals if each.confirm_command)
 
 
-def trade_table(trades: Sequence[TradeView]) -> Table:
+def trade_table(trades: Sequence[TradeView]) -> TextTable:
     rows = [
         (
             *(each.symbol, plain(each.shares), wall_clock(each.entry_at), money(each.entry_price)),
@@ -46,7 +46,7 @@ def trade_table(trades: Sequence[TradeView]) -> Table:
         )
         for each in trades
     ]
-    return Table(("Symbol", ">Shares", "Entered", ">At", "Exited", ">At", "Rule", ">P&L"), rows)
+    return TextTable(("Symbol", ">Shares", "Entered", ">At", "Exited", ">At", "Rule", ">P&L"), rows)
 
 
 def event_lines(events: Sequence[EventView]) -> Iterator[Block]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from cortex_cli.cli.output import Attention, Block, Problem, Table, Verbatim
+from cortex_cli.cli.output import Attention, Block, Problem, TextTable, Verbatim
 from cortex_cli.cli.render.figures import chart, figure_rows, number, side_by_side, tallies
 from cortex_cli.cli.render.shared import counted, money, warning_lines
 from cortex_cli.domain.fields import PERIOD_MAX
@@ -65,7 +65,7 @@ def profile_save(result: Saved) -> Iterator[Block]:
 def fields(result: Fields) -> Iterator[Block]:
     if not result.markdown:
         rows = [(each.group, each.name, each.type, each.description) for each in result.fields]
-        yield Table(("Group", "Field", "Type", "Meaning"), rows)
+        yield TextTable(("Group", "Field", "Type", "Meaning"), rows)
         return
     yield Verbatim(_INTRODUCTION)
     for group, members in groupby(result.fields, lambda each: each.group):
@@ -86,7 +86,7 @@ def strategy(result: Strategy) -> Iterator[Block]:
 
 def template(result: Templates) -> Iterator[Block]:
     if len(result.templates) > 1:
-        yield Table(("Name", "Does", "Needs"), [(each.name, each.about, each.needs) for each in result.templates])
+        yield TextTable(("Name", "Does", "Needs"), [(each.name, each.about, each.needs) for each in result.templates])
         return
     (chosen,) = result.templates
     card = chosen.card
@@ -123,7 +123,7 @@ def _sweep(choices: list[Choice]) -> Iterator[Block]:
         (str(rank), *map(json.dumps, each.settings.values()), *_brief(each.summary), *_brief(each.holdout))
         for rank, each in enumerate(choices[:_CHOICES_SHOWN], 1)
     ]
-    yield Table([f">{heading}" for heading in headings], rows)
+    yield TextTable([f">{heading}" for heading in headings], rows)
     if len(choices) > _CHOICES_SHOWN:
         yield f"({len(choices) - _CHOICES_SHOWN} more with --json)"
     if holdout:
@@ -162,7 +162,9 @@ def scorecard(result: Scorecard) -> Iterator[Block]:
         for group in result.groups
         for index, score in enumerate(group.horizons)
     ]
-    yield Table((result.by, ">Days", ">Signals", ">Mean", ">Median", ">Hit rate", ">95% interval of the mean"), rows)
+    yield TextTable(
+        (result.by, ">Days", ">Signals", ">Mean", ">Median", ">Hit rate", ">95% interval of the mean"), rows
+    )
     yield ""
     yield "From the first open after each signal to the close of that many sessions. A bearish signal gains on a fall."
     yield "Signals close together are not independent, so the true intervals are wider."
@@ -186,4 +188,4 @@ def portfolios(result: Portfolios) -> Iterator[Block]:
         for each in result.portfolios
     ]
     headings = (">ID", "Name", "Status", ">Open", ">Win rate", ">Return", "Followed")
-    yield Table(headings, rows) if rows else "No portfolios."
+    yield TextTable(headings, rows) if rows else "No portfolios."

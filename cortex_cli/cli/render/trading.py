@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from cortex_cli.cli.output import Attention, Block, Problem, Table
+from cortex_cli.cli.output import Attention, Block, Problem, TextTable
 from cortex_cli.cli.render.shared import money, proposal_blocks
 from cortex_cli.domain.events import Event
 from cortex_cli.domain.money import plain
@@ -81,7 +81,7 @@ def orders(result: Orders) -> Iterator[Block]:
         for each in result.orders
     ]
     headings = ("ID", "Sent", "Action", "Symbol", ">Shares", "Status", ">Filled", ">At", "Note")
-    yield Table(headings, rows) if rows else "No orders."
+    yield TextTable(headings, rows) if rows else "No orders."
 
 
 def arm(result: Arming) -> Iterator[Block]:

@@ -17,7 +17,7 @@ _CONCEPTS = (
 
 
 def reported(api: EdgarApi, symbol: str, day: date) -> dict[str, Any]:
-    """By filing date, not by period: a quarter is reported weeks after it ends, and may be restated years later."""
+    """The figures filed by `day`. A quarter is filed weeks after it ends, and may be restated years later."""
     company, facts = api.facts(symbol, _CONCEPTS)
     known = sorted((fact for fact in facts if day - SPAN <= fact.end and fact.filed <= day), key=lambda f: f.filed)
     latest = {(fact.end, fact.start or fact.end, fact.concept, fact.unit): fact for fact in known}

@@ -7,7 +7,7 @@ from cortex_cli.adapters.alpaca.api import AlpacaApi
 from cortex_cli.adapters.alpaca.news import articles
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.times import rfc3339
-from cortex_cli.research.evidence.dossier import us_stock
+from cortex_cli.research.evidence.record import us_stock
 from cortex_cli.research.job import Request
 
 SPAN = timedelta(days=14)

@@ -10,7 +10,7 @@ from cortex_cli.adapters.files.bar_table import BarTable, read_plain
 from cortex_cli.adapters.files.bars import BarFiles
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.market import Bar
-from cortex_cli.research.evidence.dossier import file_name, us_stock
+from cortex_cli.research.evidence.record import file_name, us_stock
 from cortex_cli.research.job import Request
 from cortex_cli.strategy.cards import Unavailable
 from cortex_cli.strategy.indicators import indicators
@@ -24,7 +24,7 @@ _INDICATORS = (
 
 
 def bars_from_files(folder: Path, date_order: str | None, request: Request, before: date) -> list[Bar]:
-    """A US stock is found as it is everywhere else. Any other symbol needs a file of its own name."""
+    """Bars from the price files. A symbol that is not a US stock must have a file named after it."""
     if symbol := us_stock(request):
         files = BarFiles(folder, date_order)
         if fault := files.fault(symbol):

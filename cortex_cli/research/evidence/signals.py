@@ -19,7 +19,7 @@ _SHOWN = ("source", "type", "direction", "strength", "confidence")
 def received(
     events: Iterable[dict[str, Any]], symbol: str, cutoff: datetime, ignored: Collection[str]
 ) -> list[dict[str, Any]]:
-    """By when each was received, since a source can stamp a signal with any time that it likes."""
+    """The signals received in the 30 days to `cutoff`. Their own timestamps are ignored, as a source can set any."""
     found: deque[dict[str, Any]] = deque(maxlen=SIGNALS_MAX)
     for event in events:
         data = event["data"]

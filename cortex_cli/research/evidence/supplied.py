@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.text import decode_text, drop_cut_character
-from cortex_cli.research.evidence.dossier import file_name
+from cortex_cli.research.evidence.record import file_name
 from cortex_cli.research.job import Analyst, Request
 
 ENTRIES_MAX = 5000

@@ -70,4 +70,4 @@ def test_a_plugins_tool_takes_no_file_at_any_depth(desk):
     listed = desk.run("capabilities", "--schemas")["capabilities"]
     added = listed[0] | {"id": "user.acme.export", "inputSchema": {"properties": properties, "$defs": models}}
     tool = tools_from([*listed, added], read_only=False)["user_acme_export"]
-    assert list(tool.input_schema["properties"]) == ["tree"]
+    assert list(tool.listing.input_schema["properties"]) == ["tree"]

@@ -1,4 +1,4 @@
-"""From the audit log, the book and the tick's own failure to the notices that are worth a person's attention."""
+"""Makes notices from the audit log, the book and a tick's own failure."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ from cortex_cli.profile.schema import Profile
 from cortex_cli.store.files import parse_line
 from cortex_cli.store.log import Log, stamp_of
 
-Dated = tuple[datetime, dict[str, Any]]
+TimedEvent = tuple[datetime, dict[str, Any]]
 _KINDS: dict[str, str] = {
     Event.PROPOSAL_CREATED: "proposals",
     Event.ORDER_FILLED: "fills",
@@ -37,15 +37,15 @@ _MARKS = tuple(f'"event":"{name}"'.encode() for name in _KINDS)
 
 
 def failure_notice(tick: str, error: Exception, now: datetime) -> Notice:
-    """Keyed like the alert that the same fault raises, so that it is told once."""
+    """The notice for a failed tick. It has the key of the alert for the same fault, so only one of them is sent."""
     code, message = (error.code, error.message) if isinstance(error, CortexError) else ("error", repr(error))
     if (tick, code) == ("manage", "service_failed"):
         code = "broker_unreadable"
     return Notice(f"{code}:", "faults", plain_text(f"{tick} failed: {message}"), now, urgent=True)
 
 
-def unseen_events(log: Log, outbox: Outbox, now: datetime) -> list[Dated]:
-    """Oldest first. Moves the cursor, which also follows a log that has been restored to an earlier point."""
+def unseen_events(log: Log, outbox: Outbox, now: datetime) -> list[TimedEvent]:
+    """The events after the cursor, oldest first. Moves the cursor to the log's end, even if that is backwards."""
     cursor, newest, events = outbox.cursor or 0, 0, []
     for line in log.backwards():
         if stamp := stamp_of(line):
@@ -65,8 +65,8 @@ def unseen_events(log: Log, outbox: Outbox, now: datetime) -> list[Dated]:
 
 
 @dataclass
-class News:
-    """Asking for notices also notes in the outbox that they have been given. `book` is None if it is unreadable."""
+class NoticeBuilder:
+    """Makes notices, and marks each in the outbox so that it is not repeated. `book` is None if it is unreadable."""
 
     home: Home
     profile: Profile
@@ -81,38 +81,38 @@ class News:
             if each.status is ProposalStatus.PENDING and (each.expires_at is None or each.expires_at > self.now)
         }
 
-    def from_log(self, events: list[Dated]) -> Iterator[Notice]:
+    def from_log(self, events: list[TimedEvent]) -> Iterator[Notice]:
         pending = self.pending()
         for at, event in events:
             name, data = event["event"], event["data"]
             if name == Event.PROPOSAL_CREATED:
                 if (proposal := pending.get(data.get("proposalId"))) and not self._reminds(proposal):
                     yield self._proposal(proposal)
-            elif self._is_news(name, data):
+            elif self._is_worth_sending(name, data):
                 text = narrate(name, data) + (f" by {data.get('rule')}" if name == Event.ORDER_FILLED else "")
                 kind = _KINDS[name]
                 yield Notice(f"seq:{event['seq']}", kind, plain_text(text), at, urgent=kind in ("faults", "halts"))
 
-    def _is_news(self, name: str, data: Mapping[str, Any]) -> bool:
+    def _is_worth_sending(self, name: str, data: Mapping[str, Any]) -> bool:
         symbol = data.get("symbol") or ""
         if name == Event.ALERT_RAISED:
-            return self.is_fresh(f"{data.get('kind')}:{symbol}")
+            return self.may_report(f"{data.get('kind')}:{symbol}")
         if name == Event.ORDER_REFUSED:
-            return self.is_fresh(f"refused:{data.get('action')}:{symbol}:{data.get('reason')}")
+            return self.may_report(f"refused:{data.get('action')}:{symbol}:{data.get('reason')}")
         if name == Event.ORDER_UPDATED:  # A rejected sale raises an alert of its own.
             is_rejected_buy = (data.get("status"), data.get("action")) == (OrderStatus.REJECTED, Action.BUY)
-            return is_rejected_buy and self.is_fresh(f"rejected:{symbol}")
+            return is_rejected_buy and self.may_report(f"rejected:{symbol}")
         if name == Event.DAY_CLOSED:
             try:
-                return self._is_unsummarised(date.fromisoformat(str(data.get("date"))))
+                return self._claim_summary(date.fromisoformat(str(data.get("date"))))
             except ValueError:
                 return False
         return True
 
-    def is_fresh(self, fault: str) -> bool:
-        return self.outbox.may_say(fault, self.now, minutes(self.profile.notify.repeat_minutes))
+    def may_report(self, fault: str) -> bool:
+        return self.outbox.may_send(fault, self.now, minutes(self.profile.notify.repeat_minutes))
 
-    def _is_unsummarised(self, day: date) -> bool:
+    def _claim_summary(self, day: date) -> bool:
         if self.outbox.summarised and self.outbox.summarised >= day:
             return False
         self.outbox.summarised = day
@@ -125,7 +125,7 @@ class News:
         """Each stop that waits for an answer, at once and then at every reminder."""
         if interval := self.profile.notify.remind_minutes:
             for proposal in filter(self._reminds, self.pending().values()):
-                if self.outbox.may_say(f"proposal:{proposal.id}", self.now, minutes(interval)):
+                if self.outbox.may_send(f"proposal:{proposal.id}", self.now, minutes(interval)):
                     is_late = self.now - proposal.created_at >= minutes(interval)
                     yield self._proposal(proposal, "still unanswered" if is_late else "proposed")
 
@@ -140,7 +140,7 @@ class News:
         book, day = self.book, trading_date(self.now)
         session = self.profile.calendar.session(day)
         is_over = session is not None and self.now >= session.closes
-        if is_over and book and book.day and book.day.date == day and self._is_unsummarised(day):
+        if is_over and book and book.day and book.day.date == day and self._claim_summary(day):
             held = sum(1 for position in book.positions.values() if position.shares)
             text = (
                 f"{day} ended with equity {dollars(book.equity)}, P&L {dollars(book.day_pnl)}, "

@@ -16,7 +16,7 @@ from cortex_cli.store.disk import replace_file
 
 
 @dataclass(slots=True)
-class Dossier:
+class Evidence:
     """`sources` holds only those that had data. `notes` say what is missing, and why."""
 
     sources: dict[str, Any] = field(default_factory=dict)
@@ -40,7 +40,7 @@ class Dossier:
         replace_file(folder / "data" / f"{name}.json", scrub(json.dumps(asdict(self), indent=1, default=str)).encode())
 
     @classmethod
-    def load(cls, folder: Path, name: str) -> "Dossier":
+    def load(cls, folder: Path, name: str) -> "Evidence":
         path = folder / "data" / f"{name}.json"
         try:
             return cls(**json.loads(path.read_bytes()))
@@ -54,7 +54,7 @@ def file_name(symbol: str) -> str:
 
 
 def us_stock(request: Request) -> str | None:
-    """A coin is never looked up as a stock: `BTC` is also the ticker of a fund."""
+    """The symbol as a US stock, or None. A coin gives None, since `BTC` is also the ticker of a fund."""
     with suppress(ValueError):
         return normalize_symbol(request.symbol) if request.asset_type == "stock" else None
     return None

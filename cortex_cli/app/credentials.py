@@ -5,7 +5,6 @@ from contextlib import suppress
 
 from cortex_cli.adapters.common.net.credentials import SERVICES, check_destination
 from cortex_cli.app.home import Home
-from cortex_cli.app.settings import without_key
 from cortex_cli.domain.errors import BadInput, CortexError, LoginLost
 from cortex_cli.domain.secrets import remember_secret
 from cortex_cli.profile.findings import Finding
@@ -39,7 +38,7 @@ def learn_secrets(home: Home, profile: Profile) -> None:
         remember_secret(value, *(value.split() if name in _OTHER_SECRETS else ()))
 
 
-def _services_used(profile: Profile) -> Iterator[tuple[str, Path, str]]:
+def services_used(profile: Profile) -> Iterator[tuple[str, Path, str]]:
     """Each profile key that makes Cortex call a service, with the URL called."""
     data_urls = {"alpaca": profile.alpaca.data_url, "robinhood": profile.robinhood.url}
     data_urls["shadowalpha"] = profile.shadowalpha_data_url
@@ -58,24 +57,26 @@ def _services_used(profile: Profile) -> Iterator[tuple[str, Path, str]]:
 
 def _model_key(home: Home, profile: Profile) -> Iterator[Finding]:
     """A missing Anthropic key is a warning, since the profile still runs. An unusable one is an error."""
+    from cortex_cli.adapters.claude.client import base_url, find_key
+    from cortex_cli.app.settings import without_key
+
     path: Path = ("decider",) if profile.decider == "claude" else ("claude", "narrate")
     if message := without_key(home, profile):
         yield Finding(path, message, warning=True)
-    elif profile.decider == "claude" or profile.narrates:
-        from cortex_cli.adapters.claude.client import base_url, find_key
-
-        try:
-            find_key(home.credentials, base_url(home.env))
-        except (BadInput, LoginLost) as error:
-            yield Finding(path, error.message)
+        return
+    try:
+        find_key(home.credentials, base_url(home.env))
+    except (BadInput, LoginLost) as error:
+        yield Finding(path, error.message)
 
 
 def missing_credentials(home: Home, profile: Profile) -> Iterator[Finding]:
-    yield from _model_key(home, profile)
+    if profile.decider == "claude" or profile.narrates:
+        yield from _model_key(home, profile)
     for index, source in enumerate(profile.sources):
         if isinstance(source, RemoteSource) and source.secret and not home.env.get(source.secret.env):
             yield Finding(("sources", index, "secret", "env"), f"{source.secret.env} is not set")
-    for service, path, url in _services_used(profile):
+    for service, path, url in services_used(profile):
         if origin_of(home, service) is None:
             variables = " and ".join(SERVICES[service].variables)
             yield Finding(path, f"needs {service} credentials: run `cortex connect {service}`, or set {variables}")

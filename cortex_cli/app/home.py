@@ -9,17 +9,30 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cortex_cli.adapters.common.clock import SetClock, SystemClock
 from cortex_cli.adapters.common.net.credentials import Credentials
 from cortex_cli.domain.errors import BadInput
-from cortex_cli.engine.ports import Clock
-from cortex_cli.store.disk import Disk
-from cortex_cli.store.files import FileStore
+from cortex_cli.domain.text import decode_text, drop_cut_character
+
+if TYPE_CHECKING:
+    from cortex_cli.engine.ports import Clock
+    from cortex_cli.store.files import FileStore
 
 PROFILE_NAMES = ("cortex.yaml", "cortex.yml", "cortex.json")
+PROFILE_BYTES_MAX = 4 << 20
 MCP_ACTOR = "mcp:"
 """How the name of an MCP client starts."""
+
+
+def read_profile_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > PROFILE_BYTES_MAX:
+            raise ValueError(f"a profile may be at most {PROFILE_BYTES_MAX >> 20} MiB")
+        return decode_text(drop_cut_character(path.read_bytes()))
+    except (OSError, ValueError) as error:
+        raise BadInput(f"{path}: {getattr(error, 'strerror', error)}", code="invalid_profile") from None
 
 
 class Console:
@@ -60,7 +73,10 @@ class Home:
         return self.actor.startswith(MCP_ACTOR)
 
     @cached_property
-    def store(self) -> FileStore:
+    def store(self) -> "FileStore":
+        from cortex_cli.store.disk import Disk
+        from cortex_cli.store.files import FileStore
+
         return FileStore(Disk(self.state))
 
     @cached_property
@@ -68,7 +84,7 @@ class Home:
         return Credentials(self.state, self.env)
 
     @cached_property
-    def clock(self) -> Clock:
+    def clock(self) -> "Clock":
         return SetClock(self.simulated_now) if self.simulated_now else SystemClock()
 
     def path(self, text: str) -> Path:

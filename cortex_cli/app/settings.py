@@ -6,16 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from cortex_cli import __version__
-from cortex_cli.app.home import Home
+from cortex_cli.app.home import Home, read_profile_text
 from cortex_cli.domain.errors import BadInput, CortexError
 from cortex_cli.domain.events import Event, Record
-from cortex_cli.domain.text import decode_text, drop_cut_character
 from cortex_cli.engine.context import Posture, Refusal
 from cortex_cli.engine.documents import PAPER
 from cortex_cli.engine.ports import Document, Store
 from cortex_cli.profile.schema import Profile
 
-PROFILE_BYTES_MAX = 4 << 20
 NO_BEARING_ON_LIVE_TRADING = ("cadence", "notify", "paper")
 _UNARMED = Refusal("not_armed", "this live book is not armed, so nothing is sent; `cortex arm` arms it")
 _EDITED = Refusal(
@@ -122,15 +120,6 @@ def _is_unchanged(home: Home, chosen: ActiveProfile) -> bool:
         return is_same_text and home.store.read(SETTINGS).armed == chosen.armed_as
     except CortexError:
         return False
-
-
-def read_profile_text(path: Path) -> str:
-    try:
-        if path.stat().st_size > PROFILE_BYTES_MAX:
-            raise ValueError(f"a profile may be at most {PROFILE_BYTES_MAX >> 20} MiB")
-        return decode_text(drop_cut_character(path.read_bytes()))
-    except (OSError, ValueError) as error:
-        raise BadInput(f"{path}: {getattr(error, 'strerror', error)}", code="invalid_profile") from None
 
 
 def valid_profile(path: Path) -> Profile:

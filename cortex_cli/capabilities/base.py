@@ -4,7 +4,7 @@ A capability is `def name(home: Home, args: SomeInput) -> SomeOutput`. Its docst
 input are its flags.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
@@ -12,8 +12,7 @@ from cortex_cli.domain.errors import ExitCode
 from cortex_cli.domain.events import camel
 
 
-@dataclass(frozen=True, slots=True)
-class Positional:
+class Positional(NamedTuple):
     """Marks an input field as an argument of the command, not a flag."""
 
     metavar: str

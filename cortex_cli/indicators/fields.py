@@ -8,7 +8,8 @@ from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.errors import DamagedState, ServiceError
 from cortex_cli.domain.signals import Scalar
 from cortex_cli.engine.ports import Clock, History
-from cortex_cli.indicators.library import LIBRARY, PREFIX, Library
+from cortex_cli.indicators import PREFIX
+from cortex_cli.indicators.library import LIBRARY, Library
 from cortex_cli.indicators.runner import Runner
 from cortex_cli.indicators.sandbox import Sandbox
 from cortex_cli.store.disk import Disk

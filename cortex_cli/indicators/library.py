@@ -10,7 +10,6 @@ from cortex_cli.domain.fields import FieldType
 from cortex_cli.domain.text import decode_text
 from cortex_cli.engine.ports import Document
 
-PREFIX = "ind."
 FOLDER = "indicators"
 SOURCE_BYTES_MAX = 64 << 10
 INSTALLED_MAX = 100

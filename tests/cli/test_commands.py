@@ -129,6 +129,13 @@ def test_renderers_load_no_command():
     assert not {each.load().function.__module__ for each in COMMANDS.values()} & set(loaded)
 
 
+def test_validate_imports_neither_the_engine_nor_the_state(desk):
+    imported = finish(desk.spawn("validate", program=("-X", "importtime", "-m", "cortex_cli"))).err
+    assert "cortex_cli.profile.validation" in imported
+    assert "cortex_cli.engine" not in imported
+    assert "cortex_cli.store.files" not in imported
+
+
 @pytest.mark.parametrize("tick", ["intake", "manage"])
 def test_a_paper_tick_imports_no_heavy_library(desk, tick):
     desk.buy(AAPL=100)

@@ -17,9 +17,9 @@ from cortex_cli.adapters.paper.broker import PAPER_ACCOUNT
 from cortex_cli.adapters.timers.environment import read_env_file
 from cortex_cli.adapters.timers.plan import ENV_FILE, hours_began, jobs
 from cortex_cli.app.credentials import missing_credentials
-from cortex_cli.app.home import Home
+from cortex_cli.app.home import Home, read_profile_text
 from cortex_cli.app.last_ticks import TICKS
-from cortex_cli.app.settings import SETTINGS, ActiveProfile, active_profile, read_profile_text
+from cortex_cli.app.settings import SETTINGS, ActiveProfile, active_profile
 from cortex_cli.capabilities.base import Data, Input, Output
 from cortex_cli.capabilities.strategy.validate import validate_in_home
 from cortex_cli.domain.book import Book

@@ -19,7 +19,8 @@ from cortex_cli.domain.errors import BadInput, ExitCode, Refused
 from cortex_cli.domain.events import Event, Record
 from cortex_cli.domain.fields import FieldType
 from cortex_cli.domain.symbols import Symbol
-from cortex_cli.indicators.library import FOLDER, INSTALLED_MAX, LIBRARY, PREFIX, Indicator, read_source
+from cortex_cli.indicators import PREFIX
+from cortex_cli.indicators.library import FOLDER, INSTALLED_MAX, LIBRARY, Indicator, read_source
 from cortex_cli.profile.schema import Profile
 from cortex_cli.store.disk import sync_folder
 from cortex_cli.store.memory import MemoryStore

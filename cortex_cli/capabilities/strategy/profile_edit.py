@@ -8,13 +8,12 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, JsonValue
 
-from cortex_cli.app.home import Home
+from cortex_cli.app.home import Home, read_profile_text
 from cortex_cli.app.settings import (
     NO_BEARING_ON_LIVE_TRADING,
     SETTINGS,
     active_profile,
     digest_of,
-    read_profile_text,
     record_settings,
 )
 from cortex_cli.app.valid_profile import parse_valid_profile, standard_checks

@@ -14,7 +14,8 @@ from cortex_cli.app.settings import active_profile, valid_profile
 from cortex_cli.capabilities.base import Data, Input, Output, Positional
 from cortex_cli.domain.errors import BadInput, excerpt, suggest
 from cortex_cli.domain.fields import OPERATORS, SIGNAL_FIELDS, SYMBOL_FIELDS, WINDOW, FieldDef
-from cortex_cli.indicators.library import LIBRARY, PREFIX, Indicator
+from cortex_cli.indicators import PREFIX
+from cortex_cli.indicators.library import LIBRARY, Indicator
 from cortex_cli.profile.english import describe
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.syntax import parse

@@ -1,4 +1,4 @@
-"""Checking a profile without running it."""
+"""Checks a profile without running it. The usual check imports neither the engine nor the store, to start fast."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -7,16 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
-from cortex_cli.adapters.shadowalpha.cadence import check_cadence
-from cortex_cli.app.credentials import missing_credentials
+from cortex_cli.app.credentials import missing_credentials, services_used
 from cortex_cli.app.fields import field_catalog
-from cortex_cli.app.home import Home
-from cortex_cli.app.settings import read_profile_text, valid_profile
-from cortex_cli.app.valid_profile import standard_checks
+from cortex_cli.app.home import Home, read_profile_text
+from cortex_cli.app.valid_profile import parse_valid_profile, standard_checks
 from cortex_cli.capabilities.base import Data, Input, Output, Positional
 from cortex_cli.domain.errors import BadInput, DamagedState, ExitCode, ServiceError, suggest
 from cortex_cli.domain.signals import Signal
-from cortex_cli.indicators.library import LIBRARY, PREFIX
+from cortex_cli.indicators import PREFIX
 from cortex_cli.profile.diff import diff
 from cortex_cli.profile.findings import Finding, dotted
 from cortex_cli.profile.schema import Profile
@@ -69,7 +67,7 @@ def validate(home: Home, args: ValidateInput) -> ValidationView:
     """Check a profile and list every error at once, each with its path and line. Nothing is written."""
     if args.fail_on_loosen and not args.against:
         raise BadInput("--fail-on-loosen needs --against OLD", code="usage")
-    old = valid_profile(args.against) if args.against else None
+    old = parse_valid_profile(read_profile_text(args.against), args.against) if args.against else None
     try:
         path = args.file or home.profile_file()
         validation = validate_in_home(home, read_profile_text(path), str(path), offline=args.offline)
@@ -87,7 +85,10 @@ def validate_in_home(home: Home, text: str, file: str, *, offline: bool) -> Vali
 
     def checks(profile: Profile) -> Iterator[Finding]:
         yield from standard_checks(profile)
-        yield from check_cadence(profile)
+        if any(service == "shadowalpha" for service, _, _ in services_used(profile)):
+            from cortex_cli.adapters.shadowalpha.cadence import check_cadence
+
+            yield from check_cadence(profile)
         yield from _unseen_fields(home, profile)
         yield from _missing_indicators(home, profile)
         yield from _plugin_faults(profile)
@@ -153,6 +154,8 @@ def _missing_indicators(home: Home, profile: Profile) -> Iterator[Finding]:
         for position, constraint in enumerate(card.constraints):
             if not constraint.field.startswith(PREFIX):
                 continue
+            from cortex_cli.indicators.library import LIBRARY
+
             try:
                 home.store.read(LIBRARY).get(constraint.field.removeprefix(PREFIX))
             except (BadInput, DamagedState) as error:

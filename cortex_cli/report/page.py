@@ -5,7 +5,7 @@ import re
 import tempfile
 from base64 import b64encode
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from decimal import Decimal
 from hashlib import sha256
 from importlib.resources import files
@@ -37,8 +37,8 @@ class ReportPage:
     strategy: Mapping[str, Sequence[str]]
     account: View = None
     replay: View = None
-    changes: Sequence[View] = field(default_factory=list)
-    events: Sequence[View] = field(default_factory=list)
+    changes: Sequence[View] = ()
+    events: Sequence[View] = ()
     more_events: bool = False
 
 

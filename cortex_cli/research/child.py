@@ -4,7 +4,6 @@ It leads a process group and holds two descriptors. One is a pipe that closes wh
 its group. The other shares the worker's lock on a file, which the next worker has to wait for.
 """
 
-import fcntl
 import os
 import signal
 import subprocess
@@ -12,10 +11,11 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
 from threading import Thread
+
+from filelock import lock_descriptor
 
 from cortex_cli.domain.errors import Busy
 
@@ -28,14 +28,6 @@ _INHERITED = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Ended:
-    """`code` is negative after a signal, and None if the worker stopped the child."""
-
-    code: int | None
-    output: bytes
-
-
 def inherited(env: Mapping[str, str]) -> dict[str, str]:
     return {name: env[name] for name in _INHERITED if name in env}
 
@@ -46,7 +38,7 @@ def child_lock(state: Path) -> Iterator[int]:
     descriptor = os.open(state / "research-child.lock", os.O_RDWR | os.O_CREAT, 0o600)
     give_up = time.monotonic() + _PREDECESSOR_SECONDS
     try:
-        while not _try_lock(descriptor):
+        while not lock_descriptor(descriptor, blocking=False):
             if time.monotonic() > give_up:
                 raise Busy("the analysis of an earlier `cortex research work` has not ended yet")
             time.sleep(0.02)
@@ -55,18 +47,13 @@ def child_lock(state: Path) -> Iterator[int]:
         os.close(descriptor)
 
 
-def _try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
 def run_child(
     module: str, job: bytes, env: Mapping[str, str], folder: Path, lock: int, keep_waiting: Callable[[], bool]
-) -> Ended:
-    """Run `module` until it ends or `keep_waiting` is false. Its stdin and stdout are files, so neither can block."""
+) -> tuple[int | None, bytes]:
+    """Run `module`, and return its exit code and output. The code is None if `keep_waiting` turned false first.
+
+    Its stdin and stdout are files, so that neither side can block the other.
+    """
     with TemporaryFile(dir=folder) as given, TemporaryFile(dir=folder) as output, ExitStack() as stack:
         given.write(job)
         given.seek(0)
@@ -94,7 +81,7 @@ def run_child(
                 os.killpg(child.pid, signal.SIGKILL)
             child.wait()
         output.seek(0)
-        return Ended(code, output.read())
+        return code, output.read()
 
 
 def exit_with_worker(watched: int) -> None:

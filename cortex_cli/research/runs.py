@@ -3,7 +3,7 @@
 import json
 import re
 import shutil
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
 from hashlib import sha256
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Literal
 
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.errors import CortexError, Refused, excerpt
+from cortex_cli.domain.events import camel
 from cortex_cli.domain.secrets import scrub
 from cortex_cli.domain.symbols import normalize_symbol
 from cortex_cli.engine.ports import Document
@@ -84,17 +85,8 @@ class RunFolders:
         return [path.name for path in self._root.glob("*-*") if _RUN_ID.fullmatch(path.name)]
 
     def create(self, run: Run) -> None:
-        request = run.request
-        asked = {
-            "version": 1,
-            "symbol": request.symbol,
-            "assetType": request.asset_type,
-            "date": request.date.isoformat(),
-            "depth": request.depth,
-            "language": request.language,
-            "analysts": request.analysts,
-        }
-        self._write(self.folder(run.id) / "request.json", json.dumps(asked, indent=1) + "\n")
+        asked = {"version": 1} | {camel(name): value for name, value in asdict(run.request).items()}
+        self._write(self.folder(run.id) / "request.json", json.dumps(asked, indent=1, default=str) + "\n")
         if run.idempotency_key:
             self._write(self._key_file(run.idempotency_key), run.id)
 

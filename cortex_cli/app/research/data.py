@@ -28,9 +28,10 @@ def gather(home: Home, profile: Profile, request: Request, folder: Path) -> None
     if profile.research.backend == "tradingagents":
         Evidence(notes=["TradingAgents fetches its own data; calls.jsonl has what its models saw"]).save(folder, "all")
         return
-    market = Market(home, profile, home.store)
+    market, now = Market(home, profile, home.store), home.clock.now()
+    cutoff = min(now, datetime.combine(request.date, time(23, 59, 59), NEW_YORK))
     with market.resources:
-        sources = _Sources(home, profile, market, request, home.clock.now())
+        sources = _Sources(home, profile, market, request, trading_date(now), cutoff)
         for analyst in request.analysts:
             sources.evidence(analyst).save(folder, analyst)
 
@@ -41,15 +42,8 @@ class _Sources:
     profile: Profile
     market: Market
     request: Request
-    now: datetime
-
-    @property
-    def today(self) -> date:
-        return trading_date(self.now)
-
-    @property
-    def cutoff(self) -> datetime:
-        return min(self.now, datetime.combine(self.request.date, time(23, 59, 59), NEW_YORK))
+    today: date
+    cutoff: datetime
 
     def evidence(self, analyst: Analyst) -> Evidence:
         evidence = Evidence()

@@ -47,7 +47,7 @@ def _attempt(home: Home, profile: Profile, queue: Queue, run: Run, lock: int) ->
     remember_secret(*(value for name, value in variables.items() if name.endswith(_SECRET_ENDINGS)))
     gather(home, profile, run.request, folder)
     sections = {name: data for name, data in profile.as_data().items() if name in _SECTIONS_FOR_THE_CHILD}
-    ended = run_child(
+    code, output = run_child(
         research_child.__name__,
         INPUT.dump_json(ChildInput(sections, run.request, folder)),
         inherited(home.env) | variables,
@@ -55,11 +55,11 @@ def _attempt(home: Home, profile: Profile, queue: Queue, run: Run, lock: int) ->
         lock,
         keep_waiting=lambda: time.monotonic() < deadline and run.id in queue.live(),
     )
-    if ended.code is None:
+    if code is None:
         return f"it did not finish within {seconds} s (research.timeoutSeconds)"
-    if ended.code < 0:
+    if code < 0:
         return None
     try:
-        return OUTCOME.validate_json(ended.output)
+        return OUTCOME.validate_json(output)
     except ValidationError:
-        return f"the analysis exited {ended.code} without a usable result"
+        return f"the analysis exited {code} without a usable result"

@@ -42,10 +42,6 @@ class ProfileFile:
     data: dict[str, Any]
     profile: Profile
 
-    @property
-    def revision(self) -> str:
-        return _revision(self.text)
-
 
 def _revision(text: str) -> str:
     return sha256(text.encode()).hexdigest()[:16]
@@ -77,7 +73,7 @@ def get(home: Home, args: Input) -> ProfileView:
     saving needs."""
     file = _read_file(home)
     return ProfileView(
-        revision=file.revision,
+        revision=_revision(file.text),
         profile=file.data,
         effective=file.profile.as_data(),
         english=describe(file.profile),
@@ -134,7 +130,7 @@ def save(home: Home, args: SaveInput) -> Saved:
     _read_file(home)
     with home.store.exclusive("profile save"):
         file = _read_file(home)
-        _require_revision(args, file.revision)
+        _require_revision(args, _revision(file.text))
         text, validation = _validate_draft(home, file, args)
         if validation.profile is None:
             raise BadInput(validation.explain(), code="invalid_profile")

@@ -6,8 +6,16 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from cortex_cli.cli.output import Attention, Block, Problem, TextTable, Verbatim
-from cortex_cli.cli.render.figures import figure_rows, side_by_side, tallies
-from cortex_cli.cli.render.shared import event_lines, money, proposal_blocks, trade_table, warning_lines
+from cortex_cli.cli.render.shared import (
+    event_lines,
+    figure_rows,
+    money,
+    proposal_blocks,
+    side_by_side,
+    tallies,
+    trade_table,
+    warning_lines,
+)
 from cortex_cli.domain.money import plain
 from cortex_cli.domain.times import duration, wall_clock
 

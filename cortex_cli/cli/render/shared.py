@@ -11,15 +11,12 @@ from cortex_cli.domain.money import cents, dollars, plain
 from cortex_cli.domain.times import wall_clock
 
 if TYPE_CHECKING:
+    from cortex_cli.capabilities.views.performance import Performance
     from cortex_cli.capabilities.views.records import EventView, ProposalView, TradeView
 
 
 def money(amount: Decimal | None) -> str:
     return "-" if amount is None else dollars(amount)
-
-
-def counted(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{name} {count}" for name, count in counts.items())
 
 
 def warning_lines(warnings: Iterable[str]) -> Iterator[Block]:
@@ -52,3 +49,39 @@ def trade_table(trades: Sequence[TradeView]) -> TextTable:
 def event_lines(events: Sequence[EventView]) -> Iterator[Block]:
     for event in events:
         yield f"{event.seq:>5}  {wall_clock(event.ts)}  {event.event:<19}  {event.text}"
+
+
+def number(value: Decimal | None, unit: str = "") -> str:
+    """The value to two decimal places, or to four if it is under 0.1."""
+    if value is None:
+        return "-"
+    return f"{value:.4f}{unit}" if 0 < abs(value) < Decimal("0.1") else f"{value:.2f}{unit}"
+
+
+def figure_rows(figures: Performance) -> dict[str, str]:
+    return {
+        "Return": number(figures.return_pct, "%"),
+        "Annual return": number(figures.annual_return_pct, "%"),
+        "Maximum drawdown": number(figures.max_drawdown_pct, "%"),
+        "Sharpe": number(figures.sharpe),
+        "Exposure": number(figures.exposure_pct, "%"),
+        "Closed trades": str(figures.trades),
+        "Win rate": number(figures.win_rate_pct, "%"),
+        "Profit factor": number(figures.profit_factor),
+        "Closed P&L": money(figures.pnl),
+    }
+
+
+def side_by_side(columns: Mapping[str, Mapping[str, str]]) -> TextTable:
+    names = next(iter(columns.values()))
+    return TextTable(
+        ("", *(f">{heading}" for heading in columns)),
+        [(name, *(each[name] for each in columns.values())) for name in names],
+    )
+
+
+def tallies(figures: Performance) -> Iterator[Block]:
+    for heading, groups in (("Entry card", figures.by_entry_card), ("Exit rule", figures.by_exit_rule)):
+        if groups:
+            rows = [(name, str(each.trades), str(each.wins), money(each.pnl)) for name, each in groups.items()]
+            yield from ("", TextTable((heading, ">Trades", ">Wins", ">P&L"), rows))

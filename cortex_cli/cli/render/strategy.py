@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from decimal import Decimal
 from itertools import groupby
 from typing import TYPE_CHECKING
 
 from cortex_cli.cli.output import Attention, Block, Problem, TextTable, Verbatim
-from cortex_cli.cli.render.figures import chart, figure_rows, number, side_by_side, tallies
-from cortex_cli.cli.render.shared import counted, money, warning_lines
+from cortex_cli.cli.render.shared import figure_rows, money, number, side_by_side, tallies, warning_lines
 from cortex_cli.domain.fields import PERIOD_MAX
 
 if TYPE_CHECKING:
@@ -29,6 +29,8 @@ operator. N is any number of days from 2 to {PERIOD_MAX}. The groups `ta`, `conv
 only when a rule names them. A `file`, `http` or `mcp` source adds its own columns as fields.
 """
 _CHOICES_SHOWN = 25
+_CHART_WIDTH, _CHART_HEIGHT = 64, 8
+_EIGHTHS = " ▁▂▃▄▅▆▇█"
 
 
 def validate(result: ValidationView) -> Iterator[Block]:
@@ -98,6 +100,15 @@ def template(result: Templates) -> Iterator[Block]:
         yield f'    - {{field: {each["field"]}, op: "{each["op"]}", value: {json.dumps(each["value"])}}}'
 
 
+def _counted(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{name} {count}" for name, count in counts.items())
+
+
+def _unpriced(counts: Mapping[str, int]) -> Iterator[Block]:
+    if counts:
+        yield Attention(f"{sum(counts.values())} signal(s) had no prices: {_counted(counts)}")
+
+
 def _rows(summary: Summary) -> dict[str, str]:
     return figure_rows(summary) | {
         "Final equity": money(summary.final_equity),
@@ -133,20 +144,30 @@ def _sweep(choices: list[Choice]) -> Iterator[Block]:
     yield from ("", "The first choice:")
 
 
+def _chart(values: Sequence[Decimal]) -> Iterator[str]:
+    width = min(_CHART_WIDTH, len(values))
+    columns = [values[(len(values) - 1) * step // max(1, width - 1)] for step in range(width)]
+    low, high = min(columns), max(columns)
+    heights = [1 + int((value - low) / (high - low or 1) * (_CHART_HEIGHT * 8 - 1)) for value in columns]
+    labels = {0: money(low), _CHART_HEIGHT - 1: money(high)}
+    for row in reversed(range(_CHART_HEIGHT)):
+        line = "".join(_EIGHTHS[max(0, min(8, height - row * 8))] for height in heights)
+        yield f"{labels.get(row, ''):>{len(money(high))}} |{line}".rstrip()
+
+
 def replay(result: Replayed) -> Iterator[Block]:
     summary = result.summary
     yield from _sweep(result.sweep) if result.sweep else ()
     yield from (f"{summary.first_day} to {summary.last_day}, from {money(summary.starting_cash)}", "")
-    yield from chart([point.equity for point in result.equity])
+    yield from _chart([point.equity for point in result.equity])
     old = {"Old profile": _rows(result.against)} if result.against else {}
     yield from ("", side_by_side(old | {"This profile": _rows(summary)}))
     if held := summary.benchmark:
         gain, fall = number(held.return_pct, "%"), number(held.max_drawdown_pct, "%")
         yield f"Holding {held.symbol}: return {gain}, drawdown {fall}"
     yield from tallies(summary)
-    yield from ("", f"Skips: {counted(summary.skips) or 'none'}")
-    if summary.unpriced:
-        yield Attention(f"{sum(summary.unpriced.values())} signal(s) had no prices: {counted(summary.unpriced)}")
+    yield from ("", f"Skips: {_counted(summary.skips) or 'none'}")
+    yield from _unpriced(summary.unpriced)
     yield from ("", *result.assumptions)
     yield from warning_lines(result.warnings)
     yield from (Problem(f"failed: {threshold}") for threshold in result.failed_thresholds)
@@ -168,8 +189,7 @@ def scorecard(result: Scorecard) -> Iterator[Block]:
     yield ""
     yield "From the first open after each signal to the close of that many sessions. A bearish signal gains on a fall."
     yield "Signals close together are not independent, so the true intervals are wider."
-    if result.unpriced:
-        yield Attention(f"{sum(result.unpriced.values())} signal(s) had no prices: {counted(result.unpriced)}")
+    yield from _unpriced(result.unpriced)
     yield from warning_lines(result.warnings)
 
 

@@ -48,7 +48,7 @@ class TickNotifier:
         healthy = False
         if chosen and book:
             in_hours = not chosen.profile.market_hours_only or chosen.profile.calendar.is_open(self._home.clock.now())
-            healthy = not (in_hours and any(each.shares and each.unprotected for each in book.positions.values()))
+            healthy = not (in_hours and book.marks.faults)
         fault = ping(self._heartbeat, healthy=healthy)
         return [f"{HEARTBEAT_VARIABLE} {fault}"] if fault else []
 

@@ -4,12 +4,12 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from hashlib import sha256
 from typing import TYPE_CHECKING
 
 from cortex_cli.app.home import Home
 from cortex_cli.app.market import Market, Purpose
 from cortex_cli.app.settings import SETTINGS, ActiveProfile, posture_now, posture_of, record_settings
+from cortex_cli.domain.account import account_key
 from cortex_cli.engine.context import Engine
 from cortex_cli.engine.ports import Broker, Source, Store
 from cortex_cli.profile.sources import (
@@ -98,7 +98,7 @@ def _book_name(adapters: Adapters, chosen: ActiveProfile, *, offline: bool) -> s
     if chosen.profile.mode == "paper" or chosen.armed or (offline and chosen.book):
         return chosen.book
     broker = str(chosen.profile.live_broker)
-    name = f"{broker}-{sha256(adapters.broker.account_id().encode()).hexdigest()[:8]}"
+    name = f"{broker}-{account_key(adapters.broker.account_id())}"
     if name != chosen.book:
         with adapters.store.transaction() as transaction:
             transaction.edit(SETTINGS).live_books[broker] = name

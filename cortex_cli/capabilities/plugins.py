@@ -10,6 +10,7 @@ from cortex_cli.app.home import Home
 from cortex_cli.app.settings import active_profile
 from cortex_cli.capabilities.base import Input, Output
 from cortex_cli.capabilities.catalog import Effect, Operation
+from cortex_cli.domain.book import Book
 from cortex_cli.domain.errors import CortexError
 from cortex_cli.engine.documents import book_document
 
@@ -26,7 +27,7 @@ def _call(key: str, declared: "Capability", output_model: type[Output], home: Ho
     from cortex_cli.plugin import CallRequest, Prepared
 
     book = active_profile(home).book
-    held = home.store.read(book_document(book)).positions.values() if book else ()
+    held = home.store.read(book_document(book)) if book else Book()
     request = CallRequest(now=home.clock.now(), args=args, positions=copy_positions(held))
     with interruptible(key, STEP_SECONDS_MAX):
         answer = declared.run(request)

@@ -1,14 +1,16 @@
 """What becomes of an audited context: the desk's own reasons not to trade it, then the engine's."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from cortex_cli.desk.documents import MarketContext
+from cortex_cli.desk.theses import thesis_intent
 from cortex_cli.domain.errors import Refused
 from cortex_cli.domain.events import Event
+from cortex_cli.domain.intents import Intent
 from cortex_cli.domain.money import plain
-from cortex_cli.domain.orders import ExitPlan
-from cortex_cli.engine import theses
+from cortex_cli.engine import requests
 from cortex_cli.engine.context import Engine
+from cortex_cli.engine.documents import PAPER
 from cortex_cli.profile.agent import Agent
 
 Decision = Literal["ALLOW", "WATCH_ONLY", "REJECT"]
@@ -26,17 +28,21 @@ class DeskDecision(NamedTuple):
     message: str
 
 
-def _buy(context: MarketContext, settings: Agent) -> theses.Thesis | None:
-    """What a sized long thesis without leverage asks for."""
+def _as_archived(context: MarketContext, settings: Agent) -> dict[str, Any] | None:
+    """What a sized long thesis without leverage asks for, as the log keeps it for replay."""
     thesis, intent = context.agent_trade_thesis, context.intent
     if not (thesis and thesis.ok and thesis.direction == "LONG" and (intent.dollars or intent.requested_shares)):
         return None
     if (intent.paper_leverage or 1) > 1:
         return None
-    plan = ExitPlan(
-        thesis.invalidation_price, thesis.take_profit_price, thesis.max_holding_minutes, settings.use_profile_exits
-    )
-    return theses.Thesis(context.symbol, thesis.rationale, plan, intent.dollars, intent.requested_shares)
+    plan = {
+        "stopPrice": thesis.invalidation_price,
+        "targetPrice": thesis.take_profit_price,
+        "holdMinutes": thesis.max_holding_minutes,
+        "withProfile": settings.use_profile_exits,
+    }
+    size = {"dollars": intent.dollars, "shares": intent.requested_shares}
+    return {"symbol": context.symbol, "rationale": thesis.rationale, "plan": plan, **size}
 
 
 def _objection(context: MarketContext, settings: Agent) -> DeskDecision | None:
@@ -57,13 +63,15 @@ def _objection(context: MarketContext, settings: Agent) -> DeskDecision | None:
     return None
 
 
-def _offer(engine: Engine, buy: theses.Thesis | None) -> DeskDecision:
+def _offer(engine: Engine, buy: Intent | None) -> DeskDecision:
     if buy is None:
         return DeskDecision(
             "WATCH_ONLY", ["agent_sizing_required"], "paper_intent gives no size, and there is no default"
         )
     try:
-        theses.submit(engine, buy)
+        if engine.profile.mode != "paper" or engine.book_name != PAPER:
+            raise Refused("a thesis is only ever traded on paper", code="live_mode_forbidden")
+        requests.propose_buy(engine, buy)
     except Refused as refusal:
         return DeskDecision("REJECT", [refusal.code, *_ALSO_KNOWN_AS.get(refusal.code, [])], refusal.message)
     return DeskDecision("ALLOW", [], "proposed at our own quote")
@@ -72,7 +80,8 @@ def _offer(engine: Engine, buy: theses.Thesis | None) -> DeskDecision:
 def settle(engine: Engine, context: MarketContext) -> DeskDecision:
     """Decide, and archive the thesis whatever the decision."""
     settings, thesis = engine.profile.agent, context.agent_trade_thesis
-    buy = _buy(context, settings)
+    archived = _as_archived(context, settings)
+    buy = thesis_intent(archived) if archived else None
     verdict = _objection(context, settings) or _offer(engine, buy)
     with engine.transaction() as tx:
         tx.record(
@@ -83,6 +92,6 @@ def settle(engine: Engine, context: MarketContext) -> DeskDecision:
             message=f"thesis on {context.symbol} is {verdict.decision}: {verdict.message}",
             thesis=thesis.model_dump(mode="json", exclude_none=True) if thesis else None,
             intent=context.intent.model_dump(mode="json", exclude_defaults=True),
-            **({"replay": theses.as_data(buy)} if buy else {}),
+            **({"replay": archived} if archived else {}),
         )
     return verdict

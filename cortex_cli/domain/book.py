@@ -1,91 +1,24 @@
-"""The book: everything that is live about one account. History is in the audit log."""
+"""The book: everything that is live about one account. It changes only by events, so its log rebuilds it."""
 
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal
+from enum import StrEnum
+from typing import Protocol
 
 from cortex_cli.domain.calendar import trading_date
-from cortex_cli.domain.market import Split
+from cortex_cli.domain.marks import Marks
 from cortex_cli.domain.money import ZERO, dollars
-from cortex_cli.domain.orders import ExitPlan, Order, Proposal
+from cortex_cli.domain.orders import Order, Proposal
+from cortex_cli.domain.position import Position
 
 
 @dataclass(frozen=True, slots=True)
-class Holding:
-    """A position as the broker reports it. `cost` is per share."""
-
-    shares: Decimal
-    free_shares: Decimal
-    cost: Decimal | None = None
-    managed_since: datetime | None = None
-    """Set by a broker that knows the holding to be ours, as the paper broker does of its seed positions."""
-
-
-@dataclass(frozen=True, slots=True)
-class Account:
-    """`spendable` is what can be bought without margin."""
-
-    id: str
-    cash: Decimal
-    spendable: Decimal
-    holdings: dict[str, Holding]
-    unreadable: frozenset[str] = frozenset()
-    """Symbols that are held in a quantity that could not be read. They must not cost the others their stops."""
-
-
-@dataclass(slots=True)
-class SplitLag:
-    """A split that the book has applied and the broker has not. `shares` is the book's count just after it."""
-
-    split: Split
-    shares: Decimal
-
-
-@dataclass(slots=True)
-class Position:
-    """`shares` are managed by the exits. `external_shares` are yours: counted against the caps, never sold."""
-
-    symbol: str
-    opened_at: datetime
-    booked_at: datetime
-    """When it was ordered, or first seen. Earlier splits are already in its figures."""
-    shares: Decimal = ZERO
-    external_shares: Decimal = ZERO
-    cost: Decimal | None = None
-    broker_cost: Decimal | None = None
-    """The broker's last average over all the shares, external ones included."""
-    peak: Decimal | None = None
-    price: Decimal | None = None
-    priced_at: datetime | None = None
-    day_base: Decimal | None = None
-    """The price from which today's gain or loss is measured."""
-    atr: Decimal | None = None
-    unprotected: str | None = None
-    entry_rule: str | None = None
-    plan: ExitPlan | None = None
-    sources: list[str] = field(default_factory=list)
-    source_turned: bool = False
-    partial_taken: bool = False
-    unbooked_fees: Decimal = ZERO
-    """Entry fees, charged to trades as the shares are sold."""
-    splits: list[Split] = field(default_factory=list)
-    split_lag: SplitLag | None = None
-
-    @property
-    def total_shares(self) -> Decimal:
-        return self.shares + self.external_shares
-
-    @property
-    def value(self) -> Decimal:
-        return self.total_shares * (self.price or self.cost or ZERO)
-
-
-@dataclass(slots=True)
 class Settling:
     """Fills on one symbol that the broker's positions do not show yet, and their effect on cash."""
 
     since: datetime
-    cash_flow: Decimal = ZERO
+    cash_flow: Decimal
 
 
 @dataclass(slots=True)
@@ -94,6 +27,8 @@ class Day:
     realized: Decimal = ZERO
     buys: int = 0
     halting_loss: Decimal | None = None
+    bases: dict[str, Decimal] = field(default_factory=dict)
+    """The price of each holding from which this day's gain or loss is measured."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,14 +38,55 @@ class Halt:
     all_orders: bool = False
 
 
+class AlertKind(StrEnum):
+    UNPROTECTED = "unprotected"
+    NO_ATR = "no_atr"
+    SALE_WAITING = "sale_waiting"
+    SALE_FAILED = "sale_failed"
+    BROKER_STOP = "broker_stop"
+    ORDER_UNKNOWN = "order_unknown"
+    BROKER_UNREADABLE = "broker_unreadable"
+    LOGIN_LOST = "login_lost"
+    SOURCE = "source"
+
+
 @dataclass(frozen=True, slots=True)
 class Alert:
-    """A lasting fault. It is recorded when it begins and when it ends, not on every tick."""
+    """A lasting fault. `subject` is a symbol, or a source's name."""
 
-    kind: str
-    symbol: str | None
+    kind: AlertKind
+    subject: str | None
     message: str
     since: datetime
+
+    @property
+    def symbol(self) -> str | None:
+        return None if self.kind is AlertKind.SOURCE else self.subject
+
+    @property
+    def label(self) -> str:
+        """The kind as the log and `status` spell it."""
+        return f"{self.kind} {self.subject}" if self.kind is AlertKind.SOURCE else self.kind
+
+
+def alert_key(kind: AlertKind, subject: str | None) -> str:
+    return f"{kind}:{subject or ''}"
+
+
+class Cooldown(StrEnum):
+    """Each is a pause on one symbol, named after what started it."""
+
+    REJECTION = "rejection"
+    REENTRY = "reentry"
+    STOP = "stop"
+    EXIT = "exit"
+    BROKER_STOP = "broker_stop"
+
+
+class Change(Protocol):
+    """One of the events in `book_events`."""
+
+    def apply_to(self, book: "Book", at: datetime) -> None: ...
 
 
 @dataclass(slots=True)
@@ -120,20 +96,26 @@ class Book:
     issued: int = 0
     revision: int = 0
     """Counts changes to the shares. A broker read that began at another revision is out of date."""
-    account_id: str | None = None
-    synced_at: datetime | None = None
+    is_logged: bool = True
+    """False for a book from an earlier release, whose log lacks fields, until it has been restated there."""
+    account_key: str | None = None
     cash: Decimal = ZERO
-    spendable: Decimal = ZERO
     positions: dict[str, Position] = field(default_factory=dict)
     proposals: dict[str, Proposal] = field(default_factory=dict)
     """Unsent proposals by symbol, so there is at most one for each."""
     orders: dict[str, Order] = field(default_factory=dict)
-    """By client id: open orders, and ended ones that are still watched for a late fill."""
+    """By client id: open orders, and cancelled ones that may still report a fill."""
     settling: dict[str, Settling] = field(default_factory=dict)
-    cooldowns: dict[str, datetime] = field(default_factory=dict)
+    cooldowns: dict[str, dict[Cooldown, datetime]] = field(default_factory=dict)
     alerts: dict[str, Alert] = field(default_factory=dict)
     halt: Halt | None = None
-    day: Day | None = None
+    day: Day = field(default_factory=lambda: Day(date.min))
+    marks: Marks = field(default_factory=Marks, compare=False)
+    """Stored with the book but no part of it: events neither read nor change the marks."""
+
+    def apply(self, event: Change, at: datetime) -> None:
+        """The only writer. Ticks, `recover` and `audit --verify` all come through here."""
+        event.apply_to(self, at)
 
     def open_orders(self) -> dict[str, list[Order]]:
         by_symbol: dict[str, list[Order]] = {}
@@ -142,25 +124,37 @@ class Book:
                 by_symbol.setdefault(order.symbol, []).append(order)
         return by_symbol
 
+    def cooldown_end(self, kind: Cooldown, symbol: str, now: datetime) -> datetime | None:
+        end = self.cooldowns[symbol].get(kind) if symbol in self.cooldowns else None
+        return end if end and end > now else None
+
     def halted(self, now: datetime) -> Halt | None:
         """Why entries are halted, if they are."""
-        if self.halt is None and self.day and self.day.halting_loss and self.day.date == trading_date(now):
+        if self.halt is None and self.day.halting_loss and self.day.date == trading_date(now):
             return Halt(f"the daily loss reached {dollars(self.day.halting_loss)}; entries resume next trading day")
         return self.halt
 
+    def cost_of(self, position: Position) -> Decimal | None:
+        """Ours for managed shares, and the broker's for a holding that is all the owner's."""
+        return position.cost if position.lots else self.marks.broker_costs.get(position.symbol)
+
+    def value_of(self, position: Position) -> Decimal:
+        return position.total_shares * (self.marks.price(position.symbol) or self.cost_of(position) or ZERO)
+
     @property
     def cash_after_fills(self) -> Decimal:
+        """The broker's cash, with the fills that it does not show yet."""
         return self.cash + sum(fills.cash_flow for fills in self.settling.values())
 
     @property
     def equity(self) -> Decimal:
-        return self.cash_after_fills + sum(position.value for position in self.positions.values())
+        return self.cash_after_fills + sum(map(self.value_of, self.positions.values()))
 
     @property
     def day_pnl(self) -> Decimal:
         """From positions and fills alone, so deposits and withdrawals do not count."""
-        total = self.day.realized if self.day else ZERO
-        for position in self.positions.values():
-            if position.price is not None and position.day_base is not None:
-                total += position.total_shares * (position.price - position.day_base)
+        total, prices = self.day.realized, self.marks.prices
+        for symbol, base in self.day.bases.items():
+            if symbol in prices:
+                total += self.positions[symbol].total_shares * (prices[symbol].price - base)
         return total

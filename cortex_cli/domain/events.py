@@ -9,6 +9,8 @@ from typing import Any
 
 class Event(StrEnum):
     BOOK_OPENED = "book_opened"
+    BOOK_RESTATED = "book_restated"
+    ACCOUNT_SYNCED = "account_synced"
     SETTINGS_CHANGED = "settings_changed"
     SIGNAL_RECEIVED = "signal_received"
     SIGNAL_EXPIRED = "signal_expired"
@@ -20,6 +22,7 @@ class Event(StrEnum):
     PROPOSAL_EXPIRED = "proposal_expired"
     PROPOSAL_SUPERSEDED = "proposal_superseded"
     PROPOSAL_WITHDRAWN = "proposal_withdrawn"
+    RATIONALE_REWORDED = "rationale_reworded"
     ORDER_REFUSED = "order_refused"
     ORDER_INTENDED = "order_intended"
     ORDER_RESENT = "order_resent"
@@ -30,6 +33,13 @@ class Event(StrEnum):
     POSITION_RECONCILED = "position_reconciled"
     PEAK_RAISED = "peak_raised"
     SPLIT_APPLIED = "split_applied"
+    SPLIT_SETTLED = "split_settled"
+    COST_LEARNED = "cost_learned"
+    ATR_READ = "atr_read"
+    SOURCE_TURNED = "source_turned"
+    COOLDOWN_STARTED = "cooldown_started"
+    DAY_OPENED = "day_opened"
+    DAY_BASES_SET = "day_bases_set"
     DAY_CLOSED = "day_closed"
     ARMED = "armed"
     DISARMED = "disarmed"
@@ -46,6 +56,15 @@ class Event(StrEnum):
     INDICATOR_CHANGED = "indicator_changed"
     THESIS_SUBMITTED = "thesis_submitted"
     STATE_RECOVERED = "state_recovered"
+
+
+BOOKKEEPING = frozenset(
+    {
+        *(Event.ACCOUNT_SYNCED, Event.SPLIT_SETTLED, Event.ATR_READ, Event.RATIONALE_REWORDED),
+        *(Event.COOLDOWN_STARTED, Event.DAY_OPENED, Event.DAY_BASES_SET, Event.BOOK_RESTATED),
+    }
+)
+"""Events that the book needs for its rebuilding, and that a command's own output leaves out."""
 
 
 @dataclass(slots=True)

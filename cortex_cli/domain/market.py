@@ -5,6 +5,8 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import NamedTuple
 
+from cortex_cli.domain.money import tidy
+
 
 class Quote(NamedTuple):
     price: Decimal
@@ -35,3 +37,9 @@ class Split:
     day: date
     new: Decimal
     old: Decimal
+
+    def shares(self, before: Decimal) -> Decimal:
+        return tidy(before * self.new / self.old)
+
+    def price(self, before: Decimal) -> Decimal:
+        return tidy(before * self.old / self.new)

@@ -6,6 +6,7 @@ from typing import Any
 
 from cortex_cli.domain.events import Event
 from cortex_cli.domain.money import cents, dollars
+from cortex_cli.domain.times import parse_time, wall_clock
 
 Data = Mapping[str, Any]
 _CHANGES_SPELLED_OUT = 6
@@ -21,7 +22,8 @@ def _proposal(data: Data) -> str:
 
 def _order(data: Data) -> str:
     stop = f" on a stop at {_money(data['stopPrice'])}" if data.get("stopPrice") else ""
-    return f"order {data['orderId']} to {data['action']} {data['shares']} {data['symbol']}{stop}"
+    limit = f" at a limit of {_money(data['limitPrice'])}" if data.get("limitPrice") else ""
+    return f"order {data['orderId']} to {data['action']} {data['shares']} {data['symbol']}{stop}{limit}"
 
 
 def _settings(data: Data) -> str:
@@ -62,6 +64,18 @@ def _model_call(data: Data) -> str:
 
 _SENTENCES: dict[str, Callable[[Data], str]] = {
     Event.BOOK_OPENED: lambda data: f"opened the {data['book']} book",
+    Event.BOOK_RESTATED: lambda data: f"put the whole {data['book']} book on record, as an earlier release left it",
+    Event.ACCOUNT_SYNCED: lambda data: f"the broker shows {_money(data['cash'])} of cash",
+    Event.RATIONALE_REWORDED: lambda data: f"{_proposal(data)} has a shorter rationale",
+    Event.SPLIT_SETTLED: lambda data: f"the broker's count of {data['symbol']} has followed the split",
+    Event.COST_LEARNED: lambda data: f"the broker gives {data['symbol']} a cost of {_money(data['cost'])}",
+    Event.ATR_READ: lambda data: f"{data['symbol']} has an ATR of {_money(data['atr'])}",
+    Event.SOURCE_TURNED: lambda data: f"{data['source']}, which led to buying {data['symbol']}, turned bearish on it",
+    Event.COOLDOWN_STARTED: lambda data: (
+        f"{data['symbol']} has a {data['kind']} cooldown until {wall_clock(parse_time(data['until']))}"
+    ),
+    Event.DAY_OPENED: lambda data: f"began the trading day of {data['date']}",
+    Event.DAY_BASES_SET: lambda data: f"took today's first price of {len(data['bases'])} holding(s)",
     Event.PAPER_OPENED: lambda data: f"opened a paper account with {_money(data['cash'])}",
     Event.PAPER_RESET: lambda data: "reset the paper account",
     Event.SETTINGS_CHANGED: _settings,

@@ -1,34 +1,13 @@
 """Proposals, and the orders that they become."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
-from typing import Any
 
-from cortex_cli.domain.money import ZERO, to_decimal
+from cortex_cli.domain.intents import Action, Intent, Purpose, Terms
+from cortex_cli.domain.money import ZERO
 
-
-class Action(StrEnum):
-    BUY = "buy"
-    SELL = "sell"
-
-
-class ExitRule(StrEnum):
-    STOP_LOSS = "stop-loss"
-    ATR_STOP = "atr-stop"
-    TRAILING_STOP = "trailing-stop"
-    PARTIAL_TAKE_PROFIT = "partial-take-profit"
-    TAKE_PROFIT = "take-profit"
-    BREAKEVEN = "breakeven"
-    MAX_HOLD = "max-hold"
-    SOURCE_EXIT = "source-exit"
-    AI_EXIT = "ai-exit"
-    MANUAL = "manual"
-
-
-STOPS = frozenset({ExitRule.STOP_LOSS, ExitRule.ATR_STOP, ExitRule.TRAILING_STOP})
 AUTO = "auto"
 
 
@@ -45,52 +24,34 @@ class ProposalStatus(StrEnum):
     WITHDRAWN = "withdrawn"
 
 
-@dataclass(frozen=True, slots=True)
-class ExitPlan:
-    """A position's own exits. The profile's apply beside them only `with_profile`."""
-
-    stop_price: Decimal | None = None
-    target_price: Decimal | None = None
-    hold_minutes: Decimal | None = None
-    with_profile: bool = False
-
-    def is_passed_by(self, price: Decimal) -> bool:
-        return price <= (self.stop_price or ZERO) or (self.target_price is not None and price >= self.target_price)
-
-    def as_data(self) -> dict[str, Any]:
-        figures = {"stopPrice": self.stop_price, "targetPrice": self.target_price, "holdMinutes": self.hold_minutes}
-        return {**figures, "withProfile": self.with_profile}
-
-    @classmethod
-    def from_data(cls, data: Mapping[str, Any]) -> "ExitPlan":
-        stop, target, hold = (to_decimal(data[key]) for key in ("stopPrice", "targetPrice", "holdMinutes"))
-        return cls(stop, target, hold, data["withProfile"])
-
-
 @dataclass(slots=True)
 class Proposal:
-    """`rule` is the card's label for a buy and the exit rule for a sale."""
+    """An intent that has been sized and priced, and waits to be approved or sent."""
 
     id: str
-    symbol: str
-    action: Action
+    intent: Intent
     shares: Decimal
     reference_price: Decimal
-    rule: str
-    rationale: str
     created_at: datetime
-    expires_at: datetime | None
+    expires_at: datetime | None = None
     status: ProposalStatus = ProposalStatus.PENDING
     approved_by: str | None = None
-    sources: list[str] = field(default_factory=list)
-    stop_price: Decimal | None = None
-    """Set for a stop that rests at the broker."""
-    plan: ExitPlan | None = None
 
     @property
-    def is_partial(self) -> bool:
-        """Every other sale is for the whole position, whatever that is by the time it is sent."""
-        return self.action is Action.SELL and self.rule == ExitRule.PARTIAL_TAKE_PROFIT
+    def symbol(self) -> str:
+        return self.intent.symbol
+
+    @property
+    def action(self) -> Action:
+        return self.intent.purpose.action
+
+    @property
+    def rule(self) -> str:
+        return self.intent.rule
+
+    @property
+    def rationale(self) -> str:
+        return self.intent.reason
 
 
 class OrderStatus(StrEnum):
@@ -126,6 +87,7 @@ class Order:
     client_id: str
     proposal: Proposal
     shares: Decimal
+    terms: Terms
     price: Decimal | None
     """The quote that the gate saw, if there was one."""
     created_at: datetime
@@ -136,25 +98,29 @@ class Order:
     broker_id: str | None = None
     approval_id: str | None = None
     approval_expires_at: datetime | None = None
-    sender: str | None = None
-    """The lock held by the process that is sending this order."""
     attempts: int = 1
     exists: bool = False
     """The broker has refused the client id as a duplicate, so the order is there even while it is not listed."""
-    ended_at: datetime | None = None
+    watch_until: datetime | None = None
+    """A cancelled order can still report a fill, so it is looked up until then."""
     note: str | None = None
 
     @property
     def symbol(self) -> str:
-        return self.proposal.symbol
+        return self.proposal.intent.symbol
 
     @property
     def action(self) -> Action:
         return self.proposal.action
 
     @property
-    def stop_price(self) -> Decimal | None:
-        return self.proposal.stop_price
+    def purpose(self) -> Purpose:
+        return self.proposal.intent.purpose
+
+    @property
+    def protects(self) -> bool:
+        """Whether it is a stop that rests at the broker, and so is not expected to fill."""
+        return self.purpose is Purpose.PROTECT
 
     @property
     def is_open(self) -> bool:

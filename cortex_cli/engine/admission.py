@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Any
 
+from cortex_cli.domain.book import AlertKind
+from cortex_cli.domain.book_events.positions import SourceTurned
 from cortex_cli.domain.events import Event
 from cortex_cli.domain.signals import Direction, Intake, Signal
 from cortex_cli.engine.context import BookTransaction, minutes
@@ -39,12 +41,12 @@ def admit(tx: BookTransaction, intake: Intake, polls: dict[str, Poll]) -> None:
         for failure in poll.failures:
             tx.engine.degrade(f"source {name}: {failure}")
         if poll.failures:
-            tx.alert(f"source {name}", None, f"source {name}: {'; '.join(poll.failures)}")
+            tx.alert(AlertKind.SOURCE, name, f"source {name}: {'; '.join(poll.failures)}")
         else:
-            tx.clear_alert(f"source {name}")
+            tx.clear_alert(AlertKind.SOURCE, name)
     for alert in list(tx.book.alerts.values()):
-        if alert.kind.startswith("source ") and alert.kind.removeprefix("source ") not in polls:
-            tx.clear_alert(alert.kind)
+        if alert.kind is AlertKind.SOURCE and alert.subject not in polls:
+            tx.clear_alert(alert.kind, alert.subject)
 
 
 def _describe(signal: Signal) -> dict[str, Any]:
@@ -83,7 +85,7 @@ def keep(intake: Intake, symbol: str, signals: list[Signal]) -> None:
 
 def _new_rows(tx: BookTransaction, source: str, poll: Poll, cutoff: datetime) -> list[Signal | BadRow]:
     """An identity is remembered while it is listed, and after that for as long as its signal could be fresh."""
-    seen, now = tx.transaction.edit(seen_document(source)), tx.now
+    seen, now = tx.documents.edit(seen_document(source)), tx.now
     listed = {identity for batch in seen.present.values() for identity in batch}
     forget_before = min(cutoff, now - minutes(tx.profile.dedupe_window_minutes))
     gone = {identity: since for identity, since in seen.gone.items() if since >= forget_before}
@@ -115,6 +117,6 @@ def _follow_source(tx: BookTransaction, signal: Signal, *, is_fresh: bool) -> No
     """A turn since the entry counts however old it is, or one made overnight would never be followed."""
     position = tx.book.positions.get(signal.symbol)
     if position and signal.direction is Direction.BEARISH and signal.source in position.sources:
-        position.source_turned |= tx.profile.exit.follow_source_exits and (
-            is_fresh or signal.timestamp >= position.booked_at
-        )
+        counts = tx.profile.exit.follow_source_exits and (is_fresh or signal.timestamp >= position.booked_at)
+        if counts and not position.source_turned:
+            tx.apply(SourceTurned(symbol=signal.symbol, source=signal.source))

@@ -1,6 +1,6 @@
-"""The few things that hold every order of one kind, whatever its symbol."""
+"""Why no buy, or no sale, may be sent, whatever its symbol."""
 
-from cortex_cli.domain.orders import Action
+from cortex_cli.domain.intents import Action
 from cortex_cli.engine.context import BookTransaction, Refusal
 
 
@@ -18,7 +18,7 @@ def why_blocked(tx: BookTransaction, action: Action) -> Refusal | None:
 
 
 def why_entries_blocked(tx: BookTransaction) -> Refusal | None:
-    """These stop buys from being proposed, as well as from being sent."""
+    """What keeps buys from being proposed, as well as from being sent."""
     if tx.engine.posture.on_buys:
         return tx.engine.posture.on_buys
     if halt := tx.book.halted(tx.now):

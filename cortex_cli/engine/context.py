@@ -1,18 +1,25 @@
 """What one command's work runs in: the profile and ports, and the book while it is locked."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
-from cortex_cli.domain.book import Alert, Book
+from cortex_cli.domain.book import Alert, AlertKind, Book, Cooldown, alert_key
+from cortex_cli.domain.book_events.account import AlertCleared, AlertRaised, BookOpened, BookRestated, CooldownStarted
+from cortex_cli.domain.book_events.base import BookEvent
 from cortex_cli.domain.events import Event, Record
+from cortex_cli.domain.marks import Marks
 from cortex_cli.engine.documents import PAPER, book_document
 from cortex_cli.engine.ports import Broker, Clock, History, Prices, Store, Transaction
 from cortex_cli.profile.schema import Profile
-from cortex_cli.strategy.exits import Exits
+from cortex_cli.profile.strategies import strategy_of
+
+_FIGURES = re.compile(r"[\d.,]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +34,7 @@ class Refusal:
 
 @dataclass(frozen=True, slots=True)
 class Posture:
-    """Holds that come from outside the book, such as an invalid profile or a live book that is not armed."""
+    """Blocks that come from outside the book, such as an invalid profile or a live book that is not armed."""
 
     on_buys: Refusal | None = None
     on_all: Refusal | None = None
@@ -59,7 +66,7 @@ class Engine:
 
     def __post_init__(self) -> None:
         self.document = book_document(self.book_name)
-        self.exits = Exits(self.profile)
+        self.strategy = strategy_of(self.profile)
 
     def peek(self) -> Book:
         return self.store.read(self.document)
@@ -73,48 +80,53 @@ class Engine:
 
     @contextmanager
     def transaction(self) -> Iterator["BookTransaction"]:
-        with self.store.transaction() as transaction:
+        with self.store.transaction() as documents:
             # The clock is read under the lock, since a slow source or model may have come before.
-            tx = BookTransaction(self, self.profile, transaction, transaction.edit(self.document), self.clock.now())
+            tx = BookTransaction(self, self.profile, documents, documents.edit(self.document), self.clock.now())
+            if not tx.book.is_logged:
+                tx.apply(BookRestated(state=deepcopy(replace(tx.book, marks=Marks()))))
             if not tx.book.salt:
-                tx.book.salt = self.new_salt()
-                tx.record(Event.BOOK_OPENED, opened=True)
+                tx.apply(BookOpened(salt=self.new_salt()))
             yield tx
         self.records += tx.records
 
 
 @dataclass(slots=True)
 class BookTransaction:
-    """The book inside one transaction."""
+    """The book while the state lock is held. Its changes and their events are committed together."""
 
     engine: Engine
     profile: Profile
-    transaction: Transaction
+    documents: Transaction
     book: Book
     now: datetime
     records: list[Record] = field(default_factory=list)
 
+    def apply(self, event: BookEvent) -> None:
+        """Change the book, and put the change on record."""
+        self.book.apply(event, self.now)
+        self.record(event.event, **vars(event))
+
     def record(self, event: Event, /, **data: Any) -> None:
+        """Put on record something that does not change the book."""
         record = Record(self.now, event, self.engine.actor, {"book": self.engine.book_name, **data})
         self.records.append(record)
-        self.transaction.record(record)
+        self.documents.record(record)
 
-    def alert(self, kind: str, symbol: str | None, message: str) -> None:
-        key = f"{kind}:{symbol or ''}"
-        earlier = self.book.alerts.get(key)
-        self.book.alerts[key] = Alert(kind, symbol, message, earlier.since if earlier else self.now)
-        if earlier is None:
-            self.record(Event.ALERT_RAISED, kind=kind, symbol=symbol, message=message)
+    def alert(self, kind: AlertKind, subject: str | None, message: str) -> None:
+        """Raise an alert. One that stands is recorded again only if more than the figures in its message change."""
+        earlier = self.book.alerts.get(alert_key(kind, subject))
+        if earlier is None or _FIGURES.sub("", earlier.message) != _FIGURES.sub("", message):
+            alert = Alert(kind, subject, message, self.now)
+            self.apply(AlertRaised(kind=alert.label, symbol=alert.symbol, message=message))
 
-    def clear_alert(self, kind: str, symbol: str | None = None) -> None:
-        if self.book.alerts and (key := f"{kind}:{symbol or ''}") in self.book.alerts:
-            del self.book.alerts[key]
-            self.record(Event.ALERT_CLEARED, kind=kind, symbol=symbol)
+    def clear_alert(self, kind: AlertKind, subject: str | None = None) -> None:
+        if self.book.alerts and (alert := self.book.alerts.get(alert_key(kind, subject))):
+            self.apply(AlertCleared(kind=alert.label, symbol=alert.symbol))
 
-    def start_cooldown(self, kind: str, symbol: str, length_minutes: Decimal | None) -> None:
+    def start_cooldown(self, kind: Cooldown, symbol: str, length_minutes: Decimal | None) -> None:
         if length_minutes:
-            self.book.cooldowns[f"{kind}:{symbol}"] = self.now + minutes(length_minutes)
+            self.apply(CooldownStarted(kind=kind, symbol=symbol, until=self.now + minutes(length_minutes)))
 
-    def cooldown_end(self, kind: str, symbol: str) -> datetime | None:
-        end = self.book.cooldowns.get(f"{kind}:{symbol}")
-        return end if end and end > self.now else None
+    def cooldown_end(self, kind: Cooldown, symbol: str) -> datetime | None:
+        return self.book.cooldown_end(kind, symbol, self.now)

@@ -12,7 +12,7 @@ INTAKE = Document("intake", Intake, witness='"event":"signal_received"')
 
 
 def book_document(book: str) -> Document[Book]:
-    return Document(f"book-{book}", Book, witness=f'"book":"{book}","opened":true')
+    return Document(f"book-{book}", Book, witness=f'"book":"{book}","opened":true', version=2)
 
 
 @cache

@@ -5,26 +5,20 @@ from functools import partial
 
 from cortex_cli.domain.book import Book
 from cortex_cli.domain.events import Event
-from cortex_cli.domain.market import NoQuote
-from cortex_cli.domain.money import dollars, plain
-from cortex_cli.domain.orders import Action, ExitRule, ProposalStatus
+from cortex_cli.domain.intents import Intent
+from cortex_cli.domain.orders import ProposalStatus
 from cortex_cli.domain.signals import Direction, Intake, Signal
-from cortex_cli.domain.times import wall_clock
 from cortex_cli.engine import proposals
 from cortex_cli.engine.admission import admit, age_minutes, keep
-from cortex_cli.engine.blocks import why_entries_blocked
 from cortex_cli.engine.context import BookTransaction, Engine
 from cortex_cli.engine.documents import INTAKE
+from cortex_cli.engine.entries import draft_buy, obstacle
 from cortex_cli.engine.gate.buys import over_cap
 from cortex_cli.engine.gate.dispatch import trade
 from cortex_cli.engine.gate.gate_pass import GatePass
-from cortex_cli.engine.marks import usable_quote
-from cortex_cli.engine.ports import Decider, Decision, Pick, Situation, Skip, Sources
-from cortex_cli.engine.reconcile import observe
-from cortex_cli.strategy.exits import Exit
-from cortex_cli.strategy.sizing import meets_minimum, size_buy
-
-_COOLDOWNS = {"rejection": "you rejected a buy", "reentry": "its position closed"}
+from cortex_cli.engine.manage import offer_sales
+from cortex_cli.engine.ports import Decider, Decision, Situation, Skip, Sources
+from cortex_cli.engine.snapshot import observe
 
 
 def intake(engine: Engine, sources: Sources, decider: Decider) -> None:
@@ -34,7 +28,7 @@ def intake(engine: Engine, sources: Sources, decider: Decider) -> None:
         trade(engine, observe(engine))
     polls = sources.poll(engine.store.read(INTAKE).cursors, engine.clock.now())
     with engine.transaction() as tx:
-        state = tx.transaction.edit(INTAKE)
+        state = tx.documents.edit(INTAKE)
         proposals.expire(tx)
         admit(tx, state, polls)
         candidates = _screen(tx, state)
@@ -44,7 +38,7 @@ def intake(engine: Engine, sources: Sources, decider: Decider) -> None:
         engine.degrade(failure)
     _enforce_bounds(engine, decision, candidates, tx.book)
     if decision.buys or decision.sells:
-        snapshot = observe(engine, [pick.symbol for pick in decision.buys])
+        snapshot = observe(engine, [intent.symbol for intent in decision.buys])
         trade(engine, snapshot, lambda gate: _act_on(gate, decision))
     elif any(state.skips.get(skip.symbol) != _fingerprint(skip) for skip in decision.skips):
         with engine.transaction() as tx:
@@ -53,8 +47,8 @@ def intake(engine: Engine, sources: Sources, decider: Decider) -> None:
 
 def _has_loose_ends(book: Book) -> bool:
     return (
-        book.synced_at is None
-        or any(order.is_open and order.stop_price is None for order in book.orders.values())
+        book.marks.synced_at is None
+        or any(order.is_open and not order.protects for order in book.orders.values())
         or any(proposal.status is ProposalStatus.APPROVED for proposal in book.proposals.values())
     )
 
@@ -64,7 +58,7 @@ def _fingerprint(skip: Skip) -> str:
 
 
 def _record_skips(tx: BookTransaction, skips: list[Skip]) -> None:
-    state = tx.transaction.edit(INTAKE)
+    state = tx.documents.edit(INTAKE)
     for skip in skips:
         if state.skips.get(skip.symbol) != _fingerprint(skip):
             tx.record(Event.ENTRY_SKIPPED, symbol=skip.symbol, reason=skip.reason, message=skip.message, **skip.numbers)
@@ -104,71 +98,52 @@ def _is_clear(tx: BookTransaction, state: Intake, symbol: str, *, on_order: bool
     return skip is None
 
 
-def obstacle(tx: BookTransaction, symbol: str) -> Skip | None:
-    if symbol in tx.profile.entry.symbol_blocklist:
-        return Skip(symbol, "blocklisted", "it is on entry.symbolBlocklist")
-    if waiting := tx.book.proposals.get(symbol):
-        return Skip(symbol, "open_proposal", f"proposal {waiting.id} is still open")
-    for kind, cause in _COOLDOWNS.items():
-        if end := tx.cooldown_end(kind, symbol):
-            return Skip(symbol, f"{kind}_cooldown", f"{cause}; the {kind} cooldown ends at {wall_clock(end)}")
-    hold = why_entries_blocked(tx)
-    return Skip(symbol, hold.code, hold.message) if hold else None
-
-
 def _enforce_bounds(engine: Engine, decision: Decision, candidates: dict[str, list[Signal]], book: Book) -> None:
     """Whatever a decider says, it buys only candidates, and sells only what is managed, in scenario 1."""
-    buys = {pick.symbol: pick for pick in decision.buys}
-    decision.buys = sorted((buys[symbol] for symbol in candidates if symbol in buys), key=lambda pick: -pick.strength)
+    buys = {intent.symbol: intent for intent in decision.buys}
+    decision.buys = sorted(
+        (buys[symbol] for symbol in candidates if symbol in buys), key=lambda intent: -intent.strength
+    )
     for symbol in sorted(buys.keys() - candidates.keys()):
         decision.skips.append(Skip(symbol, "not_a_candidate", "the decider chose it, but it was not a candidate"))
     sells, decision.sells = decision.sells, []
-    for pick in sells:
+    for intent in sells:
         if engine.profile.scenario != 1:
-            message = f"the decider would sell ({pick.rationale}), but only code exits in this scenario"
-            decision.skips.append(Skip(pick.symbol, "sell_dropped", message))
-        elif pick.symbol not in book.positions or not book.positions[pick.symbol].shares:
-            decision.skips.append(Skip(pick.symbol, "sell_dropped", "the decider would sell what is not managed"))
+            message = f"the decider would sell ({intent.reason}), but only code exits in this scenario"
+            decision.skips.append(Skip(intent.symbol, "sell_dropped", message))
+        elif intent.symbol not in book.positions or not book.positions[intent.symbol].shares:
+            decision.skips.append(Skip(intent.symbol, "sell_dropped", "the decider would sell what is not managed"))
         else:
-            decision.sells.append(pick)
+            decision.sells.append(intent)
 
 
 def _act_on(gate: GatePass, decision: Decision) -> None:
     tx = gate.tx
-    state, open_orders = tx.transaction.edit(INTAKE), tx.book.open_orders()
+    state, open_orders = tx.documents.edit(INTAKE), tx.book.open_orders()
     _record_skips(tx, decision.skips)
-    for pick in decision.sells:
-        position = tx.book.positions.get(pick.symbol)
-        if position and position.shares and position.price:
-            due = Exit(ExitRule.AI_EXIT, position.shares, pick.rationale)
-            proposals.offer_exit(tx, position, due, position.price, open_orders.get(pick.symbol, []))
+    offer_sales(gate, decision.sells)
     equity = tx.book.equity
-    for pick in decision.buys:
-        if not _is_clear(tx, state, pick.symbol, on_order=pick.symbol in open_orders):
+    for intent in decision.buys:
+        if not _is_clear(tx, state, intent.symbol, on_order=intent.symbol in open_orders):
             continue
-        if skip := _propose_buy(gate, pick, equity):
+        if skip := _propose_buy(gate, intent, equity):
             _record_skips(tx, [skip])
         else:
-            _spend(state, pick.symbol)
+            _spend(state, intent.symbol)
 
 
-def _propose_buy(gate: GatePass, pick: Pick, equity: Decimal) -> Skip | None:
-    tx, symbol = gate.tx, pick.symbol
+def _propose_buy(gate: GatePass, intent: Intent, equity: Decimal) -> Skip | None:
+    tx, symbol = gate.tx, intent.symbol
     slots, taken = tx.profile.caps.max_open_positions, len(gate.commitments.symbols)
     if slots is not None and taken >= slots:
         refusal = over_cap("maxOpenPositions", slots, taken + 1)
         return Skip(symbol, refusal.code, refusal.message, {"limit": Decimal(slots), "actual": Decimal(taken + 1)})
-    quote = usable_quote(tx, gate.snapshot.quotes, symbol)
-    if isinstance(quote, NoQuote):
-        tx.engine.degrade(f"{symbol} cannot be priced: {quote.reason}")
-        return Skip(symbol, "no_quote", quote.reason)
-    shares = size_buy(tx.profile.sizing, quote.price, equity)
-    if not meets_minimum(shares, quote.price):
-        message = f"sizing gives {plain(shares)} shares at {dollars(quote.price)}, under the $1 minimum"
-        return Skip(symbol, "below_minimum", message, {"shares": shares, "price": quote.price})
-    proposal = proposals.draft(tx, symbol, Action.BUY, shares, quote.price, pick.rule, pick.rationale)
-    proposal.sources = list(pick.sources)
-    proposals.propose(tx, proposal)
+    drafted = draft_buy(gate, intent, equity)
+    if isinstance(drafted, Skip):
+        if drafted.reason == "no_quote":
+            tx.engine.degrade(f"{symbol} cannot be priced: {drafted.message}")
+        return drafted
+    proposal = proposals.propose(tx, drafted)
     if proposal.status is ProposalStatus.APPROVED:
-        gate.claim_or_refuse(proposal)  # At once, so that the next pick sees the slot and the cash as taken.
+        gate.claim_or_refuse(proposal)  # At once, so that the next one sees the slot and the cash as taken.
     return None

@@ -1,19 +1,26 @@
 """Prices into the book: which quotes count, each position's peak, and the day's gain or loss."""
 
+from datetime import datetime
+from decimal import Decimal
+
 from cortex_cli.domain.book import Day
+from cortex_cli.domain.book_events.account import DayBasesSet, DayOpened, Halted
+from cortex_cli.domain.book_events.positions import PeakRaised
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.events import Event
 from cortex_cli.domain.market import NoQuote, Quote, Quotes
+from cortex_cli.domain.marks import Mark
 from cortex_cli.domain.money import dollars
 from cortex_cli.domain.times import duration, wall_clock
-from cortex_cli.engine.context import BookTransaction
+from cortex_cli.engine.context import BookTransaction, Engine
 
 
-def usable_quote(tx: BookTransaction, quotes: Quotes, symbol: str) -> Quote | NoQuote:
+def usable_quote(engine: Engine, now: datetime, quotes: Quotes, symbol: str) -> Quote | NoQuote:
+    """The symbol's quote if it is fresh and from the session, or else why it cannot be used."""
     quote = quotes.get(symbol) or NoQuote("no quote")
     if isinstance(quote, NoQuote):
         return quote
-    age, age_max = tx.now - quote.as_of, tx.profile.quote_age_max
+    age, age_max = now - quote.as_of, engine.profile.quote_age_max
     if age > age_max:
         return NoQuote(
             f"the quote is stale: {duration(age)} old ({age.total_seconds():.0f} s, from {wall_clock(quote.as_of)}), "
@@ -21,7 +28,7 @@ def usable_quote(tx: BookTransaction, quotes: Quotes, symbol: str) -> Quote | No
         )
     if -age > age_max:
         return NoQuote(f"the quote is dated {duration(age)} in the future; check the clock and the time zone")
-    if not tx.engine.in_hours(quote.as_of):
+    if not engine.in_hours(quote.as_of):
         return NoQuote(f"the last price is from outside the session ({wall_clock(quote.as_of)})")
     return quote
 
@@ -29,42 +36,39 @@ def usable_quote(tx: BookTransaction, quotes: Quotes, symbol: str) -> Quote | No
 def today(tx: BookTransaction) -> Day:
     """The current day's record, closing the last one if the date has moved on."""
     book, date, calendar = tx.book, trading_date(tx.now), tx.profile.calendar
-    if book.day and book.day.date == date:
+    if book.day.date == date:
         return book.day
-    if book.day and calendar.session(book.day.date):
+    if book.day.date.year > 1 and calendar.session(book.day.date):
         tx.record(
             Event.DAY_CLOSED, date=book.day.date, equity=book.equity, cash=book.cash_after_fills, pnl=book.day_pnl
         )
     eve = calendar.previous_trading_day(date)
-    for position in book.positions.values():
-        is_recent = position.priced_at is not None and trading_date(position.priced_at) >= eve
-        position.day_base = position.price if is_recent else None
-        position.atr = None
-    book.day = Day(date)
+    recent = {symbol: mark.price for symbol, mark in book.marks.prices.items() if trading_date(mark.at) >= eve}
+    tx.apply(DayOpened(date=date, bases={symbol: recent[symbol] for symbol in book.positions if symbol in recent}))
     return book.day
 
 
 def mark(tx: BookTransaction, quotes: Quotes) -> None:
-    if not tx.engine.in_hours(tx.now):
-        return
-    for symbol, position in tx.book.positions.items():
-        quote = usable_quote(tx, quotes, symbol)
-        if isinstance(quote, NoQuote):
-            continue
-        position.price, position.priced_at = quote
-        if position.day_base is None:
-            position.day_base = quote.price
-        if position.shares and (position.peak is None or quote.price > position.peak):
-            position.peak = quote.price
-            tx.record(Event.PEAK_RAISED, symbol=symbol, peak=quote.price)
+    """Take each position's price from `quotes`, which holds only usable ones, and raise its peak."""
+    book, marks = tx.book, tx.book.marks
+    for seen in (marks.prices, marks.broker_costs, marks.faults):
+        for symbol in seen.keys() - book.positions.keys():
+            del seen[symbol]
+    marks.senders = {client_id: lock for client_id, lock in marks.senders.items() if client_id in book.orders}
+    bases: dict[str, Decimal] = {}
+    for symbol, position in book.positions.items():
+        if isinstance(quote := quotes.get(symbol), Quote):
+            marks.prices[symbol] = Mark(quote.price, quote.as_of)
+            if symbol not in book.day.bases:
+                bases[symbol] = quote.price
+            if position.lots and (position.peak is None or quote.price > position.peak):
+                tx.apply(PeakRaised(symbol=symbol, peak=quote.price))
+    if bases:
+        tx.apply(DayBasesSet(bases=bases))
 
 
 def check_daily_loss(tx: BookTransaction) -> None:
-    limit, day = tx.profile.caps.max_daily_loss, today(tx)
-    if limit is None or day.halting_loss is not None:
-        return
-    loss = -tx.book.day_pnl
-    if loss >= limit:
-        day.halting_loss = loss
+    limit = tx.profile.caps.max_daily_loss
+    if limit is not None and today(tx).halting_loss is None and (loss := -tx.book.day_pnl) >= limit:
         reason = f"the daily loss of {dollars(loss)} reached maxDailyLoss of {dollars(limit)}"
-        tx.record(Event.HALTED, scope="day", reason=reason, limit=limit, actual=loss)
+        tx.apply(Halted(scope="day", reason=reason, limit=limit, actual=loss))

@@ -1,14 +1,16 @@
 """Everything that the engine needs from outside. Any read may raise ServiceError."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
-from cortex_cli.domain.book import Account, Book, Position
+from cortex_cli.domain.account import Account
+from cortex_cli.domain.book import Book
 from cortex_cli.domain.events import Record
+from cortex_cli.domain.intents import Intent
 from cortex_cli.domain.market import Bar, Quotes, Split
 from cortex_cli.domain.orders import Order, OrderReport
 from cortex_cli.domain.signals import Signal
@@ -35,12 +37,8 @@ class Document(Generic[T]):
     """When it is damaged its backup is used unasked, because the exits must not wait for `cortex recover`."""
     witness: str | None = None
     """Text whose presence in the audit log proves that the document once existed."""
-    migrations: tuple[Callable[[dict[str, Any]], dict[str, Any]], ...] = ()
-    """The first turns version 1 into version 2, and so on."""
-
-    @property
-    def version(self) -> int:
-        return len(self.migrations) + 1
+    version: int = 1
+    """`store/migrations` brings an older one up to it."""
 
 
 class Transaction(Protocol):
@@ -67,10 +65,20 @@ class Store(Protocol):
     def is_sending(self, sender: str) -> bool: ...
 
 
+class Abilities(NamedTuple):
+    """How brokers differ, as far as the engine must know. The defaults are what is safe to assume of any."""
+
+    lists_at_once: bool = False
+    """An order that it does not list was never placed, and one that it has cancelled never fills."""
+    has_own_prices: bool = True
+    """Otherwise it fills at Cortex's quotes, so no order can go without one."""
+    applies_splits: bool = True
+    """Otherwise it learns of a split only through `follow`."""
+
+
 class Broker(Protocol):
     @property
-    def simulated(self) -> bool:
-        """A simulated broker lists an order at once, fills at the order's price and holds no resting stops."""
+    def abilities(self) -> Abilities: ...
 
     def account_id(self) -> str:
         """Which account the credentials reach. It costs no request beyond those that `account` makes anyway."""
@@ -87,8 +95,9 @@ class Broker(Protocol):
     def cancel(self, order: Order) -> None:
         """Ask only. A fill can still win, so the order's end is learned from `lookup`."""
 
-    def follow_splits(self, splits: Sequence[Split]) -> None:
-        """A simulated broker applies each split once. A real one needs no telling."""
+    def follow(self, prices: Mapping[str, Decimal], splits: Sequence[Split]) -> bool:
+        """Show the market to a broker that has none of its own. Returns whether that changed its account."""
+        return False
 
 
 class Prices(Protocol):
@@ -158,15 +167,6 @@ class Situation:
 
 
 @dataclass(frozen=True, slots=True)
-class Pick:
-    symbol: str
-    rule: str
-    rationale: str
-    strength: float = 0.5
-    sources: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True, slots=True)
 class Skip:
     """`gist` is what must change for the skip to be worth recording again."""
 
@@ -179,17 +179,12 @@ class Skip:
 
 @dataclass(slots=True)
 class Decision:
-    buys: list[Pick] = field(default_factory=list)
-    sells: list[Pick] = field(default_factory=list)
+    buys: list[Intent] = field(default_factory=list)
+    sells: list[Intent] = field(default_factory=list)
     skips: list[Skip] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
 
 
 class Decider(Protocol):
     def decide(self, situation: Situation) -> Decision:
-        """Called outside the state lock. A decider only proposes: size, price and limits are the engine's."""
-
-
-class ExtraExits(Protocol):
-    def due(self, positions: Sequence[Position], now: datetime) -> Decision:
-        """Called outside the state lock, after our own exits were sent. Gives sells and failures, without raising."""
+        """Called outside the state lock. A decider only asks: price and limits are the engine's."""

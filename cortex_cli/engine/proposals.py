@@ -1,40 +1,38 @@
-"""The life of a proposal until the gate gate it: one for each symbol, approved by the profile or by you."""
+"""The life of a proposal until the gate takes it: one for each symbol, approved by the profile or by the owner."""
 
+from dataclasses import replace
 from decimal import Decimal
 from hashlib import sha256
-from typing import Any
 
-from cortex_cli.domain.book import Position
-from cortex_cli.domain.events import Event
-from cortex_cli.domain.orders import AUTO, STOPS, Action, ExitRule, Order, Proposal, ProposalStatus
+from cortex_cli.domain.book import AlertKind, Cooldown
+from cortex_cli.domain.book_events.proposals import (
+    ID_LETTERS,
+    ProposalApproved,
+    ProposalCreated,
+    ProposalEnded,
+    ProposalExpired,
+    ProposalRejected,
+    ProposalSuperseded,
+)
+from cortex_cli.domain.intents import MARKET, Action, Intent, Purpose
+from cortex_cli.domain.orders import AUTO, Order, Proposal, ProposalStatus
+from cortex_cli.domain.position import Position
 from cortex_cli.engine.blocks import why_blocked
 from cortex_cli.engine.context import BookTransaction, minutes
-from cortex_cli.strategy.exits import Exit
 
-_ID_LETTERS = "abcdefghjkmnpqrstuvwxyz"
-_ENDINGS = {
-    ProposalStatus.REJECTED: Event.PROPOSAL_REJECTED,
-    ProposalStatus.EXPIRED: Event.PROPOSAL_EXPIRED,
-    ProposalStatus.SUPERSEDED: Event.PROPOSAL_SUPERSEDED,
-    ProposalStatus.WITHDRAWN: Event.PROPOSAL_WITHDRAWN,
-}
+_LETTERS = "abcdefghjkmnpqrstuvwxyz"
 
 
-def event_fields(proposal: Proposal) -> dict[str, Any]:
-    """What every event about a proposal says of it."""
-    return {"symbol": proposal.symbol, "proposal_id": proposal.id, "action": proposal.action, "rule": proposal.rule}
+def draft(tx: BookTransaction, intent: Intent, shares: Decimal, price: Decimal) -> Proposal:
+    """A proposal that is not in the book yet, under the next id.
 
-
-def draft(
-    tx: BookTransaction, symbol: str, action: Action, shares: Decimal, price: Decimal, rule: str, rationale: str
-) -> Proposal:
-    """The count makes an id unique. The letters keep a mistyped or outdated id from naming another proposal."""
-    book = tx.book
-    book.issued += 1
-    digest = sha256(f"{book.salt}{book.issued}{tx.now}".encode()).digest()
-    letters = "".join(_ID_LETTERS[byte % len(_ID_LETTERS)] for byte in digest[:3])
+    The number makes an id unique. The letters keep a mistyped or outdated id from naming another proposal.
+    """
+    number = tx.book.issued + 1
+    digest = sha256(f"{tx.book.salt}{number}{tx.now}".encode()).digest()
+    letters = "".join(_LETTERS[byte % len(_LETTERS)] for byte in digest[:ID_LETTERS])
     expires_at = tx.now + minutes(tx.profile.execution_behavior.proposal_ttl_minutes)
-    return Proposal(f"{letters}{book.issued}", symbol, action, shares, price, rule, rationale, tx.now, expires_at)
+    return Proposal(f"{letters}{number}", intent, shares, price, tx.now, expires_at)
 
 
 def is_automatic(tx: BookTransaction, action: Action) -> bool:
@@ -44,105 +42,89 @@ def is_automatic(tx: BookTransaction, action: Action) -> bool:
 
 
 def approval_has_lapsed(tx: BookTransaction, proposal: Proposal) -> bool:
-    """The profile approved it, and would not now."""
+    """Whether the profile approved it, and would not now."""
     return proposal.approved_by == AUTO and not is_automatic(tx, proposal.action)
 
 
-def propose(tx: BookTransaction, proposal: Proposal, approved_by: str | None = None) -> None:
-    """Open a proposal, in place of any unsent one for its symbol."""
-    if earlier := tx.book.proposals.get(proposal.symbol):
-        end(tx, earlier, ProposalStatus.SUPERSEDED, f"replaced by {proposal.rule} {proposal.id}")
-    if approved_by is None and is_automatic(tx, proposal.action):
-        approved_by = AUTO
-    if approved_by:
-        _mark_approved(proposal, approved_by)
-    tx.book.proposals[proposal.symbol] = proposal
-    tx.record(
-        Event.PROPOSAL_CREATED,
-        **event_fields(proposal),
-        shares=proposal.shares,
-        reference_price=proposal.reference_price,
-        status=proposal.status,
-        approved_by=proposal.approved_by,
-        rationale=proposal.rationale,
-        sources=proposal.sources,
-        plan=proposal.plan and proposal.plan.as_data(),
-        expires_at=proposal.expires_at,
-    )
-
-
-def _mark_approved(proposal: Proposal, approver: str) -> None:
-    proposal.status, proposal.approved_by = ProposalStatus.APPROVED, approver
-    if proposal.action is Action.SELL:
-        proposal.expires_at = None
+def propose(tx: BookTransaction, drafted: Proposal, approved_by: str | None = None) -> Proposal:
+    """Open a draft in place of any unsent proposal for its symbol, and return it as the book has it."""
+    if earlier := tx.book.proposals.get(drafted.symbol):
+        end(tx, earlier, ProposalSuperseded, f"replaced by {drafted.rule} {drafted.id}")
+    if approver := approved_by or (AUTO if is_automatic(tx, drafted.action) else None):
+        drafted.status, drafted.approved_by = ProposalStatus.APPROVED, approver
+        drafted.expires_at = None if drafted.action is Action.SELL else drafted.expires_at
+    tx.apply(ProposalCreated.of(drafted))
+    return tx.book.proposals[drafted.symbol]
 
 
 def approve(tx: BookTransaction, proposal: Proposal, approver: str) -> None:
-    _mark_approved(proposal, approver)
-    tx.record(Event.PROPOSAL_APPROVED, **event_fields(proposal), by=approver)
+    tx.apply(ProposalApproved.about(proposal, by=approver))
 
 
-def end(tx: BookTransaction, proposal: Proposal, status: ProposalStatus, reason: str) -> None:
-    del tx.book.proposals[proposal.symbol]
-    proposal.status = status
-    tx.clear_alert("sale_waiting", proposal.symbol)
-    tx.record(_ENDINGS[status], **event_fields(proposal), reason=reason)
+def end(tx: BookTransaction, proposal: Proposal, ending: type[ProposalEnded], reason: str) -> None:
+    tx.clear_alert(AlertKind.SALE_WAITING, proposal.symbol)
+    tx.apply(ending.about(proposal, reason=reason))
 
 
 def reject(tx: BookTransaction, proposal: Proposal) -> None:
-    end(tx, proposal, ProposalStatus.REJECTED, f"rejected by {tx.engine.actor}")
-    tx.clear_alert("sale_failed", proposal.symbol)
+    end(tx, proposal, ProposalRejected, f"rejected by {tx.engine.actor}")
+    tx.clear_alert(AlertKind.SALE_FAILED, proposal.symbol)
     if proposal.action is Action.BUY:
-        tx.start_cooldown("rejection", proposal.symbol, tx.profile.entry.rejection_cooldown_minutes)
-    elif proposal.is_partial:
-        tx.book.positions[proposal.symbol].partial_taken = True
-    else:
+        tx.start_cooldown(Cooldown.REJECTION, proposal.symbol, tx.profile.entry.rejection_cooldown_minutes)
+    elif not proposal.intent.is_partial:
         # Turning down a profit must never silence a stop.
-        kind = "stop" if proposal.rule in STOPS else "exit"
+        kind = Cooldown.STOP if proposal.intent.purpose is Purpose.STOP_OUT else Cooldown.EXIT
         tx.start_cooldown(kind, proposal.symbol, tx.profile.exit.rejection_cooldown_minutes)
 
 
 def expire(tx: BookTransaction) -> None:
-    book, now = tx.book, tx.now
-    for proposal in [each for each in book.proposals.values() if each.expires_at and each.expires_at <= now]:
-        end(tx, proposal, ProposalStatus.EXPIRED, "not answered in time")
-    if book.cooldowns:
-        book.cooldowns = {key: until for key, until in book.cooldowns.items() if until > now}
+    for proposal in [each for each in tx.book.proposals.values() if each.expires_at and each.expires_at <= tx.now]:
+        end(tx, proposal, ProposalExpired, "not answered in time")
 
 
-def sale_under_way(orders: list[Order], *, whole: bool) -> Order | None:
-    """An open order that already does what a new sale would."""
-    sales = (order for order in orders if order.action is Action.SELL and order.stop_price is None)
-    return next((order for order in sales if not (whole and order.proposal.is_partial)), None)
+def sale_under_way(orders: list[Order], intent: Intent) -> Order | None:
+    """An open order that already does what this sale would. A resting limit does not stand in for a stop."""
+    return next((order for order in orders if _covers(order.proposal.intent, intent)), None)
 
 
-def offer_exit(tx: BookTransaction, position: Position, due: Exit, price: Decimal, orders: list[Order]) -> None:
-    """Propose an exit that has fired, unless it is already in hand or you have just turned it down."""
-    symbol, is_stop, whole = position.symbol, due.rule in STOPS, due.rule != ExitRule.PARTIAL_TAKE_PROFIT
-    if sale_under_way(orders, whole=whole):
+def draft_sale(tx: BookTransaction, position: Position, intent: Intent, price: Decimal) -> Proposal:
+    return draft(tx, intent, min(intent.size.value, position.shares) if intent.size else position.shares, price)
+
+
+def offer_sale(tx: BookTransaction, position: Position, intent: Intent, price: Decimal, orders: list[Order]) -> None:
+    """Propose a sale, unless it is already in hand or the owner has just turned it down."""
+    symbol, is_stop = position.symbol, intent.purpose is Purpose.STOP_OUT
+    if sale_under_way(orders, intent):
         return
-    if tx.cooldown_end("stop", symbol) or (not is_stop and tx.cooldown_end("exit", symbol)):
+    if tx.cooldown_end(Cooldown.STOP, symbol) or (not is_stop and tx.cooldown_end(Cooldown.EXIT, symbol)):
         return
     waiting = tx.book.proposals.get(symbol)
-    if waiting and waiting.action is Action.SELL and not (waiting.is_partial and whole):
+    if waiting and _covers(waiting.intent, intent):
         if waiting.status is ProposalStatus.APPROVED:
             return
-        if not is_automatic(tx, Action.SELL) and (waiting.rule in STOPS or not is_stop):
+        if not is_automatic(tx, Action.SELL) and (waiting.intent.purpose is Purpose.STOP_OUT or not is_stop):
             return
-    propose(tx, draft(tx, symbol, Action.SELL, due.shares, price, due.rule, due.reason))
+    propose(tx, draft_sale(tx, position, intent, price))
+
+
+def _covers(earlier: Intent, intent: Intent) -> bool:
+    """Whether the earlier intent sells at once all that this one would."""
+    is_market_sale = earlier.purpose is not Purpose.ENTER and earlier.terms == MARKET
+    return is_market_sale and (intent.is_partial or not earlier.is_partial)
 
 
 def carry_on_selling(tx: BookTransaction, order: Order) -> None:
-    """A sale ended with shares unsold. A proposal has one order, so the rest gets a proposal of its own."""
+    """Propose again what a sale that has ended left unsold, since a proposal has only one order."""
     ended, position = order.proposal, tx.book.positions.get(order.symbol)
-    if position is None or not position.shares:
+    intent = replace(ended.intent, purpose=Purpose.STOP_OUT, terms=MARKET) if order.protects else ended.intent
+    if position is None or not position.lots or intent.terms != MARKET:
         return
-    if (ended.is_partial and order.filled_shares) or (ended.stop_price and not order.filled_shares):
+    if (intent.is_partial and order.filled_shares) or (order.protects and not order.filled_shares):
         return
     waiting = tx.book.proposals.get(order.symbol)
-    if waiting and (ended.is_partial or (waiting.status is ProposalStatus.APPROVED and not waiting.is_partial)):
+    if waiting and (
+        intent.is_partial or (waiting.status is ProposalStatus.APPROVED and _covers(waiting.intent, intent))
+    ):
         return
-    shares = ended.shares if ended.is_partial else position.shares
-    price = position.price or ended.reference_price
-    rest = draft(tx, order.symbol, Action.SELL, shares, price, ended.rule, ended.rationale)
+    rest = draft_sale(tx, position, intent, tx.book.marks.price(order.symbol) or ended.reference_price)
     propose(tx, rest, None if ended.approved_by == AUTO else ended.approved_by)

@@ -1,21 +1,27 @@
-"""What a person asks for between ticks."""
+"""What a person, or an agent, asks for between ticks."""
 
 from collections.abc import Collection
 from datetime import datetime
 
-from cortex_cli.domain.book import Book, Halt, Position
+from cortex_cli.domain.book import Book
+from cortex_cli.domain.book_events.account import Halted, Resumed
 from cortex_cli.domain.errors import Refused
 from cortex_cli.domain.events import Event
+from cortex_cli.domain.intents import Action, ExitRule, Intent
 from cortex_cli.domain.market import Split
 from cortex_cli.domain.money import ZERO, plain
-from cortex_cli.domain.orders import Action, ExitRule, OrderReport, OrderStatus, Proposal, ProposalStatus
+from cortex_cli.domain.orders import OrderReport, OrderStatus, Proposal, ProposalStatus
+from cortex_cli.domain.position import Position
 from cortex_cli.domain.times import wall_clock
 from cortex_cli.engine import orders, positions, proposals, splits
 from cortex_cli.engine.blocks import why_blocked
 from cortex_cli.engine.context import Engine, Refusal
+from cortex_cli.engine.entries import draft_buy, obstacle
 from cortex_cli.engine.gate.dispatch import Plan, trade
 from cortex_cli.engine.gate.gate_pass import GatePass
-from cortex_cli.engine.reconcile import observe
+from cortex_cli.engine.ports import Skip
+from cortex_cli.engine.snapshot import observe
+from cortex_cli.strategy.exits import sale_of
 
 
 def find_open(book: Book, proposal_id: str, now: datetime) -> Proposal:
@@ -51,10 +57,31 @@ def request(engine: Engine, plan: Plan, also_quote: Collection[str] = ()) -> Non
         raise refusals[0]
 
 
-def _refuse(gate: GatePass, proposal: Proposal, refusal: Refusal | None) -> None:
+def _refuse(gate: GatePass, proposal: Proposal, refusal: Refusal | None, status: ProposalStatus) -> None:
     if refusal:
-        gate.record_refusal(proposal, refusal)
+        gate.record_refusal(proposal, refusal, status)
         raise Refused(f"{proposal.action} {proposal.symbol} refused: {refusal.message}", code=refusal.code)
+
+
+def propose_buy(engine: Engine, intent: Intent) -> None:
+    """Propose a buy that would pass the gate now, or raise Refused. It passes the gate again when it is sent."""
+
+    def plan(gate: GatePass) -> None:
+        tx, symbol = gate.tx, intent.symbol
+        closed = None if engine.in_hours(tx.now) else Skip(symbol, "market_closed", "the market is closed")
+        drafted = obstacle(tx, symbol) or closed or draft_buy(gate, intent, tx.book.equity)
+        if isinstance(drafted, Skip):
+            refusal = Refusal(drafted.reason, drafted.message)
+        elif checked := gate.check_buy(drafted, gate.commitments):
+            refusal = checked
+        else:
+            proposals.propose(tx, drafted)
+            return
+        numbers = {"limit": refusal.limit, "actual": refusal.actual}
+        tx.record(Event.ENTRY_SKIPPED, symbol=symbol, reason=refusal.code, message=refusal.message, **numbers)
+        raise Refused(refusal.message, code=refusal.code)
+
+    request(engine, plan, [intent.symbol])
 
 
 def confirm(engine: Engine, proposal_id: str, *, requote: bool = False) -> None:
@@ -64,9 +91,9 @@ def confirm(engine: Engine, proposal_id: str, *, requote: bool = False) -> None:
         tx = gate.tx
         proposal = find_open(tx.book, proposal_id, tx.now)
         if proposal.action is Action.BUY:
-            _refuse(gate, proposal, gate.claim_buy(proposal, approver=engine.actor, requote=requote))
+            _refuse(gate, proposal, gate.claim_buy(proposal, approver=engine.actor, requote=requote), proposal.status)
         else:
-            _refuse(gate, proposal, why_blocked(tx, Action.SELL))
+            _refuse(gate, proposal, why_blocked(tx, Action.SELL), proposal.status)
             proposals.approve(tx, proposal, engine.actor)
 
     request(engine, plan, [find_open(engine.peek(), proposal_id, engine.clock.now()).symbol])
@@ -85,15 +112,15 @@ def close(engine: Engine, symbol: str | None) -> None:
         chosen = [managed(book, symbol)] if symbol else [each for each in book.positions.values() if each.shares]
         open_orders = book.open_orders()
         for position in chosen:
-            if order := proposals.sale_under_way(open_orders.get(position.symbol, []), whole=True):
+            intent = sale_of(position, ExitRule.MANUAL, f"closed by {engine.actor}")
+            if order := proposals.sale_under_way(open_orders.get(position.symbol, []), intent):
                 if symbol:
                     raise Refused(f"{symbol} is already being sold by order {order.id}", code="already_selling")
                 continue
-            price, why = position.price or position.cost or ZERO, f"closed by {engine.actor}"
-            sale = proposals.draft(tx, position.symbol, Action.SELL, position.shares, price, ExitRule.MANUAL, why)
-            if hold := why_blocked(tx, Action.SELL):
-                sale.status = ProposalStatus.REFUSED
-                _refuse(gate, sale, hold)
+            sale = proposals.draft_sale(
+                tx, position, intent, book.marks.price(position.symbol) or position.cost or ZERO
+            )
+            _refuse(gate, sale, why_blocked(tx, Action.SELL), ProposalStatus.REFUSED)
             proposals.propose(tx, sale, engine.actor)
 
     request(engine, plan)
@@ -103,21 +130,19 @@ def halt(engine: Engine, reason: str, *, all_orders: bool) -> None:
     """A plain halt never narrows a halt of all orders: only `resume` does."""
     with engine.transaction() as tx:
         all_orders |= tx.book.halt is not None and tx.book.halt.all_orders
-        tx.book.halt = Halt(reason, tx.now, all_orders)
-        tx.record(Event.HALTED, scope="all" if all_orders else "entries", reason=reason)
+        tx.apply(Halted(scope="all" if all_orders else "entries", reason=reason))
 
 
 def resume(engine: Engine) -> None:
     """Lift your own halt. The daily-loss halt lasts out its day."""
     with engine.transaction() as tx:
         if tx.book.halt:
-            tx.book.halt = None
-            tx.record(Event.RESUMED)
+            tx.apply(Resumed())
 
 
 def split(engine: Engine, event: Split) -> None:
     """Prices are not read, since until the split is applied they would look like a crash."""
-    if engine.peek().synced_at is None:
+    if engine.peek().marks.synced_at is None:
         trade(engine, observe(engine, quotes={}))
     with engine.transaction() as tx:
         position = tx.book.positions.get(event.symbol)
@@ -127,7 +152,7 @@ def split(engine: Engine, event: Split) -> None:
             day = position.splits[-1].day
             raise Refused(f"a split of {event.symbol} was already applied for {day}", code="already_split")
         splits.apply_split(tx, position, event, engine.actor)
-    engine.broker.follow_splits([event])
+    engine.broker.follow({}, [event])
 
 
 def adopt(engine: Engine, symbol: str | None) -> None:
@@ -141,7 +166,7 @@ def adopt(engine: Engine, symbol: str | None) -> None:
             raise Refused(f"{symbol} is already managed", code="already_managed")
         for position in [book.positions[symbol]] if symbol else book.positions.values():
             if position.external_shares:
-                positions.adopt(tx, position, tx.now)
+                positions.adopt(tx, position.symbol, position.external_shares, tx.now)
 
     request(engine, plan)
 

@@ -3,23 +3,25 @@
 from collections.abc import Callable
 
 from cortex_cli.domain.errors import ServiceError
-from cortex_cli.engine.ports import Decision, Enricher, Pick, Situation, Skip
+from cortex_cli.domain.intents import Intent, Purpose
+from cortex_cli.engine.ports import Decision, Enricher, Situation, Skip
 from cortex_cli.profile.schema import Profile
-from cortex_cli.strategy.cards import Cards, Enriched, Match, Miss, Unavailable
+from cortex_cli.profile.strategies import strategy_of
+from cortex_cli.strategy.cards import Enriched, Match, Miss, Unavailable
 
 _MISSES_SPELLED_OUT = 3
 
 
 class RulesDecider:
     def __init__(self, profile: Profile, enricher: Enricher | None = None) -> None:
-        self._cards, self._enricher = Cards(profile.entry.rules), enricher
+        self._cards, self._enricher = strategy_of(profile).cards, enricher
         self._names = sorted(profile.rule_fields)
 
     def decide(self, situation: Situation) -> Decision:
         decision = Decision()
         for symbol, outcome in self._match_all(situation, decision.failures).items():
             if isinstance(outcome, Match):
-                decision.buys.append(_pick(symbol, outcome))
+                decision.buys.append(_intent(symbol, outcome))
             else:
                 decision.skips.append(_skip(symbol, outcome))
         return decision
@@ -62,7 +64,7 @@ class RulesDecider:
         return {symbol: found.get(symbol, {}) for symbol in symbols}
 
 
-def _pick(symbol: str, match: Match) -> Pick:
+def _intent(symbol: str, match: Match) -> Intent:
     best, count = match.signals[0], len(match.signals)
     sources = tuple(dict.fromkeys(signal.source for signal in match.signals))
     rationale = (
@@ -71,7 +73,7 @@ def _pick(symbol: str, match: Match) -> Pick:
     )
     if match.evidence:
         rationale += f": {', '.join(match.evidence)}"
-    return Pick(symbol, match.card, rationale, best.strength, sources)
+    return Intent(symbol, Purpose.ENTER, match.card, rationale, sources=sources, strength=best.strength)
 
 
 def _skip(symbol: str, misses: list[Miss]) -> Skip:

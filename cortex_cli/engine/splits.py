@@ -1,15 +1,20 @@
 """Stock splits: rescale a position once, on evidence, and convert a late broker's figures meanwhile."""
 
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
 
-from cortex_cli.domain.book import Holding, Position, SplitLag
+from cortex_cli.domain.account import Holding
+from cortex_cli.domain.book import Book
+from cortex_cli.domain.book_events.positions import SplitApplied
+from cortex_cli.domain.book_events.proposals import Plan, ProposalWithdrawn
 from cortex_cli.domain.calendar import trading_date
-from cortex_cli.domain.events import Event
+from cortex_cli.domain.intents import Action, ExitRule
 from cortex_cli.domain.market import Split
-from cortex_cli.domain.money import ONE, ZERO, tidy
-from cortex_cli.domain.orders import AUTO, Action, ExitRule, Proposal, ProposalStatus
+from cortex_cli.domain.marks import Mark
+from cortex_cli.domain.money import ONE, ZERO
+from cortex_cli.domain.orders import AUTO, Proposal
+from cortex_cli.domain.position import Position
 from cortex_cli.engine import proposals
 from cortex_cli.engine.context import BookTransaction
 
@@ -30,16 +35,25 @@ def is_applied(position: Position, split: Split) -> bool:
     )
 
 
+def is_due(book: Book, split: Split, now: datetime) -> bool:
+    """Whether a reported split has taken effect on a position, and is not in its figures yet."""
+    position = book.positions.get(split.symbol)
+    if position is None or is_applied(position, split):
+        return False
+    return trading_date(position.booked_at) < split.day <= trading_date(now)
+
+
 def _nearer(value: Decimal, this: Decimal, that: Decimal) -> bool:
-    """By ratio: 70 is nearer to 50 than to 100, and 71 is not."""
+    """Whether `value` is closer to `this` than to `that`, by ratio."""
     return (value * value > this * that) == (this > that)
 
 
-def _already_rescaled(position: Position, split: Split) -> set[str]:
-    """The evidence can come after ticks have seen the new price, and what they took from it is right as it is."""
-    last, base, cost, ratio = position.price, position.day_base, position.cost, split.old / split.new
-    if not (last and position.priced_at and trading_date(position.priced_at) >= split.day):
+def _already_rescaled(book: Book, position: Position, split: Split) -> set[str]:
+    """The figures already set from post-split quotes, so that they are not rescaled twice."""
+    mark, base = book.marks.prices.get(position.symbol), book.day.bases.get(position.symbol)
+    if mark is None or trading_date(mark.at) < split.day:
         return set()
+    last, cost, ratio = mark.price, book.cost_of(position), split.old / split.new
     if base and base != last and _nearer(last, base * ratio, base):
         names = {"price"}
     elif cost and _nearer(last, cost * ratio, cost):
@@ -51,61 +65,58 @@ def _already_rescaled(position: Position, split: Split) -> set[str]:
 
 
 def apply_split(tx: BookTransaction, position: Position, split: Split, evidence: str) -> None:
-    def per_share(amount: Decimal | None) -> Decimal | None:
-        return None if amount is None else tidy(amount * split.old / split.new)
+    book, symbol, marks = tx.book, position.symbol, tx.book.marks
+    rescaled = _already_rescaled(book, position, split)
 
-    rescaled = _already_rescaled(position, split)
-    for name in {"price", "peak", "day_base"} - rescaled:
-        setattr(position, name, per_share(getattr(position, name)))
-    position.cost, position.broker_cost, position.atr = per_share(position.cost), per_share(position.broker_cost), None
-    position.shares = tidy(position.shares * split.new / split.old)
-    position.external_shares = tidy(position.external_shares * split.new / split.old)
-    if plan := position.plan:
-        position.plan = replace(plan, stop_price=per_share(plan.stop_price), target_price=per_share(plan.target_price))
-    position.splits.append(split)
-    position.split_lag = SplitLag(split, position.shares)
-    tx.book.revision += 1
-    tx.record(
-        Event.SPLIT_APPLIED,
-        symbol=position.symbol,
-        date=split.day,
-        new=split.new,
-        old=split.old,
-        evidence=evidence,
-        position_shares=position.shares,
-        cost=position.cost,
-        peak=position.peak,
-        plan=position.plan and position.plan.as_data(),
+    def after(price: Decimal | None, name: str = "") -> Decimal | None:
+        return price if price is None or name in rescaled else split.price(price)
+
+    own = position.own_levels
+    own = own and replace(own, stop_price=after(own.stop_price), target_price=after(own.target_price))
+    tx.apply(
+        SplitApplied(
+            symbol=symbol,
+            date=split.day,
+            new=split.new,
+            old=split.old,
+            evidence=evidence,
+            position_shares=split.shares(position.shares),
+            cost=after(position.cost),
+            peak=after(position.peak, "peak"),
+            plan=Plan.of(own, position.strategy),
+            day_base=after(book.day.bases.get(symbol), "day_base"),
+        )
     )
-    waiting = tx.book.proposals.get(position.symbol)
-    if waiting and waiting.action is Action.SELL:
-        if _outlives_split(waiting, saw_new_price=bool(rescaled)):
-            waiting.shares, waiting.reference_price = position.shares, position.price or waiting.reference_price
-        else:
-            proposals.end(tx, waiting, ProposalStatus.WITHDRAWN, "a split changed the figures behind it")
+    if (mark := marks.prices.get(symbol)) and not rescaled:
+        marks.prices[symbol] = Mark(split.price(mark.price), mark.at)
+    if symbol in marks.broker_costs:
+        marks.broker_costs[symbol] = split.price(marks.broker_costs[symbol])
+    waiting = book.proposals.get(symbol)
+    if waiting and waiting.action is Action.SELL and not _outlives_split(waiting, saw_new_price=bool(rescaled)):
+        proposals.end(tx, waiting, ProposalWithdrawn, "a split changed the figures behind it")
 
 
 def _outlives_split(sale: Proposal, *, saw_new_price: bool) -> bool:
-    """What you confirmed stands, unless the split itself may have fired it. The rest is proposed again if it holds."""
-    if sale.approved_by in (None, AUTO) or sale.is_partial:
+    """Whether a waiting sale stands: the owner confirmed it, and the split itself cannot have fired it."""
+    if sale.approved_by in (None, AUTO) or sale.intent.is_partial:
         return False
     return not saw_new_price or sale.rule in (ExitRule.MANUAL, ExitRule.MAX_HOLD, ExitRule.SOURCE_EXIT)
 
 
 def apply_reported(tx: BookTransaction, splits: list[Split]) -> None:
     for split in splits:
-        position = tx.book.positions.get(split.symbol)
-        if position is None or is_applied(position, split):
-            continue
-        if trading_date(position.booked_at) < split.day <= trading_date(tx.now):
-            apply_split(tx, position, split, "corporate action")
+        if is_due(tx.book, split, tx.now):
+            apply_split(tx, tx.book.positions[split.symbol], split, "corporate action")
 
 
 def infer_split(tx: BookTransaction, position: Position, holding: Holding, *, amid_fills: bool) -> Split | None:
-    """Another share count at the same total cost, allowing for a last fraction that was paid out in cash."""
+    """The split that another share count at the same total cost shows. A last fraction may have been paid in cash."""
     if position.split_lag:
         return None
-    shares, cost = position.total_shares, position.broker_cost if position.external_shares else position.cost
+    shares, cost = (
+        position.total_shares,
+        tx.book.marks.broker_costs.get(position.symbol) if position.external_shares else position.cost,
+    )
     smallest = _SMALLEST_SPLIT_AMID_FILLS if amid_fills else _SMALLEST_SPLIT
     if not cost or not holding.cost or holding.shares == shares or abs(cost / holding.cost - ONE) < smallest:
         return None
@@ -121,13 +132,12 @@ def has_caught_up(tx: BookTransaction, position: Position, holding: Holding | No
     lag = position.split_lag
     if lag is None:
         return True
-    # A simulated broker hears of a split only from us, however long ago it was.
-    if trading_date(tx.now) - lag.split.day > SAME_SPLIT_WITHIN and not tx.engine.broker.simulated:
+    if trading_date(tx.now) - lag.split.day > SAME_SPLIT_WITHIN and tx.engine.broker.abilities.applies_splits:
         return True
     sold_since = position.shares != lag.shares
     if holding is None:
         return not sold_since
-    ratio, cost = lag.split.new / lag.split.old, position.broker_cost or position.cost
+    ratio, cost = lag.split.new / lag.split.old, tx.book.marks.broker_costs.get(position.symbol) or position.cost
     if holding.cost and cost:
         if not _nearer(holding.cost, cost, cost * ratio):
             return False
@@ -143,4 +153,4 @@ def free_shares(position: Position, holding: Holding | None) -> Decimal:
     if position.split_lag is None:
         return holding.free_shares
     split = position.split_lag.split
-    return min(holding.free_shares, tidy(holding.free_shares * split.new / split.old))
+    return min(holding.free_shares, split.shares(holding.free_shares))

@@ -41,8 +41,6 @@ def _live(profile: Profile) -> Iterator[Finding]:
     if profile.live_broker is None and (profile.mode == "live" or profile.quote_source == "broker"):
         needs = "mode: live" if profile.mode == "live" else "quoteSource: broker"
         yield Finding(("liveBroker",), f"`{needs}` needs liveBroker: robinhood or alpaca")
-    if profile.mode == "paper" and profile.exit.broker_stop:
-        yield Finding(("exit", "brokerStop"), "has no effect in paper mode", warning=True)
     if profile.mode != "live" or profile.execution == "off":
         return
     if profile.quote_source in ("fixture", "file", "shadowalpha") or profile.quote_source.startswith(PLUGIN_PREFIX):

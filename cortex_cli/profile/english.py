@@ -119,7 +119,7 @@ def _exits(profile: Profile) -> list[str]:
         "Sell when the source that led to the entry turns bearish.": rules.follow_source_exits,
         f"Claude may also sell{review}.": profile.scenario == 1 and profile.decider == "claude",
         f"Any exit rules of these plugins apply too: {', '.join(profile.plugins)}.": bool(profile.plugins),
-        "A stop for the whole shares also rests at the broker.": rules.broker_stop and profile.mode == "live",
+        "A stop for the whole shares also rests at the broker.": rules.broker_stop,
         "Holdings that you buy yourself are managed too.": rules.adopt_external,
         "No stop limits a position's loss.": not rules.has_any_stop,
     }

@@ -10,11 +10,12 @@ from typing import Any
 from cortex_cli.adapters.common.bars.series import Series
 from cortex_cli.adapters.files.bars import BarFiles
 from cortex_cli.adapters.files.signals import FileSignals
+from cortex_cli.desk.theses import thesis_intent
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.errors import BadInput, ServiceError
 from cortex_cli.domain.events import Event
+from cortex_cli.domain.intents import Intent
 from cortex_cli.domain.signals import Direction, Signal
-from cortex_cli.engine.theses import Thesis, from_data
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.sources import FileSource, WatchlistSource
 
@@ -30,7 +31,7 @@ class Arrival:
 
     at: datetime
     signal: Signal
-    thesis: Thesis | None = None
+    thesis: Intent | None = None
     """Set where the signal only stands for an agent's thesis, which is submitted instead of being polled."""
 
 
@@ -146,7 +147,7 @@ def _archived(events: Iterable[Mapping[str, Any]], names: list[str]) -> dict[tup
     for event in events:
         data = event["data"]
         if event["event"] == Event.THESIS_SUBMITTED and data.get("replay") and data["decision"] != "WATCH_ONLY":
-            at, thesis = datetime.fromisoformat(event["ts"]), from_data(data["replay"])
+            at, thesis = datetime.fromisoformat(event["ts"]), thesis_intent(data["replay"])
             signal = Signal(str(event["seq"]), "agent", thesis.symbol, Direction.BULLISH, at, "thesis")
             arrivals[signal.source, signal.id] = Arrival(at, signal, thesis)
         elif data.get("source") in names and "timestamp" in data:

@@ -13,7 +13,7 @@ from cortex_cli.adapters.paper.broker import PaperBroker
 from cortex_cli.domain.calendar import DAY, Session, trading_date
 from cortex_cli.domain.errors import Refused
 from cortex_cli.domain.events import Event, Record
-from cortex_cli.engine import theses
+from cortex_cli.engine import requests
 from cortex_cli.engine.admission import fresh_since
 from cortex_cli.engine.context import Engine
 from cortex_cli.engine.documents import INTAKE
@@ -134,7 +134,7 @@ class Replay:
             intake(self.engine, self.sources, self.decider)
             while self._thesis_is_due(session.opens):
                 with suppress(Refused):  # It is on record as a skip.
-                    theses.submit(self.engine, self.theses.pop()[1])
+                    requests.propose_buy(self.engine, self.theses.pop()[1])
             self._take_stock()
         # The ATR is read at a day's first tick, and tomorrow's daily loss is measured from today's last.
         reads_atr = self.profile.exit.atr_stop_multiplier is not None
@@ -160,7 +160,9 @@ class Replay:
             for symbol, (floor, ceiling, quiet) in self._ranges.items():
                 if path := self.prices.paths(symbol).get(self.prices.day):
                     if quiet.until and quiet.until <= self.clock.moment:
-                        quiet = self.engine.exits.no_exit_range(self.engine.peek().positions[symbol], self.clock.moment)
+                        quiet = self.engine.strategy.exits.no_exit_range(
+                            self.engine.peek().positions[symbol], self.clock.moment
+                        )
                     elif floor < path[point] < ceiling:
                         continue
                     stirred = True
@@ -190,10 +192,10 @@ class Replay:
         self.engine.problems.clear()
         self._ranges = {}
         for symbol, position in book.positions.items():
-            quiet = self.engine.exits.no_exit_range(position, self.clock.moment)
+            quiet = self.engine.strategy.exits.no_exit_range(position, self.clock.moment)
             self._ranges[symbol] = (float(quiet.floor) + _FLOAT_MARGIN, float(quiet.ceiling) - _FLOAT_MARGIN, quiet)
         self._held = {symbol: float(position.shares) for symbol, position in book.positions.items()}
-        self._cash = float(book.cash_after_fills) if book.synced_at else self._cash
+        self._cash = float(book.cash_after_fills) if book.marks.synced_at else self._cash
 
     def _value(self, day: date) -> None:
         invested = 0.0

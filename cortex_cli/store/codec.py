@@ -1,6 +1,7 @@
 """Documents and audit records as bytes. Values are validated whenever they are read."""
 
 import json
+from dataclasses import fields, is_dataclass
 from datetime import date, datetime
 from decimal import Decimal
 from functools import cache
@@ -64,18 +65,26 @@ def _migrate(document: Document[T], raw: bytes) -> str:
     data = stored.get("data")
     if not data or not isinstance(data, dict):
         raise ValueError("it has no data")
-    for migration in document.migrations[version - 1 :]:
-        data = migration(data)
+    if version < document.version:
+        from cortex_cli.store.migrations import MIGRATIONS
+
+        try:
+            for migration in MIGRATIONS[document.name.partition("-")[0]][version - 1 :]:
+                data = migration(data)
+        except (KeyError, TypeError, AttributeError) as error:
+            raise ValueError(f"it is not of format {version} ({error})") from None
     return json.dumps(data)
 
 
-def _as_json(value: object) -> str:
+def _as_json(value: object) -> object:
     if isinstance(value, Decimal):
         return plain(value)
     if isinstance(value, datetime):
         return rfc3339(value)
     if isinstance(value, date):
         return value.isoformat()
+    if is_dataclass(value):
+        return {camel(each.name): getattr(value, each.name) for each in fields(value) if each.compare}
     raise TypeError(f"{type(value).__name__} cannot be recorded")
 
 

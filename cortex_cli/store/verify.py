@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 
+from cortex_cli.domain.book import Book
 from cortex_cli.engine.documents import book_document
 from cortex_cli.store.files import FileStore, parse_line
-from cortex_cli.store.rebuild import Rebuilt, differences
+from cortex_cli.store.rebuild import DOES_NOT_FOLLOW, Rebuilder, differences
 
 _TRIES = 3
 _PROBLEMS_MAX = 50
@@ -21,8 +22,17 @@ def verify(store: FileStore) -> tuple[int, list[str]]:
 
 
 def _verify_once(store: FileStore) -> tuple[int, list[str]]:
+    count, problems, books = read_log(store)
+    for name in dict.fromkeys([*books, *store.book_names()]):
+        found = differences(store.read(book_document(name)), books.get(name, Book()))
+        problems += [f"{name} book, {each}" for each in found]
+    return count, problems
+
+
+def read_log(store: FileStore) -> tuple[int, list[str], dict[str, Book]]:
+    """The number of events, what is wrong with the log itself, and the books that it rebuilds."""
     problems, count, expected = [], 0, 1
-    books: dict[str, Rebuilt] = defaultdict(Rebuilt)
+    books: dict[str, Rebuilder] = defaultdict(Rebuilder)
     for count, line in enumerate(store.lines(), 1):
         event = parse_line(line)
         if event is None:
@@ -34,10 +44,14 @@ def _verify_once(store: FileStore) -> tuple[int, list[str]]:
         try:
             if "book" in event["data"]:
                 books[event["data"]["book"]].take(event)
-        except (KeyError, TypeError, ValueError, ArithmeticError):
+        except DOES_NOT_FOLLOW:
             problems.append(f"line {count} of the log ({event['event']}) does not follow from the lines before it")
     if (committed := store.last_committed_seq()) >= expected:
         problems.append(f"the log ends at seq {expected - 1}, but {committed} were committed")
-    for name in dict.fromkeys([*books, *store.book_names()]):
-        problems += [f"{name} book, {each}" for each in differences(store.read(book_document(name)), books[name].book)]
-    return count, problems
+    rebuilt = {}
+    for name, rebuilder in books.items():
+        try:
+            rebuilt[name] = rebuilder.book()
+        except DOES_NOT_FOLLOW:
+            problems.append(f"the {name} book's events do not follow from one another")
+    return count, problems, rebuilt

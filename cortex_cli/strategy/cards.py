@@ -3,11 +3,10 @@
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from cortex_cli.domain.fields import ENRICHED, WINDOW
 from cortex_cli.domain.signals import Scalar, Signal
-from cortex_cli.profile.schema import Card, Constraint
 
 Value = Scalar | list[str] | None
 Age = Callable[[Signal], float]
@@ -20,6 +19,21 @@ _COMPARE: dict[str, Callable[[Any, Any], bool]] = {
     "<=": operator.le,
     "<": operator.lt,
 }
+
+
+class Condition(NamedTuple):
+    field: str
+    op: str
+    value: Scalar
+
+
+class Rule(NamedTuple):
+    """One card. With no `source` or `symbols` it takes signals from any source, on any symbol."""
+
+    name: str
+    source: str | None
+    symbols: list[str]
+    conditions: list[Condition]
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,39 +108,30 @@ def _of_window(signals: list[Signal], field: str) -> Value:
 
 
 class Cards:
-    """A profile's cards, tried in order."""
+    """A strategy's cards, tried in order."""
 
-    def __init__(self, cards: Sequence[Card]) -> None:
-        # Constraints on single signals go first, since the others are about the signals that pass those.
-        self._cards = [
-            (card.label or f"card {number}", card, sorted(card.constraints, key=_stage))
-            for number, card in enumerate(cards, 1)
-        ]
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        # Conditions on single signals go first, since the others are about the signals that pass those.
+        self._rules = [rule._replace(conditions=sorted(rule.conditions, key=_stage)) for rule in rules]
 
     def match(self, signals: list[Signal], age: Age, enrich: Callable[[str], Enriched]) -> Match | list[Miss]:
         """Try one symbol's fresh bullish signals. `enrich` gives the symbol's fields in a name's group."""
         strongest_first = sorted(signals, key=lambda signal: -signal.strength)
         misses = []
-        for label, card, constraints in self._cards:
-            outcome = _try_card(label, card, constraints, strongest_first, age, enrich)
+        for rule in self._rules:
+            outcome = _try_card(rule, strongest_first, age, enrich)
             if isinstance(outcome, Match):
                 return outcome
             misses.append(outcome)
         return misses
 
 
-def _stage(constraint: Constraint) -> int:
+def _stage(constraint: Condition) -> int:
     return 2 if constraint.field.startswith(ENRICHED) else 1 if constraint.field.startswith(WINDOW) else 0
 
 
-def _try_card(
-    label: str,
-    card: Card,
-    constraints: list[Constraint],
-    signals: list[Signal],
-    age: Age,
-    enrich: Callable[[str], Enriched],
-) -> Match | Miss:
+def _try_card(card: Rule, signals: list[Signal], age: Age, enrich: Callable[[str], Enriched]) -> Match | Miss:
+    label, constraints = card.name, card.conditions
     if card.symbols and signals[0].symbol not in card.symbols:
         return Miss(label, "symbol", "in", card.symbols, signals[0].symbol)
     if card.source is not None:
@@ -136,7 +141,7 @@ def _try_card(
             return Miss(label, "source", "==", card.source, sources)
     shared: dict[str, Value] = {}
     for constraint in constraints:
-        field, op, wanted, stage = constraint.field, constraint.op, constraint.value, _stage(constraint)
+        (field, op, wanted), stage = constraint, _stage(constraint)
         if stage == 0:
             passing = [signal for signal in signals if holds(_of_signal(signal, field, age), op, wanted)]
             if not passing:

@@ -4,11 +4,10 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import NamedTuple
 
-from cortex_cli.domain.book import Position
+from cortex_cli.domain.intents import STOPS, ExitRule, Intent, Purpose, Size, Unit
 from cortex_cli.domain.money import HUNDRED, ONE, ZERO, dollars, percent_change, plain, round_shares
-from cortex_cli.domain.orders import STOPS, ExitRule
+from cortex_cli.domain.position import Position
 from cortex_cli.domain.times import duration
-from cortex_cli.profile.schema import Profile
 
 _NO_CEILING = Decimal("Infinity")
 _MINUTES_MAX = Decimal(50_000_000)
@@ -26,10 +25,20 @@ class Level(NamedTuple):
         return self.rule in STOPS
 
 
-class Exit(NamedTuple):
-    rule: str
-    shares: Decimal
-    reason: str
+class ExitRules(NamedTuple):
+    """A strategy's exit settings, under the names that a profile's `exit` gives them."""
+
+    stop_loss_pct: Decimal | None
+    trailing_stop_pct: Decimal | None
+    trail_activation_pct: Decimal | None
+    take_profit_pct: Decimal | None
+    max_hold_days: Decimal | None
+    atr_stop_multiplier: Decimal | None
+    breakeven_days: Decimal | None
+    breakeven_min_move_pct: Decimal | None
+    partial_tp_pct: Decimal | None
+    partial_close_fraction: Decimal
+    follow_source_exits: bool
 
 
 class NoExitRange(NamedTuple):
@@ -56,11 +65,10 @@ def _span(days: Decimal | None) -> timedelta | None:
 
 
 class Exits:
-    """A profile's exit rules, with their arithmetic done once."""
+    """A strategy's exit rules, with their arithmetic done once."""
 
-    def __init__(self, profile: Profile) -> None:
-        rules = self._rules = profile.exit
-        self._fractional = profile.sizing.allow_fractional_shares
+    def __init__(self, rules: ExitRules, *, fractional: bool) -> None:
+        self._rules, self._fractional = rules, fractional
         self._stop = _factor(rules.stop_loss_pct, -1)
         self._trail = _factor(rules.trailing_stop_pct, -1)
         self._activation = _factor(rules.trail_activation_pct, +1)
@@ -71,24 +79,21 @@ class Exits:
 
     def levels(self, position: Position) -> list[Level]:
         """The price rules in force, in order of precedence. Those that need an unknown cost or ATR are left out."""
-        plan = position.plan
-        if plan is None:
-            return self._profile_levels(position)
-        stop = [Level(ExitRule.STOP_LOSS, plan.stop_price)] if plan.stop_price else []
-        target = [Level(ExitRule.TAKE_PROFIT, plan.target_price)] if plan.target_price else []
-        return stop + (self._profile_levels(position) if plan.with_profile else []) + target
+        own, shared = position.own_levels, self._strategy_levels(position) if position.strategy else []
+        if own is None:
+            return shared
+        stop = [Level(ExitRule.STOP_LOSS, own.stop_price)] if own.stop_price else []
+        return stop + shared + ([Level(ExitRule.TAKE_PROFIT, own.target_price)] if own.target_price else [])
 
     def _time_limits(self, position: Position) -> tuple[timedelta | None, timedelta | None]:
         """When breakeven begins to apply, and the longest hold."""
-        plan = position.plan
-        if plan is None:
-            return self._breakeven_after, self._max_hold
-        own = timedelta(minutes=float(min(plan.hold_minutes, _MINUTES_MAX))) if plan.hold_minutes else None
-        if not plan.with_profile:
+        minutes = position.own_levels.hold_minutes if position.own_levels else None
+        own = timedelta(minutes=float(min(minutes, _MINUTES_MAX))) if minutes else None
+        if position.strategy is None:
             return None, own
         return self._breakeven_after, min(filter(None, (own, self._max_hold)), default=None)
 
-    def _profile_levels(self, position: Position) -> list[Level]:
+    def _strategy_levels(self, position: Position) -> list[Level]:
         cost, peak = position.cost, position.peak or position.cost
         levels = []
         if self._stop and cost:
@@ -126,27 +131,32 @@ class Exits:
             floor, target, min(target, position.peak or ZERO) if follows_peak else target, min(times, default=None)
         )
 
-    def first_to_fire(self, position: Position, price: Decimal, now: datetime) -> Exit | None:
+    def first_to_fire(self, position: Position, price: Decimal, now: datetime) -> Intent | None:
+        """The sale that is due, if any: price rules first, then time, then the source."""
         for level in self.levels(position):
-            if price <= level.price if level.rule in STOPS else price >= level.price:
-                partial = level.rule is ExitRule.PARTIAL_TAKE_PROFIT
-                shares = self._partial_shares(position) if partial else position.shares
-                return Exit(level.rule, shares, _price_reason(position, price, level))
+            if price <= level.price if level.is_stop else price >= level.price:
+                is_partial = level.rule is ExitRule.PARTIAL_TAKE_PROFIT
+                size = Size(Unit.SHARES, self._partial_shares(position)) if is_partial else None
+                return sale_of(position, level.rule, _price_reason(position, price, level), size)
         held, (breakeven_after, max_hold) = now - position.opened_at, self._time_limits(position)
         if breakeven_after and held >= breakeven_after and position.cost:
             gain, wanted = percent_change(position.cost, price), self._rules.breakeven_min_move_pct or ZERO
             if gain < wanted:
                 reason = f"{gain:+.2f}% after {duration(held)}, short of {plain(wanted)}%"
-                return Exit(ExitRule.BREAKEVEN, position.shares, reason)
+                return sale_of(position, ExitRule.BREAKEVEN, reason)
         if max_hold and held >= max_hold:
-            reason = f"held {duration(held)}; the limit is {duration(max_hold)}"
-            return Exit(ExitRule.MAX_HOLD, position.shares, reason)
+            return sale_of(position, ExitRule.MAX_HOLD, f"held {duration(held)}; the limit is {duration(max_hold)}")
         if position.source_turned and self._rules.follow_source_exits:
-            return Exit(ExitRule.SOURCE_EXIT, position.shares, f"{' or '.join(position.sources)} turned bearish")
+            return sale_of(position, ExitRule.SOURCE_EXIT, f"{' or '.join(position.sources)} turned bearish")
         return None
 
     def _partial_shares(self, position: Position) -> Decimal:
         return round_shares(position.shares * self._rules.partial_close_fraction, fractional=self._fractional)
+
+
+def sale_of(position: Position, rule: str, reason: str, size: Size | None = None) -> Intent:
+    purpose = Purpose.STOP_OUT if rule in STOPS else Purpose.EXIT
+    return Intent(position.symbol, purpose, rule, reason, size, strategy=position.strategy)
 
 
 def _price_reason(position: Position, price: Decimal, level: Level) -> str:

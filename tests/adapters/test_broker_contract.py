@@ -1,37 +1,53 @@
-"""What the engine relies on, from all three brokers."""
+"""What the engine relies on, from paper, the simulator's exchange and both live brokers."""
 
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from decimal import Decimal
-from uuid import uuid4
 
 import pytest
 
 from cortex_cli.app.home import Home
 from cortex_cli.app.wiring import Adapters
-from cortex_cli.domain.orders import Action, Order, OrderStatus, Proposal
+from cortex_cli.domain.orders import OrderStatus
 from cortex_cli.profile.schema import Profile
+from tests.sim.broker import SimBroker
 from tests.support.exchange import Exchange
 from tests.support.live import fake_server
+from tests.support.orders import an_order
 
 
-@pytest.fixture(params=["paper", "alpaca", "robinhood"])
+@pytest.fixture(params=["paper", "simulator", "alpaca", "robinhood"])
 def broker(request, tmp_path):
+    """`move(price)` moves AAPL in whichever market the broker has."""
+    exchange = Exchange()
+    exchange.quote(**{"AAPL": 100, "BRK.B": 100})
     with ExitStack() as stack:
         settings, env = {}, {}
-        if request.param != "paper":
-            exchange = Exchange()
-            exchange.quote(**{"AAPL": 100, "BRK.B": 100})
+        if request.param in ("alpaca", "robinhood"):
             server = stack.enter_context(fake_server(request.param, exchange))
             settings, env = {"mode": "live", **server.profile}, server.env
-        home = Home(tmp_path, env=env)
-        yield Adapters(home, Profile.model_validate(settings), home.store, resources=stack).broker
+        if request.param == "simulator":
+            broker = SimBroker.without_faults(exchange)
+        else:
+            home = Home(tmp_path, env=env)
+            broker = Adapters(home, Profile.model_validate(settings), home.store, resources=stack).broker
+        broker.move = lambda price: (exchange.quote(AAPL=price), broker.follow({"AAPL": Decimal(price)}, []))
+        yield broker
 
 
-def order(action, shares, symbol="AAPL"):
-    now, shares, price = datetime.now(UTC), Decimal(shares), Decimal(100)
-    proposal = Proposal("abc1", symbol, Action(action), shares, price, "rule", "why", now, None)
-    return Order("o-abc1", str(uuid4()), proposal, shares, price, now)
+def order(action, shares, symbol="AAPL", **terms):
+    return an_order(action, symbol, shares, 100, datetime.now(UTC), **terms)
+
+
+def placed(broker, *arguments, **terms):
+    made = order(*arguments, **terms)
+    made.broker_id = broker.submit([made])[0].broker_id
+    return made
+
+
+def state(broker, made):
+    report = broker.lookup([made])[made.client_id]
+    return report.status, report.filled_shares, report.fill_price
 
 
 def held(broker):
@@ -77,3 +93,31 @@ def test_cancelling_a_filled_order_changes_nothing(broker):
     buy.broker_id = broker.submit([buy])[0].broker_id
     broker.cancel(buy)
     assert broker.lookup([buy])[buy.client_id].status is OrderStatus.FILLED
+
+
+@pytest.mark.parametrize(
+    ("action", "terms", "short_of_it", "past_it"),
+    [("buy", {"limit": 95}, 96, 94), ("sell", {"limit": 105}, 104, 106), ("sell", {"stop": 95}, 96, 90)],
+)
+def test_an_order_rests_until_the_price_meets_its_terms(broker, action, terms, short_of_it, past_it):
+    placed(broker, "buy", 5)
+    resting = placed(broker, action, 2, **terms)
+    broker.move(short_of_it)
+    assert state(broker, resting) == (OrderStatus.WORKING, 0, None)
+    broker.move(past_it)
+    assert state(broker, resting) == (OrderStatus.FILLED, 2, past_it)
+    assert held(broker)["AAPL"][0] == (7 if action == "buy" else 3)
+
+
+def test_a_limit_that_the_price_already_meets_fills_at_the_price(broker):
+    assert state(broker, placed(broker, "buy", 2, limit=101)) == (OrderStatus.FILLED, 2, 100)
+
+
+def test_a_resting_sale_reserves_its_shares_until_it_is_cancelled(broker):
+    placed(broker, "buy", 5)
+    stop = placed(broker, "sell", 4, stop=95)
+    assert held(broker)["AAPL"][:2] == (5, 1)
+    assert broker.submit([order("sell", 2)])[0].status is OrderStatus.REJECTED
+    broker.cancel(stop)
+    broker.move(90)
+    assert (state(broker, stop)[0], held(broker)["AAPL"][:2]) == (OrderStatus.CANCELLED, (5, 5))

@@ -106,3 +106,9 @@ def with_example_plugin(desk, words):
     )
     desk.env["PYTHONPATH"] = f"{desk.home / 'site'}:{ROOT / 'docs/cortex-example-plugin'}"
     return desk.together(words)[0]
+
+
+def test_every_file_that_the_architecture_page_names_exists():
+    named = [each for each in spans("docs/internals/architecture.md") if each.endswith(".py") and each.islower()]
+    assert len(named) > 20
+    assert [each for each in named if not ((ROOT / "cortex_cli" / each).exists() or (ROOT / each).exists())] == []

@@ -57,3 +57,13 @@ def test_no_stop_is_placed_from_a_price_that_is_out_of_date(covered):
     covered.exchange.fail("quotes", *["error"] * 9)
     covered.run("manage", code=4)
     assert resting(covered) == []
+
+
+def test_a_stop_rests_on_paper_too_and_fills_without_being_confirmed(desk):
+    desk.profile(execution="confirm", exit={"brokerStop": True})
+    desk.seed(AAPL=(10, 100))
+    desk.manage(AAPL=110)
+    assert desk.positions()["AAPL"]["brokerStop"] == {"shares": "10", "price": "102.3"}
+    desk.manage(AAPL=101)
+    assert [(each["rule"], each["exitPrice"]) for each in desk.trades()] == [("trailing-stop", "101")]
+    assert desk.proposals() == []

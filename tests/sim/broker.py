@@ -1,11 +1,13 @@
 """The broker and price ports over the model exchange, with every way that a real one misbehaves."""
 
 from datetime import timedelta
+from types import SimpleNamespace
 
-from cortex_cli.domain.book import Account, Holding
+from cortex_cli.domain.account import Account, Holding
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.market import NoQuote, Quote, Split
 from cortex_cli.domain.orders import OrderReport, OrderStatus
+from cortex_cli.engine.ports import Abilities, Broker
 from tests.support.exchange import ZERO, Refusal
 
 _STATUSES = {
@@ -17,13 +19,22 @@ _STATUSES = {
 }
 
 
-class SimBroker:
+class SimBroker(Broker):
     """`call()` marks each side of a request: the process may die there, or another may run."""
 
-    simulated = False
+    abilities = Abilities()
 
     def __init__(self, world, call):
         self._world, self._exchange, self._call = world, world.exchange, call
+
+    @classmethod
+    def without_faults(cls, exchange):
+        idle = {"fault": lambda *_: False, "commitments": set, "check_placed": lambda *_: None}
+        world = SimpleNamespace(exchange=exchange, split_lag={}, understated=set(), tried_to_sell=set(), **idle)
+        return cls(world, lambda: None)
+
+    def account_id(self):
+        return "sim"
 
     def _read(self, what, answer):
         self._call()
@@ -70,10 +81,19 @@ class SimBroker:
         exchange.listing_delay = timedelta(minutes=3 if world.fault("late listing", 0.15) else 0)
         try:
             before = world.commitments()
-            placed = exchange.place(order.client_id, order.symbol, order.action, order.shares, order.stop_price)
+            placed = exchange.place(
+                order.client_id,
+                order.symbol,
+                order.action,
+                order.shares,
+                order.terms.stop_price,
+                order.terms.limit_price,
+            )
         except Refusal as refusal:
             duplicate = refusal.args[0] == "duplicate"
-            return OrderReport(OrderStatus.UNKNOWN if duplicate else OrderStatus.REJECTED, duplicate=duplicate)
+            return OrderReport(
+                OrderStatus.UNKNOWN if duplicate else OrderStatus.REJECTED, duplicate=duplicate, note=refusal.args[0]
+            )
         world.check_placed(order, before)
         self._call()
         if world.fault("lost reply", 0.15):
@@ -90,9 +110,6 @@ class SimBroker:
                 self._exchange.cancel(order.broker_id)
 
         self._read("cancel", answer)
-
-    def follow_splits(self, splits):
-        """It follows in its own time."""
 
     def quotes(self, symbols):
         now, prices = self._exchange.clock(), self._exchange.prices

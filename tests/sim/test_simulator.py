@@ -11,6 +11,7 @@ import pytest
 
 from cortex_cli.domain.events import Record
 from cortex_cli.engine import marks, proposals, reconcile
+from cortex_cli.engine.context import BookTransaction
 from cortex_cli.engine.gate import buys, gate_pass, resting
 from cortex_cli.store.files import FileStore
 from cortex_cli.store.log import Log
@@ -76,14 +77,11 @@ def test_a_kill_at_every_write_and_call_of_a_day():
 
 def resend_under_a_new_id(monkeypatch):
     send = gate_pass.GatePass._send
-
-    def careless(self, order, event):
-        del self.tx.book.orders[order.client_id]
-        order = replace(order, client_id=f"{order.client_id}-{order.attempts}")
-        self.tx.book.orders[order.client_id] = order
-        send(self, order, event)
-
-    monkeypatch.setattr(gate_pass.GatePass, "_send", careless)
+    monkeypatch.setattr(
+        gate_pass.GatePass,
+        "_send",
+        lambda self, order: send(self, replace(order, client_id=f"{order.client_id}-{order.attempts}")),
+    )
 
 
 def believe_lagging_positions(monkeypatch):
@@ -92,7 +90,7 @@ def believe_lagging_positions(monkeypatch):
 
 def sell_what_is_booked(monkeypatch):
     monkeypatch.setattr(gate_pass.GatePass, "sellable", lambda self, position, orders: position.shares)
-    monkeypatch.setattr(proposals, "sale_under_way", lambda orders, whole: None)
+    monkeypatch.setattr(proposals, "sale_under_way", lambda orders, intent: None)
 
 
 def leave_open_orders_out_of_the_caps(monkeypatch):
@@ -125,8 +123,9 @@ def never_raise_a_stop(monkeypatch):
     monkeypatch.setattr(resting, "RAISE_STEP", 100)
 
 
-def place_stops_from_the_last_known_price(monkeypatch):
-    monkeypatch.setattr(resting, "_market_price", lambda gate, position: position.price)
+def place_stops_above_the_market(monkeypatch):
+    monkeypatch.setattr(resting, "round_to_tick", lambda price: price + 10)
+    monkeypatch.setattr(resting, "_price_above", lambda gate, position, level: gate.price(position.symbol))
 
 
 def drop_the_trailing_stop(monkeypatch):
@@ -138,6 +137,15 @@ def drop_the_daily_loss_halt(monkeypatch):
     monkeypatch.setattr(marks, "check_daily_loss", lambda tx: None)
 
 
+def raise_a_peak_off_the_record(monkeypatch):
+    apply = BookTransaction.apply
+
+    def quietly(tx, event):
+        return tx.book.apply(event, tx.now) if event.event == "peak_raised" else apply(tx, event)
+
+    monkeypatch.setattr(BookTransaction, "apply", quietly)
+
+
 @pytest.mark.parametrize(
     ("remove_safeguard", "caught_as"),
     [
@@ -147,9 +155,10 @@ def drop_the_daily_loss_halt(monkeypatch):
         (let_a_halt_hold_sales, "stop not sent"),
         (believe_lagging_positions, "differs from broker"),
         (append_without_looking, "log differs"),
+        (raise_a_peak_off_the_record, "peak: the book has"),
         (never_place_a_stop, "no stop rests"),
         (never_raise_a_stop, "rests too low"),
-        (place_stops_from_the_last_known_price, "above the market"),
+        (place_stops_above_the_market, "above the market"),
         (drop_the_trailing_stop, "stop not sent"),
         (drop_the_daily_loss_halt, "past the daily loss"),
     ],

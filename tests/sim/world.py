@@ -1,5 +1,6 @@
 """From one seed: days of signals, confirms and prices through the real engine and store, under faults and kills."""
 
+import json
 import random
 from collections import Counter
 from contextlib import suppress
@@ -21,7 +22,9 @@ from cortex_cli.engine.manage import manage
 from cortex_cli.engine.ports import Poll
 from cortex_cli.engine.rules import RulesDecider
 from cortex_cli.profile.schema import Profile
+from cortex_cli.store.codec import decode_document
 from cortex_cli.store.files import FileStore
+from cortex_cli.store.rebuild import Rebuilder, differences
 from cortex_cli.store.verify import verify
 from tests.sim.broker import SimBroker
 from tests.sim.disk import Killed, Platter, SimDisk
@@ -47,6 +50,19 @@ def profile_for(execution, broker_stop, shares):
     )
 
 
+class CheckedStore(FileStore):
+    """After every commit, the log must rebuild the book field for field."""
+
+    def __init__(self, disk, world):
+        super().__init__(disk)
+        self.world = world
+
+    def _commit(self, commit):
+        super()._commit(commit)
+        if raw := commit.files.get("book-sim.json"):
+            self.world.check_log(commit, decode_document(BOOK, raw))
+
+
 class World:
     """With `kill_at`, the only kill is at that write or call, so that a loop can visit every one in turn."""
 
@@ -64,6 +80,7 @@ class World:
         self.faults, self.faulty, self.depth = Counter(), True, 0
         self.signals, self.sent, self.tried_to_sell = [], Counter(), set()
         self.split_lag, self.understated = {}, set()
+        self.rebuilder, self.rebuilt_to = Rebuilder(), 0
         self.referee = Referee(self.exchange)
 
     def fault(self, kind, chance):
@@ -91,7 +108,9 @@ class World:
                 self.rng.choice([self.run_intake, self.run_manage, self.run_confirm])()
 
         broker = SimBroker(self, call)
-        engine = Engine(self.profile, FileStore(disk), self.clock, broker, broker, lambda: "salt", book_name="sim")
+        engine = Engine(
+            self.profile, CheckedStore(disk, self), self.clock, broker, broker, lambda: "salt", book_name="sim"
+        )
         self.depth += 1
         try:
             action(engine)
@@ -132,6 +151,16 @@ class World:
     def book(self):
         return self.store().read(BOOK)
 
+    def check_log(self, commit, book):
+        lines = commit.lines
+        if self.rebuilt_to != commit.last_seq - len(lines):  # A killed commit, or a power cut, came between.
+            self.rebuilder, lines = Rebuilder(), self.store().lines()
+        for event in map(json.loads, lines):
+            self.rebuilder.take(event)
+        self.rebuilt_to = commit.last_seq
+        problems = differences(book, self.rebuilder.book())
+        require(not problems, f"log differs from book: {problems}")
+
     def commitments(self):
         return {*self.exchange.holdings, *(order.symbol for order in self.exchange.open_orders())}
 
@@ -143,7 +172,7 @@ class World:
             require(order.symbol not in before, f"cap passed: added to {order.symbol}")
             require(len(before) < SLOTS, f"cap passed: bought {order.symbol} beside {sorted(before)}")
             require(order.shares * self.exchange.prices[order.symbol] <= DOLLARS_MAX, "cap passed: dollars")
-        self.referee.check_placed(order.symbol, order.action, order.stop_price)
+        self.referee.check_placed(order.symbol, order.action, order.terms.stop_price)
         self.check_not_short()
 
     def check_not_short(self):
@@ -209,7 +238,7 @@ class World:
         for symbol, (shares, cost) in list(exchange.holdings.items()):
             position, orders = book.positions.get(symbol), book.open_orders().get(symbol, [])
             settled = (
-                position and position.shares == shares and all(each.stop_price and each.broker_id for each in orders)
+                position and position.shares == shares and all(each.protects and each.broker_id for each in orders)
             )
             if settled and not position.splits and self.fault("split", 0.2):
                 for order in exchange.open_orders(symbol):

@@ -6,6 +6,7 @@ import pytest
 from cortex_cli.engine.ports import Document
 from cortex_cli.store.disk import Disk
 from cortex_cli.store.files import FileStore
+from cortex_cli.store.migrations import MIGRATIONS
 
 
 @pytest.fixture
@@ -80,7 +81,7 @@ def test_verify_finds_a_removed_line(trading):
     log = trading.home / "state" / "audit.jsonl"
     log.write_text("".join(line for line in log.read_text().splitlines(keepends=True) if "order_filled" not in line))
     problems = " ".join(trading.run("audit", "--verify", code=1)["problems"])
-    assert "was due" in problems and "the shares of AAPL" in problems
+    assert "was due" in problems and "positions.AAPL" in problems
 
 
 def test_a_newer_format_is_refused_and_not_recovered_over(trading):
@@ -90,13 +91,14 @@ def test_a_newer_format_is_refused_and_not_recovered_over(trading):
     assert "99" in book.read_text()
 
 
-def test_an_older_format_is_migrated(tmp_path):
+def test_an_older_format_is_migrated(tmp_path, monkeypatch):
     @dataclass
     class Counter:
         total: int = 0
 
     (tmp_path / "counter.json").write_text('{"version":1,"data":{"count":7}}\n')
-    document = Document("counter", Counter, migrations=(lambda data: {"total": data["count"]},))
+    monkeypatch.setitem(MIGRATIONS, "counter", (lambda data: {"total": data["count"]},))
+    document = Document("counter", Counter, version=2)
     with FileStore(Disk(tmp_path)).transaction() as transaction:
         assert transaction.edit(document) == Counter(7)
     assert json.loads((tmp_path / "counter.json").read_text()) == {"version": 2, "data": {"total": 7}}

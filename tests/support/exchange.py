@@ -27,6 +27,12 @@ class Placed:
     status: str = "open"  # open, filled, cancelled, expired or rejected
     filled: Decimal = ZERO
     value: Decimal = ZERO
+    limit_price: Decimal | None = None
+
+    def is_met_by(self, price):
+        if self.limit_price:
+            return price <= self.limit_price if self.side == "buy" else price >= self.limit_price
+        return not self.stop_price or price <= self.stop_price
 
     @property
     def average_price(self):
@@ -75,10 +81,11 @@ class Exchange:
         return self._faults[operation].popleft() if self._faults[operation] else None
 
     def quote(self, **prices):
-        """Move prices, which triggers resting stops."""
+        """Move prices, which triggers resting stops and limits."""
         self.prices |= {symbol: None if price is None else Decimal(str(price)) for symbol, price in prices.items()}
         for order in self.open_orders():
-            if order.stop_price and (self.prices.get(order.symbol) or order.stop_price + 1) <= order.stop_price:
+            price = self.prices.get(order.symbol)
+            if (order.stop_price or order.limit_price) and price and order.is_met_by(price):
                 self.fill(order)
 
     def hold(self, symbol, shares, cost):
@@ -105,7 +112,7 @@ class Exchange:
         """Oldest first."""
         return [order for order in self.orders if order.listed_at <= self.clock()]
 
-    def place(self, client_id, symbol, side, shares, stop_price=None):
+    def place(self, client_id, symbol, side, shares, stop_price=None, limit_price=None):
         """Like Alpaca, it lets a sale of shares that are not held open a short."""
         if any(order.client_id == client_id for order in self.orders):
             raise Refusal("duplicate")
@@ -117,10 +124,11 @@ class Exchange:
             raise Refusal("cash")
         now, order_id = self.clock(), str(UUID(int=len(self.orders) + 1, version=4))
         order = Placed(order_id, client_id, symbol, side, shares, stop_price, now, now + self.listing_delay)
+        order.limit_price, price = limit_price, self.prices.get(symbol)
         self.orders.append(order)
         if self.on_place == "reject":
             order.status = "rejected"
-        elif self.on_place == "fill" and stop_price is None and self.prices.get(symbol):
+        elif self.on_place == "fill" and stop_price is None and price and order.is_met_by(price):
             self.fill(order)
         return order
 

@@ -127,7 +127,7 @@ class FakeAlpaca(Loopback):
             "client_order_id": order.client_id,
             "symbol": order.symbol,
             "side": order.side,
-            "type": "stop" if order.stop_price else "market",
+            "type": "stop" if order.stop_price else "limit" if order.limit_price else "market",
             "time_in_force": "gtc" if order.stop_price else "day",
             "stop_price": amount(order.stop_price),
             "status": statuses.get(order.status, order.status),
@@ -162,9 +162,10 @@ class FakeAlpaca(Loopback):
             return error(422, 40010001, "invalid order")
         if shares % 1 and body["time_in_force"] != "day":
             return error(422, 42210000, "fractional orders must be DAY orders")
-        if stop and stop % Decimal("0.01" if stop >= 1 else "0.0001"):
+        limit = Decimal(body["limit_price"]) if body["type"] == "limit" else None
+        if (price := stop or limit) and price % Decimal("0.01" if price >= 1 else "0.0001"):
             return error(422, 42210000, "sub-penny increment does not fulfill minimum pricing criteria")
-        order = self.exchange.place(body["client_order_id"], body["symbol"], body["side"], shares, stop)
+        order = self.exchange.place(body["client_order_id"], body["symbol"], body["side"], shares, stop, limit)
         # The reply comes before any fill or rejection, so a client has to poll.
         accepted = {"status": "pending_new", "filled_qty": "0", "filled_avg_price": None}
         return Response(200, self._order(order) | accepted)

@@ -236,7 +236,8 @@ class FakeRobinhood(FakeMcp):
         is_new = all(order.client_id != ref_id for order in self.exchange.orders)
         if is_new and side == "sell" and shares > self.exchange.free(symbol):
             raise Refusal("shares")  # Robinhood has no short sales.
-        return self.exchange.place(ref_id, symbol, side, shares, stop)
+        limit = Decimal(arguments["limit_price"]) if arguments["type"] == "limit" else None
+        return self.exchange.place(ref_id, symbol, side, shares, stop, limit)
 
     def approve(self, approval_id):
         """The customer approves in the app. The order's ref_id is the approval's id."""

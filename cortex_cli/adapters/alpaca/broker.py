@@ -7,15 +7,15 @@ from urllib.parse import quote
 
 from cortex_cli.adapters.alpaca.api import AlpacaApi, AlpacaError, Params, unreadable
 from cortex_cli.adapters.alpaca.rows import AlpacaAccount, AlpacaOrder, AlpacaPosition
-from cortex_cli.adapters.common.broker_figures import spendable, stop_text
+from cortex_cli.adapters.common.broker_figures import price_text, spendable
 from cortex_cli.adapters.common.net.web import BadReply, NoReply, NotSent
-from cortex_cli.domain.book import Account, Holding
+from cortex_cli.domain.account import Account, Holding
 from cortex_cli.domain.errors import BadInput, LoginLost, ServiceError, excerpt
-from cortex_cli.domain.market import Split
 from cortex_cli.domain.money import ZERO, plain, tidy, to_decimal
 from cortex_cli.domain.orders import Order, OrderReport, OrderStatus
 from cortex_cli.domain.symbols import normalize_symbol
 from cortex_cli.domain.times import rfc3339
+from cortex_cli.engine.ports import Abilities, Broker
 
 PAGE_ROWS = 500
 LISTING_PAGES_MAX = 10
@@ -33,8 +33,8 @@ _ENDINGS = {
 }
 
 
-class AlpacaBroker:
-    simulated = False
+class AlpacaBroker(Broker):
+    abilities = Abilities()
 
     def __init__(self, api: AlpacaApi) -> None:
         self.api = api
@@ -94,9 +94,6 @@ class AlpacaBroker:
         except AlpacaError as error:
             if error.status != 422:  # It has ended, or is already being cancelled.
                 raise
-
-    def follow_splits(self, splits: Sequence[Split]) -> None:
-        """Alpaca applies them itself."""
 
     def _place(self, order: Order) -> OrderReport:
         try:
@@ -198,10 +195,10 @@ def _order_body(order: Order) -> dict[str, str]:
         "symbol": order.symbol,
         "side": order.action.value,
         "qty": plain(order.shares),
+        "type": order.terms.type,
+        "time_in_force": order.terms.time_in_force,
     }
-    if order.stop_price is None:
-        return body | {"type": "market", "time_in_force": "day"}
-    return body | {"type": "stop", "time_in_force": "gtc", "stop_price": stop_text(order.stop_price)}
+    return body | ({f"{order.terms.type}_price": price_text(order.terms.price)} if order.terms.price else {})
 
 
 def _report(row: AlpacaOrder) -> OrderReport:

@@ -6,11 +6,12 @@ from typing import Any
 
 from cortex_cli.adapters.claude.budget import clip
 from cortex_cli.adapters.claude.client import DATA_RULE, as_data
-from cortex_cli.domain.book import Position
+from cortex_cli.domain.book import Book
 from cortex_cli.domain.errors import ServiceError, excerpt
 from cortex_cli.domain.fields import SYMBOL_FIELDS
 from cortex_cli.domain.market import NoQuote, Quote, Quotes
 from cortex_cli.domain.money import cents, percent_change
+from cortex_cli.domain.position import Position
 from cortex_cli.domain.signals import Signal
 from cortex_cli.domain.times import rfc3339
 from cortex_cli.engine.context import Engine
@@ -61,8 +62,8 @@ def brief(engine: Engine, enricher: Enricher, situation: Situation, candidates: 
         "account": {"cash": cents(book.cash_after_fills), "equity": cents(book.equity), "dayPnl": cents(book.day_pnl)},
         "limits": {key: settings[key] for key in ("caps", "sizing", "exit")},
         "candidates": [about(symbol) for symbol in candidates],
-        "holdings": [_position(book.positions[symbol], quotes) | about(symbol) for symbol in holdings],
-        "otherPositions": [_position(position, quotes) for position in others[:_POSITIONS_MAX]],
+        "holdings": [_position(book, book.positions[symbol], quotes) | about(symbol) for symbol in holdings],
+        "otherPositions": [_position(book, position, quotes) for position in others[:_POSITIONS_MAX]],
     }
     return f"Decide on these.\n{as_data(facts)}"
 
@@ -98,15 +99,15 @@ def _indicators(engine: Engine, enricher: Enricher, symbols: list[str]) -> dict[
     return values
 
 
-def _position(position: Position, quotes: Quotes) -> dict[str, Any]:
+def _position(book: Book, position: Position, quotes: Quotes) -> dict[str, Any]:
     quote = quotes.get(position.symbol)
-    price = quote.price if isinstance(quote, Quote) else position.price
+    price, cost = quote.price if isinstance(quote, Quote) else book.marks.price(position.symbol), book.cost_of(position)
     return {
         "symbol": position.symbol,
         "shares": position.total_shares,
-        "cost": position.cost,
+        "cost": cost,
         "peak": position.peak,
-        "gainPct": cents(percent_change(position.cost, price)) if price and position.cost else None,
+        "gainPct": cents(percent_change(cost, price)) if price and cost else None,
         "openedAt": rfc3339(position.opened_at),
     }
 

@@ -9,10 +9,10 @@ from cortex_cli.adapters.claude.briefing import brief, system_prompt
 from cortex_cli.adapters.claude.budget import SPENT, one_line, record_call, reserve
 from cortex_cli.adapters.claude.client import Answer, Claude, ModelFailure
 from cortex_cli.domain.events import Event
-from cortex_cli.domain.orders import ExitRule
+from cortex_cli.domain.intents import ExitRule, Intent, Purpose
 from cortex_cli.domain.signals import Signal
 from cortex_cli.engine.context import BookTransaction, Engine, Refusal, minutes
-from cortex_cli.engine.ports import Decision, Enricher, Pick, Situation, Skip
+from cortex_cli.engine.ports import Decision, Enricher, Situation, Skip
 from cortex_cli.engine.proposals import sale_under_way
 from cortex_cli.engine.rules import RulesDecider
 
@@ -43,34 +43,34 @@ class ClaudeDecider:
         """Answers are stored first and acted on from there, so a tick that dies in between loses none."""
         decision = Decision()
         candidates = self._prefilter(situation, decision)
-        verdicts = self._verdicts(situation)
-        unasked = [symbol for symbol in candidates if symbol not in verdicts]
+        stored = self._standing(situation)
+        unasked = [symbol for symbol in candidates if symbol not in stored]
         unasked.sort(key=lambda symbol: -max(signal.strength for signal in situation.candidates[symbol]))
-        holdings = self._to_review(situation, verdicts)
+        holdings = self._to_review(situation, stored)
         if unasked or holdings:
             refusal = _DRY_RUN if self._engine.dry_run else reserve(self._engine, "decide")
             if refusal is None:
                 self._ask(situation, unasked[:SYMBOLS_PER_CALL], holdings[:SYMBOLS_PER_CALL], decision)
-                verdicts, unasked, refusal = self._verdicts(situation), unasked[SYMBOLS_PER_CALL:], _OVERFLOW
+                stored, unasked, refusal = self._standing(situation), unasked[SYMBOLS_PER_CALL:], _OVERFLOW
             elif holdings and refusal.code in (SPENT, _DRY_RUN.code):
                 self.warnings.append(f"holdings were not reviewed: {refusal.message}")
             decision.skips += [Skip(symbol, refusal.code, refusal.message) for symbol in unasked]
-        for symbol, verdict in verdicts.items():
-            if verdict.choice == "sell" and verdict.held_since:
-                decision.sells.append(Pick(symbol, ExitRule.AI_EXIT, f"Claude says sell: {verdict.reason}"))
-            elif verdict.choice == "buy" and symbol in candidates:
-                decision.buys.append(_pick(symbol, verdict, situation.candidates[symbol]))
+        for symbol, kept in stored.items():
+            if kept.choice == "sell" and kept.held_since:
+                decision.sells.append(_sale(symbol, kept.reason))
+            elif kept.choice == "buy" and symbol in candidates:
+                decision.buys.append(_buy(symbol, kept, situation.candidates[symbol]))
             elif symbol in candidates:
-                message = f"Claude says {verdict.choice}: {verdict.reason}"
-                decision.skips.append(Skip(symbol, "model_hold", message, gist=verdict.at.isoformat()))
+                message = f"Claude says {kept.choice}: {kept.reason}"
+                decision.skips.append(Skip(symbol, "model_hold", message, gist=kept.at.isoformat()))
         return decision
 
     def sales_offered(self) -> None:
         """A buy answer ends when its signals are spent. A sale's ends here, or it would return after a rejection."""
-        if any(_is_sale(verdict) for verdict in self._engine.store.read(MODEL_ANSWERS).by_symbol.values()):
+        if any(_is_sale(kept) for kept in self._engine.store.read(MODEL_ANSWERS).by_symbol.values()):
             with self._engine.store.transaction() as transaction:
-                for verdict in filter(_is_sale, transaction.edit(MODEL_ANSWERS).by_symbol.values()):
-                    verdict.choice = "hold"
+                for kept in filter(_is_sale, transaction.edit(MODEL_ANSWERS).by_symbol.values()):
+                    kept.choice = "hold"
 
     def _prefilter(self, situation: Situation, decision: Decision) -> list[str]:
         if not self._engine.profile.claude.prefilter:
@@ -80,32 +80,32 @@ class ClaudeDecider:
         decision.failures += by_rules.failures
         return [pick.symbol for pick in by_rules.buys]
 
-    def _verdicts(self, situation: Situation) -> dict[str, ModelAnswer]:
+    def _standing(self, situation: Situation) -> dict[str, ModelAnswer]:
         """Those that stand: no signal has come since, and the symbol is held, or not, as it was then."""
         ttl = minutes(self._engine.profile.signal_ttl_minutes)
         return {
-            symbol: verdict
-            for symbol, verdict in self._engine.store.read(MODEL_ANSWERS).by_symbol.items()
-            if verdict.held_since == _held_since(situation, symbol)
-            and verdict.covers(situation.window.get(symbol, []))
-            and not (_is_sale(verdict) and situation.now - verdict.at > ttl)
+            symbol: kept
+            for symbol, kept in self._engine.store.read(MODEL_ANSWERS).by_symbol.items()
+            if kept.held_since == _held_since(situation, symbol)
+            and kept.covers(situation.window.get(symbol, []))
+            and not (_is_sale(kept) and situation.now - kept.at > ttl)
         }
 
-    def _to_review(self, situation: Situation, verdicts: dict[str, ModelAnswer]) -> list[str]:
+    def _to_review(self, situation: Situation, stored: dict[str, ModelAnswer]) -> list[str]:
         """When one holding is due they all go, the longest unreviewed first, so that they share a call."""
         profile, book = self._engine.profile, situation.book
         if profile.scenario != 1:
             return []
         orders = book.open_orders()
         last = {
-            symbol: verdicts[symbol].at if symbol in verdicts else position.opened_at
+            symbol: stored[symbol].at if symbol in stored else position.opened_at
             for symbol, position in book.positions.items()
             if position.shares
             and symbol not in book.proposals
-            and not sale_under_way(orders.get(symbol, []), whole=True)
-            and not (symbol in verdicts and _is_sale(verdicts[symbol]))
+            and not sale_under_way(orders.get(symbol, []), _sale(symbol, ""))
+            and not (symbol in stored and _is_sale(stored[symbol]))
         }
-        news = {symbol for symbol in last if symbol not in verdicts and situation.window.get(symbol)}
+        news = {symbol for symbol in last if symbol not in stored and situation.window.get(symbol)}
         every = profile.claude.review_minutes
         if news or (every and any(situation.now - moment >= minutes(every) for moment in last.values())):
             return sorted(last, key=lambda symbol: (symbol not in news, last[symbol]))
@@ -134,8 +134,8 @@ class ClaudeDecider:
                 decision.failures.append(message)
 
 
-def _is_sale(verdict: ModelAnswer) -> bool:
-    return verdict.choice == "sell" and verdict.held_since is not None
+def _is_sale(kept: ModelAnswer) -> bool:
+    return kept.choice == "sell" and kept.held_since is not None
 
 
 def _held_since(situation: Situation, symbol: str) -> datetime | None:
@@ -154,25 +154,29 @@ def _by_symbol(reply: Answers) -> dict[str, SymbolAnswer]:
 def _keep(
     tx: BookTransaction, situation: Situation, answers: dict[str, SymbolAnswer], asked: list[str], decision: Decision
 ) -> None:
-    stored = tx.transaction.edit(MODEL_ANSWERS)
+    stored = tx.documents.edit(MODEL_ANSWERS)
     live = situation.window.keys() | situation.book.positions.keys()
-    stored.by_symbol = {symbol: verdict for symbol, verdict in stored.by_symbol.items() if symbol in live}
+    stored.by_symbol = {symbol: kept for symbol, kept in stored.by_symbol.items() if symbol in live}
     for symbol, answer in answers.items():
         reason, held_since = one_line(answer.reason, _REASON_CHARS_MAX), _held_since(situation, symbol)
         if symbol in asked:
             signals = [identity(signal) for signal in situation.window.get(symbol, [])]
             stored.by_symbol[symbol] = ModelAnswer(answer.action, reason, situation.now, signals, held_since)
         elif answer.action == "sell":
-            decision.sells.append(Pick(symbol, ExitRule.AI_EXIT, f"Claude says sell: {reason}"))
+            decision.sells.append(_sale(symbol, reason))
         if answer.action == "buy" and (symbol not in asked or held_since):
             decision.skips.append(Skip(symbol, "not_a_candidate", "Claude chose it, but it was not a candidate"))
 
 
-def _pick(symbol: str, verdict: ModelAnswer, signals: list[Signal]) -> Pick:
+def _sale(symbol: str, reason: str) -> Intent:
+    return Intent(symbol, Purpose.EXIT, ExitRule.AI_EXIT, f"Claude says sell: {reason}")
+
+
+def _buy(symbol: str, kept: ModelAnswer, signals: list[Signal]) -> Intent:
     sources, count = tuple(dict.fromkeys(signal.source for signal in signals)), len(signals)
     strength = max(signal.strength for signal in signals)
     rationale = (
         f"Claude says buy on {count} bullish signal{'s' if count > 1 else ''} from {', '.join(sources)}"
-        f" (strength {strength:g}): {verdict.reason}"
+        f" (strength {strength:g}): {kept.reason}"
     )
-    return Pick(symbol, "claude", rationale, strength, sources)
+    return Intent(symbol, Purpose.ENTER, "claude", rationale, sources=sources, strength=strength)

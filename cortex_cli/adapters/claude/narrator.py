@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from cortex_cli.adapters.claude.budget import clip, one_line, record_call, reserve
 from cortex_cli.adapters.claude.client import DATA_RULE, Answer, Claude, ModelFailure, as_data
+from cortex_cli.domain.book_events.proposals import RationaleReworded
 from cortex_cli.domain.errors import Busy
 from cortex_cli.domain.events import Event
 from cortex_cli.engine.context import Engine
@@ -70,5 +71,5 @@ def _narrate(engine: Engine, claude: Claude, created: dict[str, Any]) -> bool:
         record_call(tx, "narrate", f"{_SYSTEM}\n\n{prompt}", outcome, **about)
         waiting = tx.book.proposals.get(symbol)
         if sentence and waiting and waiting.id == created["proposal_id"]:
-            waiting.rationale = sentence
+            tx.apply(RationaleReworded.about(waiting, rationale=sentence))
     return isinstance(outcome, Answer)

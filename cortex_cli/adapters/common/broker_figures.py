@@ -5,7 +5,7 @@ from decimal import Decimal
 from cortex_cli.domain.money import ZERO, plain, round_to_tick
 
 
-def stop_text(price: Decimal) -> str:
+def price_text(price: Decimal) -> str:
     """The price rounded down to a whole tick, because brokers refuse a finer one."""
     return plain(round_to_tick(price))
 

@@ -1,6 +1,6 @@
 """Deciders and exit rules. Both only pick symbols: size, price and limits stay with the engine."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from functools import partial
 from itertools import islice
@@ -10,12 +10,12 @@ from typing import Any
 from cortex_cli.adapters.plugins.copies import copy_positions, copy_signals
 from cortex_cli.adapters.plugins.guard import PluginBug, PluginCall, PluginFailed
 from cortex_cli.adapters.plugins.registry import Plugins
-from cortex_cli.domain.book import Position
 from cortex_cli.domain.errors import excerpt
+from cortex_cli.domain.intents import Intent, Purpose
 from cortex_cli.domain.money import to_decimal
 from cortex_cli.domain.secrets import scrub
 from cortex_cli.domain.symbols import normalize_symbol
-from cortex_cli.engine.ports import Decision, Pick, Situation, Skip
+from cortex_cli.engine.ports import Decision, Situation, Skip
 from cortex_cli.plugin import Buy, DecisionRequest, ExitRequest, Sell
 
 DECIDER_SECONDS_MAX = 30.0
@@ -31,7 +31,7 @@ class PluginDecider:
     def decide(self, situation: Situation) -> Decision:
         """After a failure nothing is bought, and the signals wait for the next tick."""
         candidates = {symbol: copy_signals(signals) for symbol, signals in situation.candidates.items()}
-        positions = copy_positions(situation.book.positions.values())
+        positions = copy_positions(situation.book)
         request = DecisionRequest(now=situation.now, candidates=MappingProxyType(candidates), positions=positions)
         try:
             decider = self._plugins.find("deciders", self._key)
@@ -44,12 +44,16 @@ class PluginDecider:
 
 
 class PluginExits:
-    def __init__(self, load: Callable[[], Plugins]) -> None:
+    def __init__(self, load: Callable[[], Plugins], in_hours: Callable[[datetime], bool]) -> None:
         """`load` is put off until the rules are asked, so that not even a slow import comes before our own exits."""
-        self._load = load
+        self._load, self._in_hours = load, in_hours
 
-    def due(self, positions: Sequence[Position], now: datetime) -> Decision:
-        plugins, request = self._load(), ExitRequest(now=now, positions=copy_positions(positions))
+    def decide(self, situation: Situation) -> Decision:
+        """The rules are shown only the positions that this tick has priced, so none while the market is closed."""
+        marks = situation.book.marks
+        held = copy_positions(situation.book) if self._in_hours(situation.now) else ()
+        positions = tuple(each for each in held if each.price and each.symbol not in marks.faults)
+        plugins, request = self._load(), ExitRequest(now=situation.now, positions=positions)
         decision = Decision(failures=list(plugins.problems.values()))
         rules = plugins.parts("exit_rules") if positions else {}
         for call in [
@@ -74,14 +78,16 @@ def _ask(key: str, function: Callable[[Any], Iterable[object]], request: Decisio
             if strength is None or not 0 <= strength <= 1:
                 raise PluginBug(f"the strength of {symbol} must be from 0 to 1")
             sources = tuple(dict.fromkeys(signal.source for signal in request.candidates.get(symbol, ())))
-            decision.buys.append(Pick(symbol, key, _reason(item), float(strength), sources))
+            decision.buys.append(
+                Intent(symbol, Purpose.ENTER, key, _reason(item), sources=sources, strength=float(strength))
+            )
         elif not isinstance(item, Sell):
             allowed = "Sell" if isinstance(request, ExitRequest) else "Buy or Sell"
             raise PluginBug(f"it may only return {allowed} items, not {type(item).__name__}")
         elif (symbol := _symbol(item)) not in held:
             raise PluginBug(f"it would sell {symbol}, which is not among the positions that it was given")
         else:
-            decision.sells.append(Pick(symbol, key, _reason(item)))
+            decision.sells.append(Intent(symbol, Purpose.EXIT, key, _reason(item)))
     return decision
 
 

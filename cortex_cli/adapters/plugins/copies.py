@@ -4,22 +4,22 @@ from collections.abc import Iterable
 from types import MappingProxyType
 
 from cortex_cli import plugin
-from cortex_cli.domain.book import Position
+from cortex_cli.domain.book import Book
 from cortex_cli.domain.signals import Signal
 
 
-def copy_positions(positions: Iterable[Position]) -> tuple[plugin.Position, ...]:
+def copy_positions(book: Book) -> tuple[plugin.Position, ...]:
     return tuple(
         plugin.Position(
             symbol=each.symbol,
             shares=each.shares,
             cost=each.cost,
-            price=each.price,
+            price=book.marks.price(each.symbol),
             peak=each.peak,
             opened_at=each.opened_at,
             entry_rule=each.entry_rule,
         )
-        for each in positions
+        for each in book.positions.values()
         if each.shares
     )
 

@@ -5,15 +5,16 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
-from cortex_cli.adapters.common.broker_figures import spendable, stop_text
+from cortex_cli.adapters.common.broker_figures import price_text, spendable
 from cortex_cli.adapters.robinhood import replies
 from cortex_cli.adapters.robinhood.api import CallFailed, RobinhoodApi
-from cortex_cli.domain.book import Account
+from cortex_cli.domain.account import Account
 from cortex_cli.domain.errors import CortexError, ServiceError
-from cortex_cli.domain.market import Split
+from cortex_cli.domain.intents import Action, TimeInForce
 from cortex_cli.domain.money import plain, round_shares
-from cortex_cli.domain.orders import Action, Order, OrderReport, OrderStatus
+from cortex_cli.domain.orders import Order, OrderReport, OrderStatus
 from cortex_cli.domain.times import rfc3339
+from cortex_cli.engine.ports import Abilities, Broker
 
 CLOCK_SKEW_MAX = timedelta(hours=6)
 """How long before an order's creation the listing starts, in case the two clocks differ."""
@@ -24,8 +25,8 @@ SALE_REVIEW_SECONDS = 3.0
 PLACE_SECONDS = 30.0
 
 
-class RobinhoodBroker:
-    simulated = False
+class RobinhoodBroker(Broker):
+    abilities = Abilities()
 
     def __init__(self, api: RobinhoodApi) -> None:
         self._api = api
@@ -128,14 +129,12 @@ class RobinhoodBroker:
             "account_number": self.account_id(),
             "symbol": order.symbol,
             "side": order.action.value,
-            "type": "market",
+            "type": "stop_market" if order.terms.stop_price else order.terms.type,
             "quantity": plain(shares),
-            "time_in_force": "gfd",
+            "time_in_force": "gtc" if order.terms.time_in_force is TimeInForce.GTC else "gfd",
             "market_hours": "regular_hours",
         }
-        if order.stop_price is not None:
-            terms |= {"type": "stop_market", "stop_price": stop_text(order.stop_price), "time_in_force": "gtc"}
-        return terms
+        return terms | ({f"{order.terms.type}_price": price_text(order.terms.price)} if order.terms.price else {})
 
     def _review_buy(self, terms: dict[str, str]) -> str | None:
         alert = replies.read_alert(self._api.read("review_equity_order", terms))
@@ -167,6 +166,3 @@ class RobinhoodBroker:
             raise
         if data.get("accepted") is not True:
             raise ServiceError("Robinhood did not accept the cancellation")
-
-    def follow_splits(self, splits: Sequence[Split]) -> None:
-        """Robinhood applies splits itself."""

@@ -8,7 +8,7 @@ from pydantic import AliasPath, BeforeValidator, Field
 
 from cortex_cli.adapters.common.bars.remote import BarRow
 from cortex_cli.adapters.common.rows import Number, Positive, ServiceRow, Text, Time
-from cortex_cli.domain.book import Holding
+from cortex_cli.domain.account import Holding
 from cortex_cli.domain.errors import ServiceError, excerpt
 from cortex_cli.domain.money import ZERO, round_shares
 from cortex_cli.domain.orders import Order, OrderReport, OrderStatus

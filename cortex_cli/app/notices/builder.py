@@ -12,9 +12,10 @@ from cortex_cli.domain.book import Book
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.errors import CortexError
 from cortex_cli.domain.events import Event
+from cortex_cli.domain.intents import STOPS, Action
 from cortex_cli.domain.money import dollars, plain
 from cortex_cli.domain.narration import narrate
-from cortex_cli.domain.orders import STOPS, Action, OrderStatus, Proposal, ProposalStatus
+from cortex_cli.domain.orders import OrderStatus, Proposal, ProposalStatus
 from cortex_cli.domain.times import wall_clock
 from cortex_cli.engine.context import minutes
 from cortex_cli.profile.schema import Profile

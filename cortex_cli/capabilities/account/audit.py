@@ -15,13 +15,13 @@ from cortex_cli.capabilities.base import Input, Output, Positional
 from cortex_cli.capabilities.views.records import EventView, Logged, event_view, open_proposals
 from cortex_cli.domain.book import Book
 from cortex_cli.domain.errors import BadInput, ExitCode, excerpt, suggest
-from cortex_cli.domain.events import Event
+from cortex_cli.domain.events import BOOKKEEPING, Event
 from cortex_cli.domain.money import dollars, plain
 from cortex_cli.domain.symbols import Symbol
 from cortex_cli.domain.times import parse_time, wall_clock
+from cortex_cli.profile.strategies import strategy_of
 from cortex_cli.store.files import parse_line
 from cortex_cli.store.verify import verify
-from cortex_cli.strategy.exits import Exits
 
 _VERDICTS = (
     *(Event.ENTRY_SKIPPED, Event.ORDER_REFUSED, Event.ORDER_UPDATED, Event.TRADE_CLOSED),
@@ -118,12 +118,14 @@ def why(home: Home, args: WhyInput) -> Why:
     def keep(event: Logged) -> bool:
         """Of a run of rising peaks, the last says it all."""
         nonlocal later
+        if event["event"] in BOOKKEEPING:
+            return False
         repeats, later = event["event"] == later == Event.PEAK_RAISED, event["event"]
         return not repeats and event["data"].get("symbol") == symbol
 
     events, more = _newest(newest_first(home, f'"symbol":"{symbol}"'), args.limit, keep)
     held, orders = book.positions.get(symbol), book.open_orders().get(symbol, [])
-    position = position_view(held, Exits(chosen.profile), orders) if held else None
+    position = position_view(book, symbol, strategy_of(chosen.profile).exits, orders) if held else None
     return Why(
         symbol=symbol,
         summary=_summary(home, symbol, book, position, events),
@@ -164,9 +166,9 @@ def _in_the_way(home: Home, symbol: str, book: Book, chosen: ActiveProfile) -> l
         found.append(f"entries are halted: {halt.reason}")
     if symbol in profile.entry.symbol_blocklist:
         found.append("it is on entry.symbolBlocklist")
-    for key, end in book.cooldowns.items():
-        if key.endswith(f":{symbol}") and end > now:
-            found.append(f"its {key.partition(':')[0]} cooldown ends at {wall_clock(end)}")
+    for kind, end in book.cooldowns.get(symbol, {}).items():
+        if end > now:
+            found.append(f"its {kind} cooldown ends at {wall_clock(end)}")
     if profile.caps.max_open_positions is not None and len(book.positions) >= profile.caps.max_open_positions:
         found.append(f"caps.maxOpenPositions is {profile.caps.max_open_positions}, and {len(book.positions)} are held")
     if profile.market_hours_only and not profile.calendar.is_open(now):

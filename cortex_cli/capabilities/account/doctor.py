@@ -22,7 +22,7 @@ from cortex_cli.app.last_ticks import TICKS
 from cortex_cli.app.settings import SETTINGS, ActiveProfile, active_profile
 from cortex_cli.capabilities.base import Data, Input, Output
 from cortex_cli.capabilities.strategy.validate import validate_in_home
-from cortex_cli.domain.book import Book
+from cortex_cli.domain.book import AlertKind, Book
 from cortex_cli.domain.errors import BadInput, CortexError, DamagedState, ExitCode
 from cortex_cli.domain.orders import IN_DOUBT, OrderStatus
 from cortex_cli.domain.times import duration, wall_clock
@@ -38,8 +38,8 @@ _IN_DOUBT_MAX = timedelta(minutes=5)
 _UNFILLED_MAX = timedelta(minutes=15)
 _SOURCE_OUTAGE_MAX = timedelta(minutes=15)
 _FREE_BYTES_MIN = 50 << 20
-_ALERTS_WITH_OWN_CHECK = ("unprotected", "order_unknown")
-_MILD_ALERTS = ("no_atr",)
+_ALERTS_WITH_OWN_CHECK = (AlertKind.UNPROTECTED, AlertKind.ORDER_UNKNOWN)
+_MILD_ALERTS = (AlertKind.NO_ATR,)
 
 
 class DoctorInput(Input):
@@ -214,10 +214,9 @@ def _halts(context: CheckContext) -> Iterator[Issue]:
 
 
 def _holdings(context: CheckContext) -> Iterator[Issue]:
-    for symbol, position in context.book.positions.items():
-        if position.unprotected:
-            fix = f"get it a fresh quote from `quoteSource`, or {context.advise('close', symbol)}"
-            yield Issue(f"{symbol} is unprotected: {position.unprotected}", fix)
+    for symbol, fault in context.book.marks.faults.items():
+        fix = f"get it a fresh quote from `quoteSource`, or {context.advise('close', symbol)}"
+        yield Issue(f"{symbol} is unprotected: {fault}", fix)
 
 
 def _orders(context: CheckContext) -> Iterator[Issue]:
@@ -232,7 +231,7 @@ def _orders(context: CheckContext) -> Iterator[Issue]:
                 yield Issue(f"{name} has been unknown for {duration(age)}", fix)
         elif order.status is OrderStatus.AWAITING_APPROVAL:
             yield Issue(f"{name} awaits your approval", "answer it in the broker's app", order.action == "buy")
-        elif order.is_open and not order.stop_price:
+        elif order.is_open and not order.protects:
             waited = context.chosen.profile.calendar.open_time_between(order.created_at, context.now)
             if waited > _UNFILLED_MAX:
                 message = f"{name} is unfilled after {duration(waited)} of open market"
@@ -244,9 +243,9 @@ def _alerts(context: CheckContext) -> Iterator[Issue]:
         if alert.kind not in _ALERTS_WITH_OWN_CHECK:
             details = context.advise("why", alert.symbol) if alert.symbol else context.advise("audit")
             fix = f"remove the cause; {details} for more"
-            if alert.kind == "login_lost":
+            if alert.kind is AlertKind.LOGIN_LOST:
                 fix = context.advise("connect", str((context.chosen and context.chosen.profile.live_broker) or "NAME"))
-            passing = alert.kind.startswith("source ") and context.now - alert.since < _SOURCE_OUTAGE_MAX
+            passing = alert.kind is AlertKind.SOURCE and context.now - alert.since < _SOURCE_OUTAGE_MAX
             yield Issue(f"since {wall_clock(alert.since)}: {alert.message}", fix, passing or alert.kind in _MILD_ALERTS)
 
 

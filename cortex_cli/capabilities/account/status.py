@@ -10,11 +10,11 @@ from cortex_cli.app.settings import ActiveProfile, active_profile, without_key
 from cortex_cli.capabilities.base import Data, Input, Output
 from cortex_cli.capabilities.views.paging import Page, PageInput
 from cortex_cli.capabilities.views.records import ProposalView, open_proposals
-from cortex_cli.domain.book import Book, Position
+from cortex_cli.domain.book import Book
 from cortex_cli.domain.money import Amount, cents, percent_change, tidy
 from cortex_cli.domain.orders import Order, OrderStatus
-from cortex_cli.domain.secrets import mask
 from cortex_cli.engine.documents import PAPER, book_document
+from cortex_cli.profile.strategies import strategy_of
 from cortex_cli.strategy.exits import Exits
 
 
@@ -98,15 +98,15 @@ def status(home: Home, args: StatusInput) -> Status:
     """Show equity, cash, the day's result, positions with their exit levels, open proposals and the last ticks."""
     chosen, now = active_profile(home), home.clock.now()
     book, profile = current_book(home, chosen, refresh=args.refresh), chosen.profile
-    halt, exits, ticks = book.halted(now), Exits(profile), home.store.read(TICKS).last
+    halt, exits, ticks = book.halted(now), strategy_of(profile).exits, home.store.read(TICKS).last
     orders = book.open_orders()
     return Status(
         now=now,
-        as_of=book.synced_at,
+        as_of=book.marks.synced_at,
         mode=profile.mode,
         armed=chosen.armed,
-        account=mask(book.account_id) if book.account_id and profile.mode == "live" else None,
-        broker_stops=profile.exit.broker_stop and profile.mode == "live",
+        account=book.marks.account if profile.mode == "live" else None,
+        broker_stops=profile.exit.broker_stop,
         execution=profile.execution,
         exit_execution=profile.exit_execution,
         market_open=profile.calendar.is_open(now),
@@ -114,12 +114,13 @@ def status(home: Home, args: StatusInput) -> Status:
         cash=cents(book.cash_after_fills),
         equity=cents(book.equity),
         day_pnl=cents(book.day_pnl),
-        positions=[
-            position_view(book.positions[symbol], exits, orders.get(symbol, [])) for symbol in sorted(book.positions)
-        ],
+        positions=[position_view(book, symbol, exits, orders.get(symbol, [])) for symbol in sorted(book.positions)],
         proposals=open_proposals(home, book),
         open_orders=sum(order.is_open for order in book.orders.values()),
-        alerts=[AlertView.model_validate(alert, from_attributes=True) for alert in book.alerts.values()],
+        alerts=[
+            AlertView(kind=each.label, symbol=each.symbol, message=each.message, since=each.since)
+            for each in book.alerts.values()
+        ],
         ticks={
             name: TickView.model_validate(ticks[name], from_attributes=True) if name in ticks else None
             for name in ("intake", "manage")
@@ -141,28 +142,30 @@ def positions(home: Home, args: PageInput) -> Positions:
 def current_book(home: Home, chosen: ActiveProfile, *, refresh: bool = False) -> Book:
     """The stored book. A refresh, or a paper account that no tick has opened yet, is worked out in memory."""
     book = home.store.read(book_document(chosen.book))
-    if not refresh and (book.synced_at or chosen.book != PAPER):
+    if not refresh and (book.marks.synced_at or chosen.book != PAPER):
         return book
     from cortex_cli.app.wiring import open_engine
-    from cortex_cli.engine.reconcile import absorb, observe
+    from cortex_cli.engine.reconcile import absorb
+    from cortex_cli.engine.snapshot import observe
 
     with open_engine(home, chosen, dry_run=True) as (engine, _):
         view = observe(engine, quotes=None if refresh else {})
         with engine.transaction() as tx:
             absorb(tx, view)
     if not refresh:
-        tx.book.synced_at = None
+        tx.book.marks.synced_at = None
     return tx.book
 
 
-def position_view(position: Position, exits: Exits, orders: list[Order]) -> PositionView:
-    last, cost = position.price, position.cost
+def position_view(book: Book, symbol: str, exits: Exits, orders: list[Order]) -> PositionView:
+    position, mark, fault = book.positions[symbol], book.marks.prices.get(symbol), book.marks.faults.get(symbol)
+    last, cost = mark.price if mark else None, book.cost_of(position)
     levels = [
         LevelView(rule=rule, price=tidy(price), distance_pct=cents(percent_change(last, price)) if last else None)
         for rule, price in (exits.levels(position) if position.shares else ())
     ]
     working = (order for order in orders if order.status is OrderStatus.WORKING)
-    stop = next((StopView(shares=each.unfilled, price=each.stop_price) for each in working if each.stop_price), None)
+    stop = next((StopView(shares=each.unfilled, price=each.terms.price) for each in working if each.protects), None)
     reference = last or cost or 0
     return PositionView(
         symbol=position.symbol,
@@ -170,14 +173,14 @@ def position_view(position: Position, exits: Exits, orders: list[Order]) -> Posi
         managed=bool(position.shares),
         managed_shares=position.shares,
         cost_basis=cost,
-        price=last if not position.unprotected or cost is None else None,
-        priced_at=position.priced_at,
+        price=last if not fault or cost is None else None,
+        priced_at=mark.at if mark else None,
         high_water_mark=position.peak,
-        value=cents(position.value),
+        value=cents(book.value_of(position)),
         unrealized_pnl=cents(position.total_shares * (last - cost)) if last and cost else None,
         opened_at=position.opened_at,
-        unprotected=position.unprotected is not None,
-        unprotected_reason=position.unprotected,
+        unprotected=fault is not None,
+        unprotected_reason=fault,
         levels=levels,
         nearest_exit=min(levels, key=lambda level: abs(level.price - reference), default=None),
         broker_stop=stop,

@@ -20,10 +20,10 @@ from cortex_cli.desk.decision import DeskDecision, settle
 from cortex_cli.desk.documents import MarketContext, Mode
 from cortex_cli.desk.policy import families, policy
 from cortex_cli.domain.errors import BadInput, CortexError, Refused
+from cortex_cli.domain.intents import Action
 from cortex_cli.domain.money import ZERO, cents
-from cortex_cli.domain.orders import Action
 from cortex_cli.profile.schema import Profile
-from cortex_cli.strategy.exits import Exits
+from cortex_cli.profile.strategies import strategy_of
 
 _RECENT = 20
 _PROVENANCE = {"source": f"cortex {__version__}"}
@@ -140,10 +140,10 @@ def _has_an_exit(context: MarketContext, profile: Profile) -> bool:
 def account(home: Home, args: Input) -> PaperAccount:
     """Show the paper account: cash, equity, positions and recent orders, from the local book alone."""
     chosen = _on_paper(home)
-    book, exits = current_book(home, chosen), Exits(chosen.profile)
+    book, exits = current_book(home, chosen), strategy_of(chosen.profile).exits
     events = book_events(home, chosen.book, "order_", "trade_")
     orders, trades = orders_in(events), trades_in(events)
-    held = [position_view(book.positions[symbol], exits, []) for symbol in sorted(book.positions)]
+    held = [position_view(book, symbol, exits, []) for symbol in sorted(book.positions)]
     positions = [
         PaperPosition(
             symbol=each.symbol,
@@ -169,5 +169,5 @@ def account(home: Home, args: Input) -> PaperAccount:
         open_proposals=open_proposals(home, book),
         recent_paper_orders=[paper_order(order) for order in orders[-_RECENT:]],
         recent_fills=[paper_order(order) for order in [each for each in orders if each.filled_shares][-_RECENT:]],
-        updated_at=book.synced_at,
+        updated_at=book.marks.synced_at,
     )

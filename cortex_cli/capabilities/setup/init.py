@@ -17,8 +17,10 @@ from cortex_cli.app.home import PROFILE_NAMES, Home
 from cortex_cli.app.settings import active_profile, valid_profile
 from cortex_cli.capabilities.base import Input, Output, Positional
 from cortex_cli.domain.book import Book
+from cortex_cli.domain.book_events.account import PaperReset
 from cortex_cli.domain.errors import BadInput, DamagedState, excerpt
-from cortex_cli.domain.events import Event, Record
+from cortex_cli.domain.events import Record
+from cortex_cli.domain.marks import Marks
 from cortex_cli.domain.money import Amount
 from cortex_cli.domain.symbols import Symbol
 from cortex_cli.domain.times import rfc3339
@@ -109,22 +111,23 @@ def _inbox(home: Home, name: str | None) -> tuple[str, Path]:
     raise BadInput(f"the profile has {which} on a folder; add `{{type: file, name: inbox, path: inbox/}}` to `sources`")
 
 
-class PaperReset(Output):
+class FreshAccount(Output):
     cash: Amount
     seed_positions: int
 
 
-def paper_reset(home: Home, args: Input) -> PaperReset:
+def paper_reset(home: Home, args: Input) -> FreshAccount:
     """Start the paper account again from the profile's cash and seed positions. The log and live books are kept."""
     chosen, document = active_profile(home), book_document(PAPER)
     chosen.require_valid()
-    settings, book = chosen.profile.paper, Book()
+    settings, book, now = chosen.profile.paper, Book(), home.clock.now()
     with home.store.transaction() as transaction:
         with suppress(DamagedState):
-            old = transaction.edit(document)
-            book = Book(issued=old.issued, revision=old.revision + 1)
-        transaction.record(Record(home.clock.now(), Event.PAPER_RESET, home.actor, {"book": PAPER}))
-        transaction.replace(document, book)
+            book = transaction.edit(document)
+        reset = PaperReset(issued=book.issued, revision=book.revision + 1)
+        book.apply(reset, now)
+        transaction.record(Record(now, reset.event, home.actor, {"book": PAPER, **vars(reset)}))
+        transaction.replace(document, replace(book, marks=Marks()))
         transaction.replace(FIXTURE_STEP, FixtureStep())
-        open_account(transaction, settings, home.clock.now())
-    return PaperReset(cash=settings.starting_cash, seed_positions=len(settings.seed_positions))
+        open_account(transaction, settings, now)
+    return FreshAccount(cash=settings.starting_cash, seed_positions=len(settings.seed_positions))

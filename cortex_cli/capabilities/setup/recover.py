@@ -1,16 +1,19 @@
 """Restoring damaged state from its backup, or failing that from the audit log."""
 
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from cortex_cli.adapters.claude.budget import USAGE
-from cortex_cli.adapters.paper.broker import PAPER_ACCOUNT, PaperAccount
+from cortex_cli.adapters.paper.account import PaperAccount
+from cortex_cli.adapters.paper.broker import PAPER_ACCOUNT
 from cortex_cli.app.home import Home
 from cortex_cli.app.settings import SETTINGS, Settings, valid_profile
 from cortex_cli.capabilities.base import Data, Input, Output
-from cortex_cli.domain.book import Book, Holding
+from cortex_cli.domain.account import Holding
+from cortex_cli.domain.book import Book
 from cortex_cli.domain.errors import BadInput, DamagedState
 from cortex_cli.domain.events import Event, Record
 from cortex_cli.domain.signals import Intake, Seen
@@ -21,7 +24,8 @@ from cortex_cli.research.queue import RESEARCH
 from cortex_cli.store.codec import decode_document
 from cortex_cli.store.files import BACKUP, file_name
 from cortex_cli.store.journal import PENDING, Commit
-from cortex_cli.store.rebuild import Rebuilt
+from cortex_cli.store.rebuild import DOES_NOT_FOLLOW, Rebuilder
+from cortex_cli.store.verify import read_log
 
 Fallback = tuple[Document[Any], Callable[[], Any], str]
 
@@ -44,6 +48,7 @@ def recover(home: Home, args: Input) -> Recovery:
     restored = _drop_damaged_journal(home)
     with home.store.transaction() as transaction:
         restored += filter(None, (_restore(home, transaction, *fallback) for fallback in _fallbacks(home)))
+        restored += _rebuild_edited_books(home, transaction, {each.file for each in restored})
         if any(each.file.startswith("seen-") for each in restored):
             transaction.edit(INTAKE).cursors.clear()
         for each in restored:
@@ -90,6 +95,17 @@ def _restore(
     return Restored(file=name, how=how, damaged_copy=_keep_copy(home, name))
 
 
+def _rebuild_edited_books(home: Home, transaction: Transaction, done: set[str]) -> Iterator[Restored]:
+    """A book that can be read but disagrees with its log gives way, if the log itself is whole."""
+    _, problems, logged = read_log(home.store)
+    for name, book in () if problems else logged.items():
+        document = book_document(name)
+        if file_name(document) not in done and book.is_logged and (stored := transaction.edit(document)) != book:
+            transaction.replace(document, replace(book, marks=stored.marks))
+            copy = _keep_copy(home, file_name(document))
+            yield Restored(file=file_name(document), how="from the audit log", damaged_copy=copy)
+
+
 def _fallbacks(home: Home) -> list[Fallback]:
     """Each document, with what stands in for it when its backup is lost too."""
     books = {*home.store.book_names(), *(event["data"]["book"] for event in home.store.events(Event.BOOK_OPENED))}
@@ -98,7 +114,7 @@ def _fallbacks(home: Home) -> list[Fallback]:
         sources |= {source.label for source in valid_profile(home.profile_file()).sources}
 
     def book_fallback(name: str) -> Fallback:
-        return book_document(name), lambda: _book_from_log(home, name), "from the audit log; cooldowns are lost"
+        return book_document(name), lambda: _book_from_log(home, name), "from the audit log"
 
     return [
         *map(book_fallback, sorted(books)),
@@ -113,21 +129,26 @@ def _fallbacks(home: Home) -> list[Fallback]:
 
 
 def _book_from_log(home: Home, name: str) -> Book:
+    rebuilder = Rebuilder()
     try:
-        book = Rebuilt().follow(event for event in home.store.events() if event["data"].get("book") == name)
-    except (KeyError, TypeError, ValueError, ArithmeticError):
+        for event in home.store.events():
+            if event["data"].get("book") == name:
+                rebuilder.take(event)
+        book = rebuilder.book()
+    except DOES_NOT_FOLLOW:
         message = (
             f"the {name} book, its backup and the audit log are all damaged; restore state/ from a copy of your own"
         )
         raise DamagedState(message) from None
-    book.salt = secrets.token_hex(16)
     return book
 
 
 def _paper_account_from_log(home: Home) -> PaperAccount:
     book = _book_from_log(home, PAPER)
     holdings = {
-        symbol: Holding(each.shares, each.shares, each.cost, each.opened_at) for symbol, each in book.positions.items()
+        symbol: Holding(each.shares, each.shares, each.cost, each.opened_at)
+        for symbol, each in book.positions.items()
+        if each.lots
     }
     splits = {symbol: each.splits[-1] for symbol, each in book.positions.items() if each.splits}
-    return PaperAccount(True, book.cash, holdings, last_splits=splits)
+    return PaperAccount(book.account_key is not None, book.cash_after_fills, holdings, last_splits=splits)

@@ -16,8 +16,9 @@ from cortex_cli.capabilities.views.activity import Activity, activity
 from cortex_cli.capabilities.views.records import ProposalView, book_events, open_proposals, proposals_in
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.errors import BadInput, ExitCode, Refused, excerpt
+from cortex_cli.domain.intents import Action
 from cortex_cli.domain.market import Split
-from cortex_cli.domain.orders import Action, OrderStatus, ProposalStatus
+from cortex_cli.domain.orders import OrderStatus, ProposalStatus
 from cortex_cli.domain.symbols import Symbol
 from cortex_cli.engine import requests
 from cortex_cli.engine.context import Engine

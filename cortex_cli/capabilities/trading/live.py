@@ -14,12 +14,14 @@ from cortex_cli.capabilities.trading.decide import Outcome, SymbolOrAll, act
 from cortex_cli.domain.book import Book
 from cortex_cli.domain.errors import BadInput, Refused
 from cortex_cli.domain.events import Event, Record
+from cortex_cli.domain.intents import Action
 from cortex_cli.domain.money import Amount, cents, dollars, plain
-from cortex_cli.domain.orders import Action, OrderReport, OrderStatus, ProposalStatus
+from cortex_cli.domain.orders import OrderReport, OrderStatus, ProposalStatus
 from cortex_cli.domain.secrets import mask
 from cortex_cli.engine import requests
 from cortex_cli.engine.documents import book_document
-from cortex_cli.engine.reconcile import absorb, observe
+from cortex_cli.engine.reconcile import absorb
+from cortex_cli.engine.snapshot import observe
 from cortex_cli.profile.schema import Profile
 
 _ANY_AGE_SECONDS = Decimal(30 * 86400)
@@ -82,13 +84,18 @@ def _preview(home: Home, profile: Profile) -> tuple[str, Arming]:
         view = observe(engine)
         with engine.transaction() as tx:
             absorb(tx, view)
-    book, due, first_to_fire = tx.book, [], engine.exits.first_to_fire
+    book, due, first_to_fire = tx.book, [], engine.strategy.exits.first_to_fire
     for symbol, position in book.positions.items():
         waiting = book.proposals.get(symbol)
         if waiting and waiting.action is Action.SELL and waiting.status is ProposalStatus.APPROVED:
             due.append(DueSale(symbol=symbol, shares=waiting.shares, rule=waiting.rule, reason=waiting.rationale))
-        elif position.shares and (price := position.price) and (fired := first_to_fire(position, price, tx.now)):
-            due.append(DueSale(symbol=symbol, **fired._asdict()))
+        elif (
+            position.shares
+            and (price := book.marks.price(symbol))
+            and (fired := first_to_fire(position, price, tx.now))
+        ):
+            shares = fired.size.value if fired.size else position.shares
+            due.append(DueSale(symbol=symbol, shares=shares, rule=fired.rule, reason=fired.reason))
     result = Arming(
         armed=True,
         broker=profile.live_broker,
@@ -110,7 +117,7 @@ def _describe(result: Arming, profile: Profile, book: Book) -> list[str]:
         return ", ".join(f"{key} {'off' if value is None else value}" for key, value in values.items())
 
     managed = [symbol for symbol, position in book.positions.items() if position.shares]
-    unpriced = [symbol for symbol in managed if book.positions[symbol].price is None]
+    unpriced = [symbol for symbol in managed if symbol not in book.marks.prices]
     return [
         f"Account: {result.broker} {result.account}, equity {dollars(result.equity)}, cash {dollars(result.cash)}",
         f"Buys: {result.execution}, {profile.sizing.mode} {plain(profile.sizing.value)}",

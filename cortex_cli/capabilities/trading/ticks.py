@@ -13,6 +13,7 @@ from cortex_cli.app.settings import ActiveProfile, active_profile, record_settin
 from cortex_cli.app.wiring import Adapters, open_engine
 from cortex_cli.capabilities.base import Input
 from cortex_cli.capabilities.views.activity import Activity, activity
+from cortex_cli.domain.book import AlertKind
 from cortex_cli.domain.errors import Busy, CortexError, ExitCode, LoginLost, ServiceError
 from cortex_cli.domain.events import Event
 from cortex_cli.engine.context import Engine
@@ -87,7 +88,7 @@ def _run_exits(engine: Engine, adapters: Adapters) -> None:
     if engine.profile.plugins:
         from cortex_cli.adapters.plugins.advice import PluginExits
 
-        run_manage(engine, PluginExits(lambda: adapters.plugins))
+        run_manage(engine, PluginExits(lambda: adapters.plugins, engine.in_hours))
     else:
         run_manage(engine)
 
@@ -151,7 +152,11 @@ def _alert_unchecked(home: Home, chosen: ActiveProfile, error: ServiceError) -> 
     error.message = f"stops not checked: {error.message}"
     if chosen.book:
         with suppress(CortexError), open_engine(home, chosen, offline=True) as (engine, _), engine.transaction() as tx:
-            tx.alert("login_lost" if isinstance(error, LoginLost) else "broker_unreadable", None, error.message)
+            tx.alert(
+                AlertKind.LOGIN_LOST if isinstance(error, LoginLost) else AlertKind.BROKER_UNREADABLE,
+                None,
+                error.message,
+            )
 
 
 def _mark(home: Home, name: str, exit_code: int, problems: list[str]) -> None:

@@ -12,11 +12,11 @@ from cortex_cli.capabilities.views.records import (
     orders_in,
     proposals_in,
 )
-from cortex_cli.domain.events import Event
+from cortex_cli.domain.events import BOOKKEEPING, Event
 from cortex_cli.engine.context import Engine
 from cortex_cli.store.codec import as_logged
 
-_TOO_MANY_TO_LIST = (Event.SIGNAL_RECEIVED, Event.SIGNAL_EXPIRED)
+_LEFT_OUT = BOOKKEEPING | {Event.SIGNAL_RECEIVED, Event.SIGNAL_EXPIRED}
 
 
 class Activity(Output):
@@ -28,7 +28,7 @@ class Activity(Output):
 
 def activity(home: Home, engine: Engine) -> dict[str, Any]:
     """The fields of an Activity."""
-    events = [as_logged(record) for record in engine.records if record.event not in _TOO_MANY_TO_LIST]
+    events = [as_logged(record) for record in engine.records if record.event not in _LEFT_OUT]
     return {
         "proposals": proposals_in(home, events),
         "orders": orders_in(events),

@@ -52,7 +52,7 @@ def book_curve(events: Iterable[Logged], book: Book) -> tuple[float, list[Point]
         (date.fromisoformat(each["date"]), float(each["equity"]), float(each["cash"]), float(each["pnl"]))
         for each in closes
     ]
-    if book.day and book.synced_at:
+    if book.marks.synced_at:
         days.append((book.day.date, float(book.equity), float(book.cash_after_fills), float(book.day_pnl)))
     days = [(day, equity, cash, pnl) for day, equity, cash, pnl in days if equity > max(pnl, 0)]
     start = value = days[0][1] - days[0][3] if days else 0.0

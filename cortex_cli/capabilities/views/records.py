@@ -9,9 +9,10 @@ from cortex_cli.app.home import Home
 from cortex_cli.capabilities.base import Data
 from cortex_cli.domain.book import Book
 from cortex_cli.domain.events import Event
+from cortex_cli.domain.intents import Action
 from cortex_cli.domain.money import Amount, tidy
 from cortex_cli.domain.narration import narrate
-from cortex_cli.domain.orders import ENDED, Action, OrderStatus, ProposalStatus
+from cortex_cli.domain.orders import ENDED, OrderStatus, ProposalStatus
 
 Logged = Mapping[str, Any]
 
@@ -107,7 +108,7 @@ def proposals_in(home: Home, events: Iterable[Logged]) -> list[ProposalView]:
         name, data = event["event"], event["data"]
         if name == Event.PROPOSAL_CREATED:
             rows[data["proposalId"]] = {**data, "id": data["proposalId"], "createdAt": event["ts"]}
-        elif row := rows.get(data.get("proposalId")):
+        elif name != Event.RATIONALE_REWORDED and (row := rows.get(data.get("proposalId"))):
             row["status"] = _status_after(name, data)
             if name == Event.PROPOSAL_APPROVED and row["action"] == Action.SELL:
                 row["expiresAt"] = None

@@ -11,7 +11,7 @@ from cortex_cli.cli.render.shared import event_lines, money, trade_table
 if TYPE_CHECKING:
     from cortex_cli.capabilities.setup.connect import Connections
     from cortex_cli.capabilities.setup.demo import Demo
-    from cortex_cli.capabilities.setup.init import AddedSignal, NewHome, PaperReset
+    from cortex_cli.capabilities.setup.init import AddedSignal, FreshAccount, NewHome
     from cortex_cli.capabilities.setup.prices import FetchedPrices
     from cortex_cli.capabilities.setup.recover import Recovery
     from cortex_cli.capabilities.setup.schedule import Schedule
@@ -34,7 +34,7 @@ def signal_add(result: AddedSignal) -> Iterator[Block]:
     yield f"Added a signal for {result.symbol} to {result.file}; the next `cortex intake` reads it."
 
 
-def paper_reset(result: PaperReset) -> Iterator[Block]:
+def paper_reset(result: FreshAccount) -> Iterator[Block]:
     yield f"The paper account starts again with {money(result.cash)} and {result.seed_positions} seed position(s)."
 
 

@@ -4,12 +4,14 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from cortex_cli.domain.errors import ServiceError
+from cortex_cli.domain.intents import MARKET
 from cortex_cli.domain.orders import Order, OrderStatus
 from cortex_cli.engine import orders
 from cortex_cli.engine.context import Engine
-from cortex_cli.engine.gate.gate_pass import GatePass, Work
+from cortex_cli.engine.gate.gate_pass import GatePass, Tried, Work
 from cortex_cli.engine.gate.resting import keep_stops
-from cortex_cli.engine.reconcile import Snapshot, absorb, observe
+from cortex_cli.engine.reconcile import absorb
+from cortex_cli.engine.snapshot import Snapshot, observe
 
 Plan = Callable[[GatePass], None]
 
@@ -20,20 +22,19 @@ POLL_PAUSES_SECONDS = (0.0, 0.25, 0.5, 1.0, 2.0)
 
 def trade(engine: Engine, snapshot: Snapshot, plan: Plan | None = None) -> None:
     """Absorb the snapshot, let `plan` propose, and claim what is approved, all in one commit. Then carry it out."""
-    tried: set[tuple[str, str]] = set()
+    tried: Tried = set()
     for round_number in range(ROUNDS_MAX + 1):
         if engine.posture_now:
             engine.posture = engine.posture_now()
         try:
             with engine.transaction() as tx:
-                absorb(tx, snapshot)
-                gate = GatePass(tx, snapshot, tried)
+                gate = GatePass(tx, snapshot, absorb(tx, snapshot), tried)
                 if plan and round_number == 0:
                     plan(gate)
                 if round_number < ROUNDS_MAX:
                     gate.claim_approved()
                     keep_stops(gate)
-            if engine.dry_run or not (gate.work.send or gate.work.cancel):
+            if engine.dry_run or not (gate.work.send or gate.work.cancel or gate.work.read_again):
                 return
             awaited = _carry_out(engine, gate.work)
         finally:
@@ -55,23 +56,21 @@ def _carry_out(engine: Engine, work: Work) -> list[Order]:
             engine.degrade(f"order {unwanted.id} could not be cancelled: {error.message}")
     if not work.send:
         return work.cancel
-    if work.splits:
-        engine.broker.follow_splits(work.splits)
     reports = engine.broker.submit(work.send)
     awaited = list(work.cancel)
     with engine.transaction() as tx:
         for sent, report in zip(work.send, reports, strict=True):
             order = tx.book.orders.get(sent.client_id)
+            tx.book.marks.senders.pop(sent.client_id, None)
             if order is None:
                 continue
             if report.status is OrderStatus.REJECTED and order.attempts > 1 and report.broker_id is None:
                 # The first attempt may exist, and may be the very reason for this refusal.
                 report = replace(report, status=OrderStatus.UNKNOWN)
-            order.sender = None
             orders.apply_report(tx, order, report)
             if order.status in (OrderStatus.UNKNOWN, OrderStatus.REJECTED):
                 engine.degrade(orders.trouble(order))
-            elif order.status is OrderStatus.WORKING and order.stop_price is None:
+            elif order.status is OrderStatus.WORKING and order.proposal.intent.terms == MARKET:
                 awaited.append(order)
     return awaited
 

@@ -13,15 +13,17 @@ from cortex_cli.adapters.alpaca.prices import AlpacaPrices
 from cortex_cli.adapters.common.clock import SetClock
 from cortex_cli.adapters.common.net.credentials import Credentials
 from cortex_cli.adapters.common.net.web import BadReply, NoReply, NotSent, Web
-from cortex_cli.domain.book import Holding
+from cortex_cli.domain.account import Holding
 from cortex_cli.domain.errors import LoginLost, ServiceError
+from cortex_cli.domain.intents import Action
 from cortex_cli.domain.market import Bar, NoQuote, Split
-from cortex_cli.domain.orders import Action, Order, OrderStatus, Proposal
+from cortex_cli.domain.orders import OrderStatus
 from cortex_cli.domain.times import parse_time
 from cortex_cli.profile.schema import Alpaca
 from tests.support.exchange import Exchange
 from tests.support.fake_alpaca import ACCOUNT_NUMBER, KEY_ID, SECRET, FakeAlpaca, error, stamp
 from tests.support.loopback import Loopback, Raw, Response
+from tests.support.orders import an_order
 
 NOW = parse_time("2026-03-02T10:00")
 TYPED = f"{KEY_ID}\n{SECRET}\n"
@@ -60,9 +62,7 @@ def prices(api):
 
 
 def order(name="a", action=Action.BUY, shares=10, stop=None):
-    shares, stop = Decimal(shares), stop and Decimal(stop)
-    proposal = Proposal(name, "AAPL", action, shares, Decimal(100), "any", "", NOW, None, stop_price=stop)
-    return Order(name, name, proposal, shares, Decimal(100), NOW)
+    return an_order(action, "AAPL", shares, 100, NOW, stop=stop, client_id=name)
 
 
 @pytest.mark.parametrize(

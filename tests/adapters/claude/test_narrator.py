@@ -1,9 +1,6 @@
-import json
-
 import pytest
 
 from cortex_cli.adapters.claude.narrator import keeps_numbers
-from cortex_cli.store.rebuild import Rebuilt
 from tests.support import fake_anthropic as api
 from tests.support.fake_anthropic import FakeAnthropic, data_in
 
@@ -21,8 +18,7 @@ def model(desk):
 def test_it_rewords_an_open_proposal_and_the_log_can_rebuild_that(desk, model):
     assert PLAIN in desk.buy(ACME=100).out
     assert desk.proposals()[0]["rationale"] == PLAIN
-    log = map(json.loads, (desk.home / "state/audit.jsonl").read_text().splitlines())
-    assert Rebuilt().follow(log).proposals["ACME"].rationale == PLAIN
+    assert desk.run("audit", "--verify")["ok"]
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,6 @@
 from contextlib import closing
 from datetime import date, timedelta
 from decimal import Decimal
-from uuid import uuid4
 
 import pytest
 
@@ -14,11 +13,12 @@ from cortex_cli.adapters.robinhood.broker import RobinhoodBroker
 from cortex_cli.adapters.robinhood.prices import RobinhoodPrices
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.market import Bar, NoQuote
-from cortex_cli.domain.orders import Action, Order, OrderStatus, Proposal
+from cortex_cli.domain.orders import OrderStatus
 from cortex_cli.domain.times import parse_time
 from cortex_cli.profile.schema import Robinhood
 from tests.support.exchange import Exchange
 from tests.support.fake_robinhood import ACCOUNT, OTHER_ACCOUNT, TOOLS, ApiError, FakeRobinhood
+from tests.support.orders import an_order
 
 NOW = parse_time("2026-03-02T10:00")
 
@@ -59,9 +59,7 @@ def prices(api):
 
 
 def order(action="buy", symbol="AAA", shares=2, stop=None):
-    proposal = Proposal("p", symbol, Action(action), Decimal(shares), Decimal(10), "rule", "", NOW, None)
-    proposal.stop_price = stop and Decimal(stop)
-    return Order("o-p", str(uuid4()), proposal, Decimal(shares), Decimal(10), NOW)
+    return an_order(action, symbol, shares, 10, NOW, stop=stop)
 
 
 def send(broker, order):

@@ -3,6 +3,7 @@ from decimal import Decimal
 import pytest
 
 from cortex_cli.app.home import Home
+from cortex_cli.domain.intents import MARKET
 from cortex_cli.domain.orders import Order, OrderStatus
 from cortex_cli.engine.documents import PAPER, book_document
 
@@ -118,7 +119,7 @@ def test_a_stuck_order(desk, status):
     desk.buy(ACME=100)
     with Home(desk.home).store.transaction() as transaction:
         book = transaction.edit(book_document(PAPER))
-        book.orders["c1"] = Order("o1", "c1", book.proposals.pop("ACME"), Decimal(1), None, desk.now, status)
+        book.orders["c1"] = Order("o1", "c1", book.proposals.pop("ACME"), Decimal(1), MARKET, None, desk.now, status)
     assert "orders" not in found(desk)
     desk.wait(minutes=20)
     assert found(desk)["orders"] == "error"

@@ -1,0 +1,131 @@
+"""The paper account, and how its orders are matched against prices."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from decimal import Decimal
+
+from cortex_cli.domain.account import Holding
+from cortex_cli.domain.calendar import trading_date
+from cortex_cli.domain.intents import Action, Terms, TimeInForce
+from cortex_cli.domain.market import Split
+from cortex_cli.domain.money import ONE, ZERO, dollars, tidy
+from cortex_cli.domain.orders import OrderReport, OrderStatus
+from cortex_cli.profile.schema import Paper
+
+_BASIS_POINTS = Decimal(10_000)
+
+
+@dataclass(frozen=True, slots=True)
+class Ticket:
+    """An order as the paper broker keeps it."""
+
+    id: str
+    symbol: str
+    action: Action
+    shares: Decimal
+    terms: Terms
+    placed_at: datetime
+
+    def report(self, status: OrderStatus, note: str | None = None) -> OrderReport:
+        return OrderReport(status, broker_id=self.id, note=note)
+
+
+@dataclass(slots=True)
+class PaperAccount:
+    is_open: bool = False
+    cash: Decimal = ZERO
+    holdings: dict[str, Holding] = field(default_factory=dict)
+    orders: dict[str, tuple[datetime, OrderReport]] = field(default_factory=dict)
+    """By client id, each order's last report and its time."""
+    resting: dict[str, Ticket] = field(default_factory=dict)
+    last_splits: dict[str, Split] = field(default_factory=dict)
+
+    def reserved_shares(self) -> dict[str, Decimal]:
+        reserved: dict[str, Decimal] = {}
+        for ticket in self.resting.values():
+            if ticket.action is Action.SELL:
+                reserved[ticket.symbol] = reserved.get(ticket.symbol, ZERO) + ticket.shares
+        return reserved
+
+    def spendable(self) -> Decimal:
+        buys = (ticket for ticket in self.resting.values() if ticket.action is Action.BUY)
+        return self.cash - sum(ticket.shares * (ticket.terms.price or ZERO) for ticket in buys)
+
+    def place(self, client_id: str, ticket: Ticket, price: Decimal | None, costs: Paper) -> None:
+        """Fill an order at once if the price meets its terms, and otherwise let it rest."""
+        held, is_met = self.holdings.get(ticket.symbol), price and ticket.terms.are_met(ticket.action, price)
+        free = held.shares - self.reserved_shares().get(ticket.symbol, ZERO) if held else ZERO
+        if price is None:
+            report = ticket.report(OrderStatus.REJECTED, "the paper broker takes no order without a quote")
+        elif ticket.action is Action.SELL and ticket.shares > free:
+            report = ticket.report(OrderStatus.REJECTED, "not enough shares to sell")
+        elif is_met and ticket.terms.stop_price:
+            report = ticket.report(OrderStatus.REJECTED, "the price has already passed the stop")
+        elif is_met:
+            report = self._fill(ticket, price, costs)
+        elif ticket.action is Action.BUY and ticket.shares * (ticket.terms.price or price) > self.spendable():
+            report = ticket.report(OrderStatus.REJECTED, "not enough cash")
+        else:
+            self.resting[client_id], report = ticket, ticket.report(OrderStatus.WORKING)
+        self.orders[client_id] = (ticket.placed_at, report)
+
+    def cancel(self, client_id: str, now: datetime, note: str | None = None) -> None:
+        if ticket := self.resting.pop(client_id, None):
+            self.orders[client_id] = (now, ticket.report(OrderStatus.CANCELLED, note))
+
+    def due(self, prices: Mapping[str, Decimal], now: datetime) -> list[str]:
+        """The resting orders that have expired, or that these prices fill."""
+        return [
+            client_id
+            for client_id, ticket in self.resting.items()
+            if _has_expired(ticket, now)
+            or (ticket.symbol in prices and ticket.terms.are_met(ticket.action, prices[ticket.symbol]))
+        ]
+
+    def match(self, prices: Mapping[str, Decimal], now: datetime, costs: Paper) -> None:
+        for client_id in self.due(prices, now):
+            if _has_expired(self.resting[client_id], now):
+                self.cancel(client_id, now, "its day has ended")
+            else:
+                ticket = self.resting.pop(client_id)
+                self.orders[client_id] = (now, self._fill(ticket, prices[ticket.symbol], costs))
+
+    def _fill(self, ticket: Ticket, quote: Decimal, costs: Paper) -> OrderReport:
+        """Slippage moves the price against the order, but never past its limit."""
+        is_buy, fee = ticket.action is Action.BUY, costs.fee_per_order
+        held, sign = (
+            self.holdings.get(ticket.symbol) or Holding(ZERO, ZERO, ZERO, ticket.placed_at),
+            1 if is_buy else -1,
+        )
+        price = quote * (ONE + sign * costs.slippage_bps / _BASIS_POINTS)
+        if limit := ticket.terms.limit_price:
+            price = min(price, limit) if is_buy else max(price, limit)
+        shares, flow = held.shares + sign * ticket.shares, -sign * ticket.shares * price - fee
+        if is_buy and (short := -flow - self.spendable()) > 0:
+            return ticket.report(
+                OrderStatus.REJECTED, f"with slippage and the fee it is {dollars(short)} more than the cash"
+            )
+        cost = held.cost
+        if is_buy:
+            cost = tidy((held.shares * (cost or ZERO) + ticket.shares * price) / shares) if held.shares else price
+        self.cash += flow
+        self.holdings[ticket.symbol] = Holding(shares, shares, cost, held.managed_since)
+        if not shares:
+            del self.holdings[ticket.symbol]
+            self.last_splits.pop(ticket.symbol, None)
+        return OrderReport(OrderStatus.FILLED, ticket.shares, price, fee, ticket.id)
+
+    def split(self, split: Split, now: datetime) -> None:
+        """Apply a split once. Its symbol's resting orders are cancelled, since their prices no longer mean anything."""
+        held = self.holdings.get(split.symbol)
+        if held and held.cost and self.last_splits.get(split.symbol) != split:
+            shares = split.shares(held.shares)
+            self.holdings[split.symbol] = Holding(shares, shares, split.price(held.cost), held.managed_since)
+            self.last_splits[split.symbol] = split
+            for client_id in [key for key, ticket in self.resting.items() if ticket.symbol == split.symbol]:
+                self.cancel(client_id, now, "the stock split")
+
+
+def _has_expired(ticket: Ticket, now: datetime) -> bool:
+    return ticket.terms.time_in_force is TimeInForce.DAY and trading_date(ticket.placed_at) < trading_date(now)

@@ -1,0 +1,136 @@
+"""Events about the book as a whole: its opening, cash, days, halts, alerts and cooldowns."""
+
+from copy import deepcopy
+from dataclasses import fields
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Literal
+
+from cortex_cli.domain.book import Alert, AlertKind, Book, Cooldown, Day, Halt, alert_key
+from cortex_cli.domain.book_events.base import BookEvent
+from cortex_cli.domain.events import Event
+
+
+def _overwrite(book: Book, state: Book) -> None:
+    for each in fields(Book):
+        if each.compare:
+            setattr(book, each.name, getattr(state, each.name))
+    book.is_logged = True
+
+
+class BookOpened(BookEvent, event=Event.BOOK_OPENED):
+    opened: bool = True
+    salt: str
+
+    def apply_to(self, book: Book, at: datetime) -> None:
+        book.salt, book.is_logged = self.salt, True
+
+
+class BookRestated(BookEvent, event=Event.BOOK_RESTATED):
+    """The whole book, from which a rebuild starts where the earlier log lacks fields."""
+
+    state: Book
+
+    def apply_to(self, book: Book, at: datetime) -> None:
+        _overwrite(book, deepcopy(self.state))
+
+
+class PaperReset(BookEvent, event=Event.PAPER_RESET):
+    """The counts carry on, so that no id is used twice and a tick that began before the reset is out of date."""
+
+    issued: int
+    revision: int
+
+    def apply_to(self, book: Book, at: datetime) -> None:
+        _overwrite(book, Book(issued=self.issued, revision=self.revision))
+
+
+class AccountSynced(BookEvent, event=Event.ACCOUNT_SYNCED):
+    """The broker's cash has changed, or its positions now show the fills on the `settled` symbols."""
+
+    account_key: str
+    cash: Decimal
+    settled: tuple[str, ...] = ()
+    forgotten: tuple[str, ...] = ()
+    """The client ids of cancelled orders that have been watched long enough for a late fill."""
+
+    def apply_to(self, book: Book, at: datetime) -> None:
+        book.account_key, book.cash = self.account_key, self.cash
+        for symbol in self.settled:
+            del book.settling[symbol]
+            book.revision += 1
+        for client_id in self.forgotten:
+            del book.orders[client_id]
+
+
+class DayOpened(BookEvent, event=Event.DAY_OPENED):
+    """It also drops the cooldowns that have run out."""
+
+    date: date
+    bases: dict[str, Decimal]
+
+    def apply_to(self, book: Book, at: datetime) -> None:
+        book.day = Day(self.date, bases=dict(self.bases))
+        book.cooldowns = {symbol: ends for symbol, ends in book.cooldowns.items() if max(ends.values()) > at}
+        for position in book.positions.values():
+            position.atr = None
+
+
+class DayBasesSet(BookEvent, event=Event.DAY_BASES_SET):
+    """The day's first prices of holdings that had none from the day before."""
+
+    bases: dict[str, Decimal]
+
+    def apply_to(self, book: Book, at: datetime) -> None:
+        book.day.bases |= self.bases
+
+
+class Halted(BookEvent, event=Event.HALTED):
+    scope: Literal["entries", "all", "day"]
+    reason: str
+    limit: Decimal | None = None
+    actual: Decimal | None = None
+
+    def apply_to(self, book: Book, at: datetime) -> None:
+        if self.scope == "day":
+            book.day.halting_loss = self.actual
+        else:
+            book.halt = Halt(self.reason, at, self.scope == "all")
+
+
+class Resumed(BookEvent, event=Event.RESUMED):
+    def apply_to(self, book: Book, at: datetime) -> None:
+        book.halt = None
+
+
+class AlertEvent(BookEvent):
+    kind: str
+    """An alert's `label`."""
+    symbol: str | None
+
+    @property
+    def identity(self) -> tuple[AlertKind, str | None]:
+        kind, _, source = self.kind.partition(" ")
+        return AlertKind(kind), source or self.symbol
+
+
+class AlertRaised(AlertEvent, event=Event.ALERT_RAISED):
+    message: str
+
+    def apply_to(self, book: Book, at: datetime) -> None:
+        key = alert_key(*self.identity)
+        book.alerts[key] = Alert(*self.identity, self.message, book.alerts[key].since if key in book.alerts else at)
+
+
+class AlertCleared(AlertEvent, event=Event.ALERT_CLEARED):
+    def apply_to(self, book: Book, at: datetime) -> None:
+        del book.alerts[alert_key(*self.identity)]
+
+
+class CooldownStarted(BookEvent, event=Event.COOLDOWN_STARTED):
+    kind: Cooldown
+    symbol: str
+    until: datetime
+
+    def apply_to(self, book: Book, at: datetime) -> None:
+        book.cooldowns.setdefault(self.symbol, {})[self.kind] = self.until

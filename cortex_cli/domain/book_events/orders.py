@@ -1,0 +1,117 @@
+"""Events in the life of an order. Each carries the order as it then stands, so that one line tells its state."""
+
+from datetime import datetime
+from decimal import Decimal
+from typing import Any, Self
+
+from cortex_cli.domain.book import Book, Settling
+from cortex_cli.domain.book_events.positions import add_bought
+from cortex_cli.domain.book_events.proposals import ProposalEvent
+from cortex_cli.domain.events import Event
+from cortex_cli.domain.intents import Action, Intent, OrderType, Purpose, Terms, TimeInForce
+from cortex_cli.domain.money import ZERO
+from cortex_cli.domain.orders import AUTO, Order, OrderStatus, Proposal, ProposalStatus
+
+
+class OrderEvent(ProposalEvent):
+    order_id: str
+    client_id: str
+    shares: Decimal
+    status: OrderStatus
+    filled_shares: Decimal
+    fill_price: Decimal | None
+    stop_price: Decimal | None
+    limit_price: Decimal | None
+    time_in_force: TimeInForce
+    purpose: Purpose
+
+    @classmethod
+    def of(cls, order: Order, /, **rest: Any) -> Self:
+        """`order` is the order as this event leaves it."""
+        return cls.about(
+            order.proposal,
+            order_id=order.id,
+            client_id=order.client_id,
+            shares=order.shares,
+            status=order.status,
+            filled_shares=order.filled_shares,
+            fill_price=order.fill_price,
+            stop_price=order.terms.stop_price,
+            limit_price=order.terms.limit_price,
+            time_in_force=order.terms.time_in_force,
+            purpose=order.purpose,
+            **rest,
+        )
+
+    @property
+    def terms(self) -> Terms:
+        kind = OrderType.STOP if self.stop_price else OrderType.LIMIT if self.limit_price else OrderType.MARKET
+        return Terms(kind, self.stop_price or self.limit_price, self.time_in_force)
+
+
+class OrderIntended(OrderEvent, event=Event.ORDER_INTENDED):
+    """The proposal passed the gate. A resting stop is never an open proposal, so this is the first word of it."""
+
+    price: Decimal | None
+    reference_price: Decimal
+
+    def apply_to(self, book: Book, at: datetime) -> None:
+        if self.is_open_in(book):
+            proposal = book.proposals.pop(self.symbol)
+        else:
+            self.use_id(book)
+            intent = Intent(self.symbol, self.purpose, self.rule, f"the broker's {self.rule}", terms=self.terms)
+            proposal = Proposal(self.proposal_id, intent, self.shares, self.reference_price, at, approved_by=AUTO)
+        proposal.status, proposal.reference_price = ProposalStatus.SUBMITTED, self.reference_price
+        order = Order(self.order_id, self.client_id, proposal, self.shares, self.terms, self.price, at)
+        book.orders[self.client_id] = order
+        book.day.buys += self.action is Action.BUY
+
+
+class OrderResent(OrderEvent, event=Event.ORDER_RESENT):
+    price: Decimal | None
+
+    def apply_to(self, book: Book, at: datetime) -> None:
+        order = book.orders[self.client_id]
+        order.attempts, order.price, order.terms = order.attempts + 1, self.price, self.terms
+
+
+class OrderUpdated(OrderEvent, event=Event.ORDER_UPDATED):
+    """An order that has ended leaves the book, unless it is watched for a late fill."""
+
+    broker_id: str | None
+    note: str | None
+    approval_id: str | None = None
+    approval_expires_at: datetime | None = None
+    exists: bool = False
+    watch_until: datetime | None = None
+
+    def apply_to(self, book: Book, at: datetime) -> None:
+        order = book.orders[self.client_id]
+        order.status, order.filled_shares, order.fill_price = self.status, self.filled_shares, self.fill_price
+        order.broker_id, order.exists, order.note = self.broker_id, self.exists, self.note or order.note
+        order.approval_id, order.approval_expires_at = self.approval_id, self.approval_expires_at
+        order.watch_until = self.watch_until
+        if not (order.is_open or order.watch_until):
+            del book.orders[self.client_id]
+
+
+class OrderFilled(OrderUpdated, event=Event.ORDER_FILLED):
+    """`new_shares` filled at `price`. Sold shares leave their position by the `trade_closed` that follows."""
+
+    new_shares: Decimal
+    price: Decimal
+    fees: Decimal
+
+    def apply_to(self, book: Book, at: datetime) -> None:
+        order, earlier = book.orders[self.client_id], book.settling.get(self.symbol)
+        super().apply_to(book, at)
+        order.fees += self.fees
+        book.revision += 1
+        flow = (-self.new_shares if self.action is Action.BUY else self.new_shares) * self.price - self.fees
+        book.settling[self.symbol] = Settling(at, flow + (earlier.cash_flow if earlier else ZERO))
+        book.day.realized -= self.fees
+        if self.action is Action.BUY:
+            add_bought(book, order, self.new_shares, self.price, self.fees, at)
+        elif order.proposal.intent.is_partial and self.symbol in book.positions:
+            book.positions[self.symbol].partial_taken = True

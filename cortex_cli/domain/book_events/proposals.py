@@ -1,0 +1,165 @@
+"""Events in the life of a proposal, until it becomes an order."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from decimal import Decimal
+from typing import Any, Self
+
+from cortex_cli.domain.book import Book
+from cortex_cli.domain.book_events.base import BookEvent
+from cortex_cli.domain.events import Event
+from cortex_cli.domain.intents import Action, Intent, OwnLevels, Purpose, Size, Terms
+from cortex_cli.domain.orders import Proposal, ProposalStatus
+
+ID_LETTERS = 3
+"""A proposal's id is this many letters, then its number."""
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """Own levels as the log spells them, with whether a strategy's exits apply beside them."""
+
+    stop_price: Decimal | None
+    target_price: Decimal | None
+    hold_minutes: Decimal | None
+    with_profile: bool
+
+    @classmethod
+    def of(cls, levels: OwnLevels | None, strategy: str | None) -> Self | None:
+        return cls(levels.stop_price, levels.target_price, levels.hold_minutes, bool(strategy)) if levels else None
+
+    @property
+    def levels(self) -> OwnLevels:
+        return OwnLevels(self.stop_price, self.target_price, self.hold_minutes)
+
+
+class ProposalEvent(BookEvent):
+    symbol: str
+    proposal_id: str
+    action: Action
+    rule: str
+
+    @classmethod
+    def about(cls, proposal: Proposal, /, **rest: Any) -> Self:
+        return cls(symbol=proposal.symbol, proposal_id=proposal.id, action=proposal.action, rule=proposal.rule, **rest)
+
+    def use_id(self, book: Book) -> None:
+        book.issued = max(book.issued, int(self.proposal_id[ID_LETTERS:]))
+
+    def is_open_in(self, book: Book) -> bool:
+        return self.symbol in book.proposals and book.proposals[self.symbol].id == self.proposal_id
+
+
+class ProposalCreated(ProposalEvent, event=Event.PROPOSAL_CREATED):
+    shares: Decimal
+    reference_price: Decimal
+    status: ProposalStatus
+    approved_by: str | None
+    rationale: str
+    sources: tuple[str, ...]
+    plan: Plan | None
+    expires_at: datetime | None
+    purpose: Purpose
+    strategy: str | None
+    size: Size | None
+    terms: Terms
+    strength: float
+
+    @classmethod
+    def of(cls, proposal: Proposal) -> Self:
+        intent = proposal.intent
+        return cls.about(
+            proposal,
+            shares=proposal.shares,
+            reference_price=proposal.reference_price,
+            status=proposal.status,
+            approved_by=proposal.approved_by,
+            rationale=intent.reason,
+            sources=intent.sources,
+            plan=Plan.of(intent.own_levels, intent.strategy),
+            expires_at=proposal.expires_at,
+            purpose=intent.purpose,
+            strategy=intent.strategy,
+            size=intent.size,
+            terms=intent.terms,
+            strength=intent.strength,
+        )
+
+    def apply_to(self, book: Book, at: datetime) -> None:
+        self.use_id(book)
+        intent = Intent(
+            *(self.symbol, self.purpose, self.rule, self.rationale, self.size, self.terms, self.strategy),
+            *(self.plan.levels if self.plan else None, self.sources, self.strength),
+        )
+        book.proposals[self.symbol] = Proposal(
+            self.proposal_id,
+            intent,
+            self.shares,
+            self.reference_price,
+            at,
+            self.expires_at,
+            self.status,
+            self.approved_by,
+        )
+
+
+class ProposalApproved(ProposalEvent, event=Event.PROPOSAL_APPROVED):
+    """An approved sale never expires."""
+
+    by: str
+
+    def apply_to(self, book: Book, at: datetime) -> None:
+        proposal = book.proposals[self.symbol]
+        proposal.status, proposal.approved_by = ProposalStatus.APPROVED, self.by
+        if self.action is Action.SELL:
+            proposal.expires_at = None
+
+
+class RationaleReworded(ProposalEvent, event=Event.RATIONALE_REWORDED):
+    rationale: str
+
+    def apply_to(self, book: Book, at: datetime) -> None:
+        proposal = book.proposals[self.symbol]
+        proposal.intent = replace(proposal.intent, reason=self.rationale)
+
+
+class ProposalEnded(ProposalEvent):
+    reason: str
+
+    def apply_to(self, book: Book, at: datetime) -> None:
+        del book.proposals[self.symbol]
+
+
+class ProposalExpired(ProposalEnded, event=Event.PROPOSAL_EXPIRED):
+    """Nobody answered in time."""
+
+
+class ProposalSuperseded(ProposalEnded, event=Event.PROPOSAL_SUPERSEDED):
+    """Another proposal for the symbol took its place."""
+
+
+class ProposalWithdrawn(ProposalEnded, event=Event.PROPOSAL_WITHDRAWN):
+    """What it rested on no longer holds."""
+
+
+class ProposalRejected(ProposalEnded, event=Event.PROPOSAL_REJECTED):
+    """A partial profit is offered once, so turning it down counts as taking it."""
+
+    def apply_to(self, book: Book, at: datetime) -> None:
+        if book.proposals.pop(self.symbol).intent.is_partial:
+            book.positions[self.symbol].partial_taken = True
+
+
+class OrderRefused(ProposalEvent, event=Event.ORDER_REFUSED):
+    """The gate said no. The proposal stays open unless `status` is `refused`."""
+
+    status: ProposalStatus
+    reason: str
+    message: str
+    limit: Decimal | int | None
+    actual: Decimal | int | None
+
+    def apply_to(self, book: Book, at: datetime) -> None:
+        self.use_id(book)
+        if self.status is ProposalStatus.REFUSED and self.is_open_in(book):
+            del book.proposals[self.symbol]

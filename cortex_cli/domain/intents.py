@@ -1,0 +1,126 @@
+"""A request to trade. Rules, signals, models, plugins, theses and people all make one, and only the gate acts on it."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from enum import StrEnum
+
+from cortex_cli.domain.money import ZERO
+
+DEFAULT_STRATEGY = "default"
+
+
+class Action(StrEnum):
+    BUY = "buy"
+    SELL = "sell"
+
+
+class ExitRule(StrEnum):
+    STOP_LOSS = "stop-loss"
+    ATR_STOP = "atr-stop"
+    TRAILING_STOP = "trailing-stop"
+    PARTIAL_TAKE_PROFIT = "partial-take-profit"
+    TAKE_PROFIT = "take-profit"
+    BREAKEVEN = "breakeven"
+    MAX_HOLD = "max-hold"
+    SOURCE_EXIT = "source-exit"
+    AI_EXIT = "ai-exit"
+    MANUAL = "manual"
+
+
+STOPS = frozenset({ExitRule.STOP_LOSS, ExitRule.ATR_STOP, ExitRule.TRAILING_STOP})
+
+
+class Purpose(StrEnum):
+    ENTER = "enter"
+    EXIT = "exit"
+    STOP_OUT = "stopOut"
+    """A sale because the price has reached a stop."""
+    PROTECT = "protect"
+    """A stop that rests at the broker until the price reaches it."""
+
+    @property
+    def action(self) -> Action:
+        return Action.BUY if self is Purpose.ENTER else Action.SELL
+
+
+class OrderType(StrEnum):
+    MARKET = "market"
+    LIMIT = "limit"
+    STOP = "stop"
+
+
+class TimeInForce(StrEnum):
+    DAY = "day"
+    GTC = "gtc"
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """How an order is to be filled. `price` is its limit or its stop."""
+
+    type: OrderType = OrderType.MARKET
+    price: Decimal | None = None
+    time_in_force: TimeInForce = TimeInForce.DAY
+
+    @property
+    def stop_price(self) -> Decimal | None:
+        return self.price if self.type is OrderType.STOP else None
+
+    @property
+    def limit_price(self) -> Decimal | None:
+        return self.price if self.type is OrderType.LIMIT else None
+
+    def are_met(self, action: Action, price: Decimal) -> bool:
+        """Whether an order on these terms would fill at this price."""
+        if self.price is None:
+            return True
+        fills_below = (action is Action.BUY) == (self.type is OrderType.LIMIT)
+        return price <= self.price if fills_below else price >= self.price
+
+
+MARKET = Terms()
+
+
+class Unit(StrEnum):
+    SHARES = "shares"
+    DOLLARS = "dollars"
+    PERCENT_OF_EQUITY = "percentOfEquity"
+
+
+@dataclass(frozen=True, slots=True)
+class Size:
+    unit: Unit
+    value: Decimal
+
+
+@dataclass(frozen=True, slots=True)
+class OwnLevels:
+    """Exits that belong to one position. They apply beside those of its strategy, if it has one."""
+
+    stop_price: Decimal | None = None
+    target_price: Decimal | None = None
+    hold_minutes: Decimal | None = None
+
+    def are_passed_by(self, price: Decimal) -> bool:
+        return price <= (self.stop_price or ZERO) or (self.target_price is not None and price >= self.target_price)
+
+
+@dataclass(frozen=True, slots=True)
+class Intent:
+    symbol: str
+    purpose: Purpose
+    rule: str
+    """The card's label for a buy, and the exit rule for a sale."""
+    reason: str
+    size: Size | None = None
+    """Without one, a buy has its strategy's size, and a sale is for all that is held when it is sent."""
+    terms: Terms = MARKET
+    strategy: str | None = DEFAULT_STRATEGY
+    own_levels: OwnLevels | None = None
+    sources: tuple[str, ...] = ()
+    strength: float = 0.5
+    """Stronger buys get the free slots first."""
+
+    @property
+    def is_partial(self) -> bool:
+        return self.purpose is not Purpose.ENTER and self.size is not None

@@ -109,12 +109,12 @@ class Market:
 
             return QuoteFile(self.home.path(paths.quotes_file), self.home.clock)
         if service == "fixture":
-            from cortex_cli.adapters.files.quote_fixture import QuoteFixture
+            from cortex_cli.adapters.files.fixtures import QuoteFixture
 
             path = self.fixture(paths.quotes_fixture, "quotes.json")
             return QuoteFixture(path, self.store, self.home.clock, advance=self.purpose == "manage")
         if service.startswith(PLUGIN_PREFIX):
-            from cortex_cli.adapters.plugins.prices import PluginPrices
+            from cortex_cli.adapters.plugins.ports import PluginPrices
 
             return PluginPrices(service, self.plugins, self.home.clock)
         return self.remote_history(service)
@@ -127,7 +127,7 @@ class Market:
 
             return BarFiles(self.home.path(paths.prices_dir), paths.prices_date_order)
         if settings.provider == "fixture":
-            from cortex_cli.adapters.files.bar_fixture import BarFixture
+            from cortex_cli.adapters.files.fixtures import BarFixture
 
             return BarFixture(self.fixture(paths.ta_fixture, "bars.json"), self.profile.calendar)
         from cortex_cli.adapters.common.bars.cache import CachedHistory

@@ -65,7 +65,7 @@ class Adapters(Market):
 
             return ResearchSignals(settings, self.home.state, self.store)
         if isinstance(settings, PluginSource):
-            from cortex_cli.adapters.plugins.source import PluginSignals
+            from cortex_cli.adapters.plugins.ports import PluginSignals
 
             return PluginSignals(settings, self.plugins)
         if isinstance(settings, HttpSource | McpSource):

@@ -23,7 +23,7 @@ M = TypeVar("M", bound=BaseModel)
 
 
 def _call(key: str, declared: "Capability", output_model: type[Output], home: Home, args: Input) -> Output:
-    from cortex_cli.adapters.plugins.copies import copy_positions
+    from cortex_cli.adapters.plugins.ports import copy_positions
     from cortex_cli.plugin import CallRequest, Prepared
 
     book = active_profile(home).book

@@ -24,18 +24,6 @@ _PRICES = ("price", "last", "lastprice", "currentprice", "close")
 _TIMES = ("asof", "timestamp", "datetime")
 
 
-def read_by_symbol(path: Path) -> dict[str, Any]:
-    """A file's JSON object, by normalized symbol. Keys that are not symbols, such as comments, are left out."""
-    data = read_json(path, read_text(path))
-    if not isinstance(data, dict):
-        raise ServiceError(f"{path}: expected a JSON object with a key for each symbol")
-    entries = {}
-    for key, entry in data.items():
-        with suppress(ValueError):
-            entries[normalize_symbol(key)] = entry
-    return entries
-
-
 class QuoteFile:
     def __init__(self, path: Path, clock: Clock) -> None:
         self._path, self._clock = path, clock

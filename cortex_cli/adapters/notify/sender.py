@@ -1,4 +1,4 @@
-"""Sending messages with apprise. Its error texts are not shown, because they can quote a secret URL."""
+"""Sending plain messages with apprise. Its error texts are not shown, because they can quote a secret URL."""
 
 import logging
 import re
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from cortex_cli.adapters.common.deadline import start
 from cortex_cli.domain.errors import BadInput
-from cortex_cli.domain.secrets import remember_secret
+from cortex_cli.domain.secrets import remember_secret, scrub
 
 if TYPE_CHECKING:
     from apprise import Apprise
@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 DEADLINE_SECONDS = 10.0
 URLS_MAX = 20
 _SEPARATOR = re.compile(r"[\s,]*\s[\s,]*|,(?=[A-Za-z][A-Za-z0-9]{0,31}://)")
+_LENGTH_MAX = 400
+_LOOKALIKES = str.maketrans("@<*~|`[]\\", "\uff20\u2039\u2217\u223c\u00a6'()\u2216")
+_EMPHASIS = re.compile(r"(?<![^\W_])_|_(?![^\W_])")
 
 
 class Message(NamedTuple):
@@ -86,3 +89,11 @@ def _deliver(client: "Apprise", messages: Sequence[Message], delivery: Delivery,
             return
         delivery.sent += 1
     delivery.fault = None
+
+
+def plain_text(text: str) -> str:
+    """One short line, with lookalikes for markup and @, which some services act on even in plain text."""
+    text = scrub(text)
+    shown = "".join(each if each.isprintable() else " " for each in text[:_LENGTH_MAX])
+    shown = _EMPHASIS.sub("\u02cd", shown.replace("<=", "\u2264").replace(">=", "\u2265").translate(_LOOKALIKES))
+    return " ".join(shown.split()) + ("..." if len(text) > _LENGTH_MAX else "")

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 
 from cortex_cli.adapters.shadowalpha.rows import Fields
-from cortex_cli.adapters.shadowalpha.transport import ToolFailed
+from cortex_cli.adapters.shadowalpha.transport import ask_each
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.engine.ports import Document, Store
 from cortex_cli.profile.schema import ShadowAlphaEnrichment
@@ -57,20 +57,8 @@ class ReplyCache:
     def look_up(
         self, kind: str, subjects: Iterable[str], fetch: Callable[[str], Fields], now: datetime
     ) -> dict[str, Fields | ServiceError]:
-        """Each subject's fields or error. Errors are not cached. An outage ends the calls, as each would time out."""
-        known, fetched = self.get(kind, now), {}
-        found: dict[str, Fields | ServiceError] = {}
-        outage: ServiceError | None = None
-        for subject in dict.fromkeys(subjects):
-            if subject in known:
-                found[subject] = known[subject].get(subject, {})
-            elif outage:
-                found[subject] = outage
-            else:
-                try:
-                    found[subject] = values = fetch(subject)
-                    fetched[subject] = {subject: values}
-                except ServiceError as error:
-                    found[subject], outage = error, None if isinstance(error, ToolFailed) else error
-        self.put(kind, fetched, now)
-        return found
+        """Each subject's fields or error. Errors are not cached."""
+        known, wanted = self.get(kind, now), list(subjects)
+        fetched = ask_each((subject for subject in wanted if subject not in known), fetch)
+        self.put(kind, {subject: {subject: each} for subject, each in fetched.items() if isinstance(each, dict)}, now)
+        return {each: known[each].get(each, {}) if each in known else fetched[each] for each in wanted}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from math import ceil
 
-from cortex_cli.adapters.shadowalpha.budget import CALLS_PER_MINUTE, KEPT_FOR_EXITS
+from cortex_cli.adapters.shadowalpha.live import CALLS_PER_MINUTE, KEPT_FOR_EXITS
 from cortex_cli.profile.findings import Finding
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.sources import PortfolioSource, ShadowAlphaFeed

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field
 from cortex_cli.adapters.common.bars.remote import BarRow, PartlyRead, calendar_days, last_bars
 from cortex_cli.adapters.common.quotes import to_quote
 from cortex_cli.adapters.shadowalpha.rows import read_time
-from cortex_cli.adapters.shadowalpha.transport import ToolFailed, Transport, listed
+from cortex_cli.adapters.shadowalpha.transport import ToolFailed, Transport, ask_each, listed
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.market import Bar, NoQuote, Quote, Quotes, Split
@@ -30,17 +30,11 @@ class ShadowAlphaPrices:
 
     def quotes(self, symbols: Collection[str]) -> Quotes:
         """An outage part of the way through keeps the prices read so far, so that their stops are still checked."""
-        quotes: Quotes = {}
-        for symbol in symbols:
-            try:
-                quotes[symbol] = self._quote(symbol)
-            except ToolFailed as error:
-                quotes[symbol] = NoQuote(error.message)
-            except ServiceError as error:
-                if not quotes:
-                    raise
-                return {each: quotes.get(each, NoQuote(error.message)) for each in symbols}
-        return quotes
+        found = ask_each(symbols, self._quote)
+        first = next(iter(found.values()), None)
+        if isinstance(first, ServiceError) and not isinstance(first, ToolFailed):
+            raise first
+        return {key: NoQuote(each.message) if isinstance(each, ServiceError) else each for key, each in found.items()}
 
     def _quote(self, symbol: str) -> Quote | NoQuote:
         reply, now = self._transport.call("get_price", {"symbol": symbol}), self._clock.now()
@@ -61,17 +55,11 @@ class ShadowAlphaPrices:
         """Each symbol's bars. One whose call fails is left out, and if all fail the first error is raised."""
         since_then = max(0, (trading_date(self._clock.now()) - before).days)
         days = min(_DAYS_MAX, since_then + calendar_days(count))
-        answered: dict[str, list[Bar]] = {}
-        faults = []
-        for symbol in symbols:
-            try:
-                answered[symbol] = last_bars(self._candles(symbol, days), count, before)
-            except ToolFailed as error:
-                faults.append(error)
-            except ServiceError as error:
-                if not answered:
-                    raise
-                raise PartlyRead(error, answered) from None
+        found = ask_each(symbols, lambda symbol: last_bars(self._candles(symbol, days), count, before))
+        answered = {symbol: each for symbol, each in found.items() if isinstance(each, list)}
+        faults = [each for each in found.values() if isinstance(each, ServiceError)]
+        if faults and not isinstance(faults[-1], ToolFailed):
+            raise PartlyRead(faults[-1], answered) if answered else faults[-1]
         if faults and not answered:
             raise faults[0]
         return {symbol: bars for symbol, bars in answered.items() if bars}

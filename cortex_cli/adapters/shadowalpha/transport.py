@@ -1,10 +1,10 @@
 """How a ShadowAlpha tool is called, and the transport that answers from a file."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from cortex_cli.adapters.common.tables.text import read_json, read_text
 from cortex_cli.domain.errors import ServiceError, excerpt
@@ -12,8 +12,8 @@ from cortex_cli.domain.text import NESTING_MAX
 from cortex_cli.domain.times import rfc3339
 from cortex_cli.engine.ports import Clock
 
+T = TypeVar("T")
 Reply = dict[str, Any]
-
 PAGE = 50
 _RELATIVE_TIME = re.compile(r"now-(\d{1,6})m")
 _OTHER_NAMES_FOR_IDEAS = ("rows", "data", "results")
@@ -50,6 +50,18 @@ def listed(tool: str, reply: Reply, key: str) -> list[Any]:
     if not isinstance(rows, list):
         raise missing(tool, key)
     return rows
+
+
+def ask_each(subjects: Iterable[str], ask: Callable[[str], T]) -> dict[str, T | ServiceError]:
+    """Each subject's answer or error. After an outage the rest get the same error, as each call would time out."""
+    found: dict[str, T | ServiceError] = {}
+    outage = None
+    for subject in dict.fromkeys(subjects):
+        try:
+            found[subject] = outage or ask(subject)
+        except ServiceError as error:
+            found[subject], outage = error, None if isinstance(error, ToolFailed) else error
+    return found
 
 
 class FixtureTransport:

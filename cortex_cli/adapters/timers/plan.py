@@ -1,4 +1,4 @@
-"""The scheduled commands and their periods, for both systemd and cron."""
+"""The scheduled commands, their periods and their environment, for both systemd and cron."""
 
 import re
 from dataclasses import dataclass
@@ -18,6 +18,7 @@ HOURS = range(9, 17)
 _DIVISORS = [step for step in range(1, 61) if 60 % step == 0]
 _EVEN_PERIODS = sorted({*_DIVISORS, *(60 * step for step in _DIVISORS)})
 _UNSCHEDULABLE = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
+_ASSIGNMENT = re.compile(r"""([A-Za-z_]\w*)=(?:'([^']*)'|"([^"$`\\]*)"|([\w@%+=:,./?-]*))[ \t]*""", re.ASCII)
 
 
 class TimerJob(NamedTuple):
@@ -92,3 +93,20 @@ class Plan:
         profile = ["--profile", _schedulable(self.profile_file)] if self.profile_file else []
         program = [_schedulable(self.python), "-P", "-m", "cortex_cli"]
         return [*program, *job.name.split("-"), "--quiet", "--home", _schedulable(self.home), *profile]
+
+
+def read_env_file(path: Path) -> dict[str, str]:
+    """The file's variables. A line that systemd and sh could read differently is an error, which never quotes it."""
+    try:
+        lines = path.read_bytes().decode(errors="replace").split("\n")
+    except FileNotFoundError:
+        return {}
+    except OSError as error:
+        raise BadInput(f"{path} cannot be read: {error.strerror}") from None
+    variables = {}
+    for number, line in enumerate(lines, 1):
+        if found := _ASSIGNMENT.fullmatch(line.lstrip()):
+            variables[found[1]] = found[2] or found[3] or found[4] or ""
+        elif line.strip() and not line.lstrip().startswith("#"):
+            raise BadInput(f"{path}:{number}: systemd and cron may not both read this line as you mean it")
+    return variables

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
 
-from cortex_cli.adapters.notify.plain import plain_text
+from cortex_cli.adapters.notify.sender import plain_text
 from cortex_cli.app.home import Home
 from cortex_cli.app.notices.outbox import AGE_MAX, Notice, Outbox
 from cortex_cli.domain.book import Book

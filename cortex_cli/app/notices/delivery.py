@@ -4,8 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from cortex_cli.adapters.notify.plain import plain_text
-from cortex_cli.adapters.notify.sender import Message, send, split_urls
+from cortex_cli.adapters.notify.sender import Message, plain_text, send, split_urls
 from cortex_cli.app.home import Home
 from cortex_cli.app.notices.builder import NoticeBuilder, TimedEvent, failure_notice, unseen_events
 from cortex_cli.app.notices.outbox import Notice, Outbox, load, save, url_hash

@@ -14,8 +14,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from cortex_cli.adapters.paper.broker import PAPER_ACCOUNT
-from cortex_cli.adapters.timers.environment import read_env_file
-from cortex_cli.adapters.timers.plan import ENV_FILE, hours_began, jobs
+from cortex_cli.adapters.timers.plan import ENV_FILE, hours_began, jobs, read_env_file
 from cortex_cli.app.credentials import missing_credentials
 from cortex_cli.app.home import Home, read_profile_text
 from cortex_cli.app.last_ticks import TICKS

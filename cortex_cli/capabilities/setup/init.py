@@ -11,7 +11,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from cortex_cli.adapters.common.bundled import bundled
-from cortex_cli.adapters.files.quote_fixture import FIXTURE_STEP, FixtureStep
+from cortex_cli.adapters.files.fixtures import FIXTURE_STEP, FixtureStep
 from cortex_cli.adapters.paper.broker import open_account
 from cortex_cli.app.home import PROFILE_NAMES, Home
 from cortex_cli.app.settings import active_profile, valid_profile

@@ -9,8 +9,7 @@ from pydantic import Field, model_validator
 
 from cortex_cli.adapters.timers.cron import crontab
 from cortex_cli.adapters.timers.plan import Plan, jobs, research_job, unit_prefix
-from cortex_cli.adapters.timers.systemctl import UserSystemd, write_units
-from cortex_cli.adapters.timers.units import units
+from cortex_cli.adapters.timers.systemd import UserSystemd, units, write_units
 from cortex_cli.app.home import Home
 from cortex_cli.app.settings import active_profile
 from cortex_cli.capabilities.base import Input, Output

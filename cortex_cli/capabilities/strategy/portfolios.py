@@ -1,6 +1,6 @@
 """The ShadowAlpha portfolios that a profile can follow."""
 
-from cortex_cli.adapters.shadowalpha.portfolios import list_portfolios
+from cortex_cli.adapters.shadowalpha.feeds import list_portfolios
 from cortex_cli.app.credentials import origin_of
 from cortex_cli.app.home import Home
 from cortex_cli.app.settings import profile_or_defaults

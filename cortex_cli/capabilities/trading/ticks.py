@@ -58,7 +58,7 @@ def _take_in(engine: Engine, adapters: Adapters) -> list[str]:
     for problem in adapters.plugins.problems.values() if profile.plugins else ():
         engine.degrade(problem)
     if profile.decider.startswith(PLUGIN_PREFIX):
-        from cortex_cli.adapters.plugins.advice import PluginDecider
+        from cortex_cli.adapters.plugins.ports import PluginDecider
 
         run_intake(engine, sources, PluginDecider(profile.decider, adapters.plugins))
     elif claude and profile.decider == "claude":
@@ -86,7 +86,7 @@ def _run_exits(engine: Engine, adapters: Adapters) -> None:
     from cortex_cli.engine.manage import manage as run_manage
 
     if engine.profile.plugins:
-        from cortex_cli.adapters.plugins.advice import PluginExits
+        from cortex_cli.adapters.plugins.ports import PluginExits
 
         run_manage(engine, PluginExits(lambda: adapters.plugins, engine.in_hours))
     else:

@@ -14,7 +14,7 @@ import anyio
 import pytest
 import yaml
 
-from cortex_cli.adapters.plugins import advice
+from cortex_cli.adapters.plugins import ports
 from cortex_cli.app.home import Home
 from cortex_cli.capabilities import plugins as plugin_operations
 from tests.mcp.test_mcp import connect, ok
@@ -120,7 +120,7 @@ def exit_rule(body):
     ],
 )
 def test_a_failing_plugin_is_reported_and_the_stops_still_fire(desk, enable, monkeypatch, source, problem):
-    monkeypatch.setattr(advice, "EXIT_SECONDS_MAX", 1 if "sleep" in source else 30)
+    monkeypatch.setattr(ports, "EXIT_SECONDS_MAX", 1 if "sleep" in source else 30)
     desk.seed(AAPL=(1, 100), MSFT=(1, 100))
     enable(source)
     (reported,) = desk.manage(code=4, AAPL=90, MSFT=100)["problems"]

@@ -1,20 +1,70 @@
-"""Invented daily bars that always end on the last trading day, so that a demonstration works on any date."""
+"""Scripted quotes and daily bars, which follow the clock so that a demonstration works on any date."""
 
 from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
-from cortex_cli.adapters.files.quotes import read_by_symbol
+from cortex_cli.adapters.common.quotes import to_quote
+from cortex_cli.adapters.common.tables.text import read_json, read_text
 from cortex_cli.domain.calendar import Calendar
 from cortex_cli.domain.errors import ServiceError
-from cortex_cli.domain.market import Bar
+from cortex_cli.domain.market import Bar, NoQuote, Quote, Quotes, Split
 from cortex_cli.domain.money import to_decimal
+from cortex_cli.domain.symbols import normalize_symbol
+from cortex_cli.engine.ports import Clock, Document, Store
 
 BARS_MAX = 10_000
 _STEP = Decimal("0.0001")
 _WICK = Decimal("0.005")
+
+
+@dataclass(slots=True)
+class FixtureStep:
+    step: int | None = None
+
+
+FIXTURE_STEP = Document("fixture-quotes", FixtureStep, cache=True)
+
+
+def _read_by_symbol(path: Path) -> dict[str, Any]:
+    """A file's JSON object, by normalized symbol. Keys that are not symbols, such as comments, are left out."""
+    data = read_json(path, read_text(path))
+    if not isinstance(data, dict):
+        raise ServiceError(f"{path}: expected a JSON object with a key for each symbol")
+    entries = {}
+    for key, entry in data.items():
+        with suppress(ValueError):
+            entries[normalize_symbol(key)] = entry
+    return entries
+
+
+class QuoteFixture:
+    """Each symbol has a list of prices. Each `manage` moves one step along it, and the last price stays."""
+
+    def __init__(self, path: Path, store: Store, clock: Clock, *, advance: bool) -> None:
+        self._path, self._store, self._clock, self._advance = path, store, clock, advance
+
+    def quotes(self, symbols: Collection[str]) -> Quotes:
+        scripts = _read_by_symbol(self._path)
+        with self._store.transaction() as transaction:
+            stored = transaction.edit(FIXTURE_STEP)
+            step = stored.step = 0 if stored.step is None else stored.step + self._advance
+        self._advance = False
+        return {symbol: self._quote(symbol, scripts.get(symbol), step) for symbol in symbols}
+
+    def _quote(self, symbol: str, prices: object, step: int) -> Quote | NoQuote:
+        if not (isinstance(prices, list) and prices):
+            return NoQuote(f"{self._path} has no list of prices for {symbol}")
+        return to_quote(f"{self._path}: {symbol}", prices[min(step, len(prices) - 1)], self._clock.now())
+
+    def splits(self, symbols: Collection[str], since: date, until: date) -> list[Split]:
+        """A fixture reports none; `cortex split` does."""
+        return []
 
 
 class BarFixture:
@@ -26,7 +76,7 @@ class BarFixture:
         self._path, self._calendar = path, calendar
 
     def bars(self, symbols: Collection[str], count: int, before: date) -> dict[str, list[Bar]]:
-        scripts = read_by_symbol(self._path)
+        scripts = _read_by_symbol(self._path)
         found: dict[str, list[Bar]] = {}
         for symbol in symbols:
             if symbol in scripts and count > 0:

@@ -7,10 +7,10 @@ from cortex_cli.adapters.common.net.credentials import SERVICES, check_destinati
 from cortex_cli.app.home import Home
 from cortex_cli.domain.errors import BadInput, CortexError, LoginLost
 from cortex_cli.domain.secrets import remember_secret
-from cortex_cli.profile.findings import Finding
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.sources import RemoteSource, ShadowAlphaFeed
 from cortex_cli.profile.syntax import Path
+from cortex_cli.profile.validation import Finding
 
 _OTHER_SECRETS = ("ANTHROPIC_API_KEY", "CORTEX_NOTIFY_URLS", "CORTEX_HEARTBEAT_URL")
 

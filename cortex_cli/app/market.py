@@ -145,7 +145,7 @@ class Market:
 
             return TechnicalFields(self.history, self.prices, self.home.clock, self.profile.quote_age_max)
         if group == "ind":
-            from cortex_cli.indicators.fields import IndicatorFields
+            from cortex_cli.indicators.runner import IndicatorFields
 
             return IndicatorFields(self.home.folder, self.history, self.home.clock)
         from cortex_cli.adapters.shadowalpha.enrichment import ShadowAlphaFields

@@ -7,10 +7,9 @@ from cortex_cli.adapters.common.net.credentials import secret_problem
 from cortex_cli.app.fields import field_catalog
 from cortex_cli.domain.errors import BadInput
 from cortex_cli.profile.checks import check
-from cortex_cli.profile.findings import Finding
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.sources import RemoteSource
-from cortex_cli.profile.validation import validate_text
+from cortex_cli.profile.validation import Finding, validate_text
 
 
 def standard_checks(profile: Profile) -> Iterable[Finding]:

@@ -10,11 +10,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from cortex_cli.desk.documents import MarketContext, PaperIntent, TradeThesis, moment, ticker
+from cortex_cli.desk.documents import ITEMS_MAX, MarketContext, PaperIntent, TradeThesis, load, moment, ticker, walk
 from cortex_cli.desk.findings import AuditFinding, Place, finding, shown
-from cortex_cli.desk.loading import ITEMS_MAX, load, walk
-from cortex_cli.desk.policy import Endpoint, families
-from cortex_cli.desk.scan import scan
+from cortex_cli.desk.policy import Endpoint, families, scan
 from cortex_cli.domain.errors import suggest
 from cortex_cli.domain.times import duration
 

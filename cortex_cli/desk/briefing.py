@@ -3,8 +3,7 @@
 import json
 from typing import Any
 
-from cortex_cli.desk.documents import MarketContext, TradeThesis
-from cortex_cli.desk.loading import BYTES_MAX, ITEMS_MAX
+from cortex_cli.desk.documents import BYTES_MAX, ITEMS_MAX, MarketContext, TradeThesis
 from cortex_cli.desk.policy import resource
 from cortex_cli.profile.schema import Profile
 

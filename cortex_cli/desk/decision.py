@@ -1,17 +1,18 @@
 """What becomes of an audited context: the desk's own reasons not to trade it, then the engine's."""
 
+from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any, Literal, NamedTuple
 
 from cortex_cli.desk.documents import MarketContext
-from cortex_cli.desk.theses import thesis_intent
 from cortex_cli.domain.errors import Refused
 from cortex_cli.domain.events import Event
-from cortex_cli.domain.intents import Intent
-from cortex_cli.domain.money import plain
+from cortex_cli.domain.intents import DEFAULT_STRATEGY, Intent, OwnLevels, Purpose, Size, Unit
+from cortex_cli.domain.money import plain, to_decimal
 from cortex_cli.engine import requests
 from cortex_cli.engine.context import Engine
 from cortex_cli.engine.documents import PAPER
-from cortex_cli.profile.agent import Agent
+from cortex_cli.profile.ai import Agent
 
 Decision = Literal["ALLOW", "WATCH_ONLY", "REJECT"]
 _ALSO_KNOWN_AS = {
@@ -26,6 +27,10 @@ class DeskDecision(NamedTuple):
     decision: Decision
     reasons: list[str]
     message: str
+
+
+class _WatchOnly(Refused):
+    """The thesis is valid, but asks for no trade that the desk makes."""
 
 
 def _as_archived(context: MarketContext, settings: Agent) -> dict[str, Any] | None:
@@ -45,44 +50,34 @@ def _as_archived(context: MarketContext, settings: Agent) -> dict[str, Any] | No
     return {"symbol": context.symbol, "rationale": thesis.rationale, "plan": plan, **size}
 
 
-def _objection(context: MarketContext, settings: Agent) -> DeskDecision | None:
-    thesis = context.agent_trade_thesis
+def _propose(engine: Engine, context: MarketContext, buy: Intent | None) -> None:
+    """Propose the buy, or raise Refused with the first reason not to."""
+    thesis, minimum = context.agent_trade_thesis, engine.profile.agent.min_confidence
     if thesis is None:
-        return DeskDecision("WATCH_ONLY", ["agent_thesis_required"], "the context has no agent_trade_thesis")
+        raise _WatchOnly("the context has no agent_trade_thesis", code="agent_thesis_required")
     if (context.intent.paper_leverage or 1) > 1:
-        return DeskDecision("REJECT", ["max_leverage_exceeded"], "paper_leverage may be at most 1")
+        raise Refused("paper_leverage may be at most 1", code="max_leverage_exceeded")
     if context.mode == "watch" or not thesis.ok or thesis.direction != "LONG":
-        return DeskDecision(
-            "WATCH_ONLY", ["signal_not_tradable"], "only a LONG thesis that is ok, outside watch mode, buys"
-        )
-    if thesis.confidence < settings.min_confidence:
-        message = (
-            f"its confidence is {plain(thesis.confidence)}; agent.minConfidence is {plain(settings.min_confidence)}"
-        )
-        return DeskDecision("WATCH_ONLY", ["agent_confidence_below_minimum"], message)
-    return None
-
-
-def _offer(engine: Engine, buy: Intent | None) -> DeskDecision:
+        raise _WatchOnly("only a LONG thesis that is ok, outside watch mode, buys", code="signal_not_tradable")
+    if thesis.confidence < minimum:
+        message = f"its confidence is {plain(thesis.confidence)}; agent.minConfidence is {plain(minimum)}"
+        raise _WatchOnly(message, code="agent_confidence_below_minimum")
     if buy is None:
-        return DeskDecision(
-            "WATCH_ONLY", ["agent_sizing_required"], "paper_intent gives no size, and there is no default"
-        )
-    try:
-        if engine.profile.mode != "paper" or engine.book_name != PAPER:
-            raise Refused("a thesis is only ever traded on paper", code="live_mode_forbidden")
-        requests.propose_buy(engine, buy)
-    except Refused as refusal:
-        return DeskDecision("REJECT", [refusal.code, *_ALSO_KNOWN_AS.get(refusal.code, [])], refusal.message)
-    return DeskDecision("ALLOW", [], "proposed at our own quote")
+        raise _WatchOnly("paper_intent gives no size, and there is no default", code="agent_sizing_required")
+    if engine.profile.mode != "paper" or engine.book_name != PAPER:
+        raise Refused("a thesis is only ever traded on paper", code="live_mode_forbidden")
+    requests.propose_buy(engine, buy)
 
 
 def settle(engine: Engine, context: MarketContext) -> DeskDecision:
     """Decide, and archive the thesis whatever the decision."""
-    settings, thesis = engine.profile.agent, context.agent_trade_thesis
-    archived = _as_archived(context, settings)
-    buy = thesis_intent(archived) if archived else None
-    verdict = _objection(context, settings) or _offer(engine, buy)
+    thesis, archived = context.agent_trade_thesis, _as_archived(context, engine.profile.agent)
+    verdict = DeskDecision("ALLOW", [], "proposed at our own quote")
+    try:
+        _propose(engine, context, thesis_intent(archived) if archived else None)
+    except Refused as refusal:
+        reasons = [refusal.code, *_ALSO_KNOWN_AS.get(refusal.code, [])]
+        verdict = DeskDecision("WATCH_ONLY" if isinstance(refusal, _WatchOnly) else "REJECT", reasons, refusal.message)
     with engine.transaction() as tx:
         tx.record(
             Event.THESIS_SUBMITTED,
@@ -95,3 +90,13 @@ def settle(engine: Engine, context: MarketContext) -> DeskDecision:
             **({"replay": archived} if archived else {}),
         )
     return verdict
+
+
+def thesis_intent(archived: Mapping[str, Any]) -> Intent:
+    """From the `replay` data of a `thesis_submitted` event, so that a replay asks for just what the desk did."""
+    plan, shares = archived["plan"], archived["shares"]
+    size = Size(Unit.SHARES, Decimal(shares)) if shares else Size(Unit.DOLLARS, Decimal(archived["dollars"]))
+    levels = OwnLevels(*(to_decimal(plan[key]) for key in ("stopPrice", "targetPrice", "holdMinutes")))
+    strategy = DEFAULT_STRATEGY if plan["withProfile"] else None
+    symbol, reason = archived["symbol"], archived["rationale"]
+    return Intent(symbol, Purpose.ENTER, "agent thesis", reason, size, strategy=strategy, own_levels=levels)

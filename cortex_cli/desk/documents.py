@@ -1,19 +1,66 @@
-"""The shapes of what an agent hands in. They check a document, and are published as its JSON Schemas."""
+"""What an agent hands in: its limits, and its shapes, which check a document and are published as JSON Schemas."""
 
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from decimal import Decimal
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, WithJsonSchema, model_validator
 
-from cortex_cli.desk.loading import ITEMS_MAX
+from cortex_cli.desk.findings import Place
 from cortex_cli.domain.money import ONE, to_decimal
 from cortex_cli.domain.symbols import normalize_symbol
+from cortex_cli.domain.text import NESTING_MAX, decode_text, parse_json
 from cortex_cli.domain.times import parse_time
 from cortex_cli.profile.section import Fraction, Positive, PositiveMinutes
 
-VERSION = "1.0.0"
+BYTES_MAX = 2 << 20
+VALUES_MAX = 100_000
+ITEMS_MAX = 200
+_TOO_LARGE = f"a document may be at most {BYTES_MAX >> 20} MiB"
 _FIRST_MILLISECONDS = 10**11
+
+
+def walk(value: object, place: Place = ()) -> Iterator[tuple[Place, object]]:
+    """Every value, parents first."""
+    if len(place) > NESTING_MAX:
+        raise ValueError(f"a document may be nested at most {NESTING_MAX} deep")
+    yield place, value
+    if isinstance(value, dict | list):
+        for step, child in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from walk(child, (*place, step))
+
+
+def load(source: Path | str | dict[str, Any]) -> object:
+    """The document, if within the limits. Raises ValueError, with a message that holds nothing of the document."""
+    if isinstance(source, Path):
+        try:
+            return load(_read(source))
+        except (OSError, ValueError) as error:
+            raise ValueError(f"{source}: {getattr(error, 'strerror', error)}") from None
+    if len(source) > BYTES_MAX:
+        raise ValueError(_TOO_LARGE)
+    document = parse_json(source) if isinstance(source, str) else source
+    size = 0
+    for count, (place, value) in enumerate(walk(document), 1):
+        try:
+            size += sum(len(text.encode()) for text in (*place[-1:], value) if isinstance(text, str))
+        except UnicodeEncodeError:
+            raise ValueError("the document holds text that is not valid Unicode") from None
+        if size > BYTES_MAX:
+            raise ValueError(_TOO_LARGE)
+        if count > VALUES_MAX:
+            raise ValueError(f"a document may hold at most {VALUES_MAX:,} values")
+    return document
+
+
+def _read(path: Path) -> str:
+    if path.stat().st_size > BYTES_MAX:
+        raise ValueError(_TOO_LARGE)
+    if not path.is_file():
+        raise ValueError("this is not a regular file")
+    return decode_text(path.read_bytes())
 
 
 def ticker(value: object) -> str:

@@ -27,8 +27,9 @@ except NameError:
 """
 
 
-def check(sandbox: Sandbox, name: str, source: str, today: date) -> Indicator:
+def check(name: str, source: str, today: date) -> Indicator:
     """Load it, read BARS, and call it once on invented bars. Raises BadInput."""
+    sandbox = Sandbox()
     loaded = sandbox.run(source, _DECLARED, today)
     if loaded.error:
         raise BadInput(loaded.problem(name), code="invalid_indicator")

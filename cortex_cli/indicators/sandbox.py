@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from pydantic_monty import (
@@ -53,9 +53,6 @@ class SandboxResult:
 class Sandbox:
     """One worker, started on first use and ended with this object. Each run has a fresh interpreter."""
 
-    def __init__(self) -> None:
-        self._pool: Monty | None = None
-
     def compute(self, source: str, bars: Sequence[Bar], today: date) -> SandboxResult:
         """The value is a finite float, a boolean or None."""
         result = self.run(source, "compute(_bars)", today, {"_bars": tuple(map(_read_only, bars))})
@@ -74,35 +71,33 @@ class Sandbox:
         """Load the source, then evaluate one expression in its globals."""
         printed = CollectString(PRINTED_BYTES_MAX)
         policy = OSPolicy(datetime=datetime.combine(today, time(), UTC), sleep="zero", random_start={"seed": 0})
-        pool = self._started()
         try:
-            with pool.checkout(limits=_LIMITS, os_policy=policy) as session:
+            with self._pool.checkout(limits=_LIMITS, os_policy=policy) as session:
                 session.feed_run(source, print_callback=printed)
-                return SandboxResult(
-                    session.feed_run(expression, inputs=inputs, print_callback=printed), printed.output
-                )
+                value = session.feed_run(expression, inputs=inputs, print_callback=printed)
+                return SandboxResult(value, printed.output)
         except MontyError as error:
             return _failure(error, printed.output)
         except (ValueError, TypeError, RuntimeError, OverflowError) as error:
             return SandboxResult(error=f"its result cannot be read: {str(error)[:_MESSAGE_MAX]}")
 
-    def _started(self) -> Monty:
-        if self._pool is None:
-            if _runtime_owner() != os.getpid():
-                raise ServiceError("the indicator sandbox cannot start in a fork of a process that has used it")
-            try:
-                self._pool = Monty(
-                    max_processes=1,
-                    checkout_timeout=_HUNG_SECONDS * 5,
-                    request_timeout=_HUNG_SECONDS,
-                    # Processor time where it can be had, so that a busy machine does not fail a good indicator.
-                    execution_clock="cpu" if sys.platform == "linux" else "wall",
-                    feed_duration_limit_grace=_GRACE_SECONDS,
-                ).__enter__()
-            except (OSError, RuntimeError, MontyError) as error:
-                raise ServiceError(f"the indicator sandbox cannot start: {error}") from None
-            weakref.finalize(self, _close, self._pool, os.getpid())
-        return self._pool
+    @cached_property
+    def _pool(self) -> Monty:
+        if _runtime_owner() != os.getpid():
+            raise ServiceError("the indicator sandbox cannot start in a fork of a process that has used it")
+        try:
+            pool = Monty(
+                max_processes=1,
+                checkout_timeout=_HUNG_SECONDS * 5,
+                request_timeout=_HUNG_SECONDS,
+                # Processor time where it can be had, so that a busy machine does not fail a good indicator.
+                execution_clock="cpu" if sys.platform == "linux" else "wall",
+                feed_duration_limit_grace=_GRACE_SECONDS,
+            ).__enter__()
+        except (OSError, RuntimeError, MontyError) as error:
+            raise ServiceError(f"the indicator sandbox cannot start: {error}") from None
+        weakref.finalize(self, _close, pool, os.getpid())
+        return pool
 
 
 @cache

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from cortex_cli.domain.errors import suggest
 from cortex_cli.domain.fields import ENRICHED, OPERATORS, WINDOW, FieldCatalog, FieldDef, FieldType, SourceFields
 from cortex_cli.domain.signals import Scalar
-from cortex_cli.profile.findings import Finding
 from cortex_cli.profile.schema import Constraint, Profile
 from cortex_cli.profile.sources import PLUGIN_PREFIX, ShadowAlphaFeed
 from cortex_cli.profile.syntax import Path
+from cortex_cli.profile.validation import Finding
 
 _SANDBOXED = re.compile(r"ind\.[A-Za-z0-9_]+")
 """Any name of this form passes. These checks see only the profile, not which indicators are installed."""
@@ -33,7 +33,7 @@ def _scenario(profile: Profile) -> Iterator[Finding]:
                 yield Finding((key,), f"scenario {profile.scenario} must state `{key}`")
     if profile.scenario == 2 and not profile.exit.has_stop:
         yield Finding(("exit", "stopLossPct"), "scenario 2 needs stopLossPct or trailingStopPct: only code exits")
-    if profile.scenario == 3 and not profile.exit.has_stop and profile.exit.atr_stop_multiplier is None:
+    if profile.scenario == 3 and not profile.exit.has_any_stop:
         yield Finding(("exit", "stopLossPct"), "no stop is set, so nothing limits a position's loss", warning=True)
 
 

@@ -41,19 +41,17 @@ _HARMLESS = ("paper.", "cadence.intakePollMs", "claude.narrate", "research.max",
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class KeyChange:
     path: str
     old: Any
     new: Any
     loosens: bool
 
 
-def diff(old: dict[str, Any], new: dict[str, Any]) -> list[Change]:
+def diff(old: dict[str, Any], new: dict[str, Any]) -> list[KeyChange]:
     """Compare two results of `Profile.as_data`. Lists are compared whole."""
     remember_embedded([old, new])
-    return [
-        Change(path, before, after, _loosens(path, before, after, old, new)) for path, before, after in _walk(old, new)
-    ]
+    return [KeyChange(*each, _loosens(*each, old, new)) for each in _walk(old, new)]
 
 
 def _walk(old: dict[str, Any], new: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any, Any]]:

@@ -26,9 +26,8 @@ def with_changes(data: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any
         try:
             *steps, last = parse_path(key)
             for step in steps:
-                holder = (
-                    holder.setdefault(step, {}) if isinstance(holder, dict) and isinstance(step, str) else holder[step]
-                )
+                is_key = isinstance(holder, dict) and isinstance(step, str)
+                holder = holder.setdefault(step, {}) if is_key else holder[step]
             if isinstance(holder, list) and last == len(holder):
                 holder.append(value)
             elif isinstance(holder, dict) and isinstance(last, int):

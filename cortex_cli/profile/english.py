@@ -26,7 +26,7 @@ def describe(profile: Profile) -> dict[str, list[str]]:
     """The sentences that describe a profile, by heading."""
     return {
         "Posture": _posture(profile),
-        "Signals": [*map(_source, profile.sources), _freshness(profile)],
+        "Signals": [*(f"{each.label}: {_source(each)}." for each in profile.sources), _freshness(profile)],
         "Entries": _entries(profile),
         "Exits": _exits(profile),
         "Limits": _limits(profile),
@@ -54,17 +54,14 @@ def _posture(profile: Profile) -> list[str]:
 
 def _source(source: SourceSection) -> str:
     if isinstance(source, FileSource):
-        return f"{source.label}: rows in {source.path}."
+        return f"rows in {source.path}"
     if isinstance(source, WatchlistSource):
-        return f"{source.label}: {', '.join(source.symbols)}, once each day."
+        return f"{', '.join(source.symbols)}, once each day"
     if isinstance(source, ShadowAlphaFeed):
-        following = (
-            f", following {', '.join(map(str, source.portfolios))}" if isinstance(source, PortfolioSource) else ""
-        )
-        return (
-            f"{source.label}: {'the live feed' if source.transport == 'live' else 'invented sample data'}{following}."
-        )
-    return f"{source.label}: polled by {source.type}."
+        feed = "the live feed" if source.transport == "live" else "invented sample data"
+        followed = source.portfolios if isinstance(source, PortfolioSource) else []
+        return f"{feed}, following {', '.join(map(str, followed))}" if followed else feed
+    return f"polled by {source.type}"
 
 
 def _freshness(profile: Profile) -> str:

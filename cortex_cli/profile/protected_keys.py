@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from cortex_cli.profile.findings import Finding
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.sources import PLUGIN_PREFIX, SHADOWALPHA_URL
 from cortex_cli.profile.syntax import Path
+from cortex_cli.profile.validation import Finding
 
 # The keys that a tool may change. Any other is protected, including one added later.
 _OPEN_KEYS = {

@@ -13,8 +13,7 @@ from cortex_cli.domain.money import plain
 from cortex_cli.domain.signals import Scalar
 from cortex_cli.domain.symbols import Symbol
 from cortex_cli.domain.times import parse_time
-from cortex_cli.profile.agent import Agent
-from cortex_cli.profile.research import Research
+from cortex_cli.profile.ai import Agent, Claude, Research
 from cortex_cli.profile.section import (
     BasisPoints,
     Count,
@@ -156,17 +155,6 @@ class Paper(Section):
     fee_per_order: NonNegative = Decimal(0)
 
 
-class Claude(Section):
-    model: Text = "claude-sonnet-5-6"
-    max_calls_per_day: Count | None = 500
-    min_seconds_between_calls: Minutes | None = Decimal(30)
-    instructions: Text | None = None
-    prefilter: bool = False
-    narrate: bool | None = None
-    review_minutes: PositiveMinutes | None = Decimal(30)
-    timeout_seconds: Annotated[Count, Field(ge=1, le=120)] = 30
-
-
 class Mcp(Section):
     allow_live_confirm: bool = False
 
@@ -280,16 +268,6 @@ class Profile(Section):
     @property
     def rule_fields(self) -> set[str]:
         return {constraint.field for card in self.entry.rules for constraint in card.constraints}
-
-    @property
-    def replay_obstacles(self) -> list[str]:
-        """Whether a plugin has exit rules shows only by importing it, so each one that is enabled counts."""
-        names = ", ".join(self.plugins)
-        return (
-            [f"any exit rules of its plugins ({names}) cannot be repeated (try --profile, without them)"]
-            if names
-            else []
-        )
 
     @property
     def reward_risk_problem(self) -> str | None:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from itertools import accumulate, pairwise
-from math import fsum, sqrt
+from math import sqrt
+from statistics import fmean, stdev
 from typing import NamedTuple
 
 _TRADING_DAYS_A_YEAR = 252
@@ -34,7 +35,7 @@ class Tally:
 
 @dataclass(frozen=True, slots=True)
 class Figures:
-    """A figure that the data cannot give is None."""
+    """Return, risk and trade statistics. Each is None when there is too little data to work it out."""
 
     return_pct: float | None
     annual_return_pct: float | None
@@ -49,13 +50,8 @@ class Figures:
     by_exit_rule: dict[str, Tally]
 
 
-def mean_and_deviation(values: Sequence[float]) -> tuple[float, float | None]:
-    mean = fsum(values) / len(values)
-    return mean, sqrt(fsum((each - mean) ** 2 for each in values) / (len(values) - 1)) if len(values) > 1 else None
-
-
 def drawdowns(equities: Sequence[float]) -> list[float]:
-    """Percent below the highest value so far."""
+    """For each value, the percentage by which it is below the highest value up to then."""
     return [
         (1 - each / peak) * 100 if peak > 0 else 0.0
         for each, peak in zip(equities, accumulate(equities, max), strict=True)
@@ -74,8 +70,8 @@ def _tally(groups: Iterable[tuple[str, Decimal]]) -> dict[str, Tally]:
 
 def _sharpe(equities: Sequence[float]) -> float | None:
     returns = [after / before - 1 for before, after in pairwise(equities) if before > 0]
-    mean, deviation = mean_and_deviation(returns) if returns else (0.0, None)
-    return mean / deviation * sqrt(_TRADING_DAYS_A_YEAR) if deviation else None
+    deviation = stdev(returns) if len(returns) > 1 else 0.0
+    return fmean(returns) / deviation * sqrt(_TRADING_DAYS_A_YEAR) if deviation else None
 
 
 def figures(start: float, curve: Sequence[Point], trades: Sequence[Closed]) -> Figures:
@@ -92,7 +88,7 @@ def figures(start: float, curve: Sequence[Point], trades: Sequence[Closed]) -> F
         else None,
         max_drawdown_pct=max(drawdowns(equities)) if curve else None,
         sharpe=_sharpe(equities),
-        exposure_pct=fsum(exposures) / len(exposures) if exposures else None,
+        exposure_pct=fmean(exposures) if exposures else None,
         trades=len(trades),
         win_rate_pct=sum(each.pnl > 0 for each in trades) / len(trades) * 100 if trades else None,
         profit_factor=float(won / -lost) if lost else None,

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 from cortex_cli.adapters.common.bars.series import Series
 from cortex_cli.adapters.files.bars import BarFiles
 from cortex_cli.adapters.files.signals import FileSignals
-from cortex_cli.desk.theses import thesis_intent
+from cortex_cli.desk.decision import thesis_intent
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.errors import BadInput, ServiceError
 from cortex_cli.domain.events import Event
@@ -22,7 +23,7 @@ from cortex_cli.profile.sources import FileSource, WatchlistSource
 _UNDATED = datetime.min.replace(tzinfo=UTC)
 LONG_WEEKEND = timedelta(days=4)
 _JUMP_DOWN, _JUMP_UP = 0.68, 1.9
-"""An open this far from the last close is as large as a 3:2 split or a 1:2 reverse split."""
+"""Ratios of open to last close that suggest a split: about those of a 3:2 split and a 1:2 reverse split."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +33,7 @@ class Arrival:
     at: datetime
     signal: Signal
     thesis: Intent | None = None
-    """Set where the signal only stands for an agent's thesis, which is submitted instead of being polled."""
+    """The buy that an agent's thesis asked for. If set, it is submitted and `signal` is only a placeholder."""
 
 
 @dataclass
@@ -43,15 +44,13 @@ class ReplayInput:
     watched: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
-    def priced(self, *, bullish_only: bool = True) -> dict[str, Series]:
-        signals = (each.signal for each in self.arrivals)
-        wanted = [each.symbol for each in signals if not bullish_only or each.direction is Direction.BULLISH]
-        return {
-            symbol: series for symbol in dict.fromkeys(wanted + self.watched) if (series := self.bars.series(symbol))
-        }
+    def priced(self) -> dict[str, Series]:
+        """The bars of each symbol that could be bought: it has a bullish signal, or is on a watchlist."""
+        wanted = [each.signal.symbol for each in self.arrivals if each.signal.direction is Direction.BULLISH]
+        return {name: series for name in dict.fromkeys(wanted + self.watched) if (series := self.bars.series(name))}
 
     def can_buy(self, arrival: Arrival) -> bool:
-        """Whether it is bullish, and came while its symbol has bars."""
+        """Whether the signal is bullish and arrived within the dates that its symbol's bars cover."""
         if arrival.signal.direction is not Direction.BULLISH:
             return False
         series = self.bars.series(arrival.signal.symbol)
@@ -76,52 +75,54 @@ class ReplayInput:
                     yield f"{symbol} goes from {close:g} to {opening:g} on {day}, which looks like an unadjusted split"
 
 
+def refuse_unrecorded(profile: Profile) -> None:
+    """Raise BadInput if the profile depends on data or decisions that a replay cannot reproduce."""
+    unrecorded = sorted(name for name in profile.rule_fields if name.startswith(("conviction.", "predictions.")))
+    causes = [f"`{name}` was never recorded" for name in unrecorded]
+    if profile.decider != "rules":
+        causes.append(f"the decisions of `decider: {profile.decider}` cannot be repeated (try --set decider=rules)")
+    # Whether a plugin has exit rules shows only by importing it, so each one that is enabled counts.
+    if not causes and (names := ", ".join(profile.plugins)):
+        causes.append(f"any exit rules of its plugins ({names}) cannot be repeated (try --profile, without them)")
+    if causes:
+        raise BadInput(f"this profile cannot be replayed: {'; '.join(causes)}", code="not_replayable")
+
+
 def load_input(
     profile: Profile, home: Path, bars: BarFiles, archive: Iterable[Mapping[str, Any]], signals_file: Path | None
 ) -> ReplayInput:
-    """A signals file stands in for everything else. Otherwise: the profile's files and watchlists, and the archive."""
+    """The signals of the profile's files and watchlists and of the audit log, or only those of `signals_file`."""
     inputs, names = ReplayInput(home, bars), [source.label for source in profile.sources]
     files = [source for source in profile.sources if isinstance(source, FileSource)]
     if signals_file:
         like = files[0] if files else FileSource(type="file", name=names[0] if names else None)
-        rows = _read(like.model_copy(update={"path": str(signals_file)}), home, inputs, required=True)
         signals = [
             replace(each, source=str(each.fields["source"])) if each.fields.get("source") in names else each
-            for each in rows
+            for each in _read(like.model_copy(update={"path": str(signals_file)}), inputs, required=True)
         ]
-        archived = {}
+        archived, watchlists = {}, []
     else:
         archived = _archived(archive, names)
-        signals = [signal for source in files for signal in _read(source, home, inputs, required=False)]
-        inputs.watched = [
-            symbol for each in profile.sources if isinstance(each, WatchlistSource) for symbol in each.symbols
-        ]
-    dated = {
-        (each.source, each.id): Arrival(each.timestamp, each)
-        for each in reversed(signals)
-        if each.timestamp != _UNDATED
-    }
-    undated = {(each.source, each.id) for each in signals if each.timestamp == _UNDATED} - archived.keys()
-    if undated:
-        inputs.warnings.append(
-            f"{len(undated)} undated row(s) are left out: no `intake` has seen them, so they have no time"
-        )
-    if repeats := sum(dated.get((each.source, each.id), Arrival(_UNDATED, each)).signal != each for each in signals):
+        signals = [signal for source in files for signal in _read(source, inputs, required=False)]
+        watchlists = [each for each in profile.sources if isinstance(each, WatchlistSource)]
+    inputs.watched = [symbol for each in watchlists for symbol in each.symbols]
+    watched = {each.label for each in watchlists}
+    dated = {(each.source, each.id): each for each in reversed(signals) if each.timestamp != _UNDATED}
+    if count := len({(each.source, each.id) for each in signals if each.timestamp == _UNDATED} - archived.keys()):
+        inputs.warnings.append(f"{count} undated row(s) are left out: no `intake` has seen them, so they have no time")
+    if repeats := sum(dated.get((each.source, each.id), each) != each for each in signals):
         inputs.warnings.append(f"{repeats} row(s) repeat the id of an earlier, different row and are left out")
-    watchlists = {each.label for each in profile.sources if isinstance(each, WatchlistSource) and not signals_file}
-    merged = archived | {key: each for key, each in reversed(dated.items()) if _returning(each.signal) not in archived}
-    inputs.arrivals = sorted(
-        (each for (name, _), each in merged.items() if name not in watchlists), key=lambda each: each.at
-    )
-    silent = set(names) - watchlists - {name for name, _ in merged}
-    inputs.warnings += [
-        f"source {name} has no dated or archived signals" for name in sorted(silent) if not signals_file
-    ]
+    rows = {key: Arrival(s.timestamp, s) for key, s in reversed(dated.items()) if _returning(s) not in archived}
+    merged = archived | rows
+    inputs.arrivals = sorted((each for (name, _), each in merged.items() if name not in watched), key=attrgetter("at"))
+    if not signals_file:
+        silent = set(names) - watched - {name for name, _ in merged}
+        inputs.warnings += [f"source {name} has no dated or archived signals" for name in sorted(silent)]
     return inputs
 
 
-def _read(settings: FileSource, home: Path, inputs: ReplayInput, *, required: bool) -> list[Signal]:
-    source, signals = FileSignals(settings, home), []
+def _read(settings: FileSource, inputs: ReplayInput, *, required: bool) -> list[Signal]:
+    source, signals = FileSignals(settings, inputs.home), []
     try:
         for path in source.files():
             for row in source.read(path, _UNDATED):
@@ -137,12 +138,12 @@ def _read(settings: FileSource, home: Path, inputs: ReplayInput, *, required: bo
 
 
 def _returning(signal: Signal) -> tuple[str, str]:
-    """The identity of a signal whose id had been used before."""
+    """The source and id under which a signal is kept if its id was used before: the id plus its timestamp."""
     return signal.source, f"{signal.id} {signal.timestamp.timestamp()}"
 
 
 def _archived(events: Iterable[Mapping[str, Any]], names: list[str]) -> dict[tuple[str, str], Arrival]:
-    """A feed's signal could not be acted on before it was received, whatever its own date."""
+    """The logged signals and theses, each timed when it was received, since no tick could act on it earlier."""
     arrivals: dict[tuple[str, str], Arrival] = {}
     for event in events:
         data = event["data"]

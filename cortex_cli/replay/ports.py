@@ -1,8 +1,9 @@
-"""The ports that a replay's engine is handed."""
+"""The prices, signals and rule fields that a replay's engine gets in place of live ones."""
 
 from collections.abc import Collection, Mapping
 from datetime import date, datetime
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 from cortex_cli.adapters.common.clock import SetClock
@@ -10,18 +11,19 @@ from cortex_cli.adapters.feeds.watchlist import Watchlist
 from cortex_cli.adapters.files.bars import BarFiles
 from cortex_cli.domain.market import NoQuote, Quote, Quotes, Split
 from cortex_cli.domain.signals import Signal
-from cortex_cli.engine.ports import BadRow, Poll
+from cortex_cli.engine.ports import BadRow, Clock, Enricher, Poll, Prices
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.sources import WatchlistSource
-from cortex_cli.replay.inputs import Arrival
+from cortex_cli.replay.inputs import Arrival, ReplayInput
+from cortex_cli.strategy.cards import Enriched
 
 OPEN, LOW, HIGH, CLOSE = range(4)
 Path = tuple[float, float, float, float]
-"""A day's prices in the order that they are walked."""
+"""A day's open, low, high and close: the order in which a replay assumes that they occurred."""
 
 
 class BarPrices:
-    """Quotes at one point of the day's path, or at a level that a position meets on the way there."""
+    """Quotes from daily bars: the price at `point` of `day`, or the exit level set for a symbol in `levels`."""
 
     def __init__(self, bars: BarFiles, clock: SetClock) -> None:
         self._bars, self._clock = bars, clock
@@ -46,12 +48,12 @@ class BarPrices:
         return quotes
 
     def splits(self, symbols: Collection[str], since: date, until: date) -> list[Split]:
-        """The bars are taken to be adjusted."""
+        """No splits, because the bars are assumed to be adjusted for them."""
         return []
 
 
 class ReplaySources:
-    """Hands each signal over at the first poll after its arrival."""
+    """The recorded signals as sources. Each is returned by the first poll after its arrival."""
 
     def __init__(self, profile: Profile, arrivals: list[Arrival], *, watching: bool) -> None:
         self._waiting = arrivals[::-1]
@@ -70,3 +72,25 @@ class ReplaySources:
             due[signal.source].append(signal)
         polls = {name: Poll({"due": rows} if rows else {}) for name, rows in due.items()}
         return polls | {each.name: each.poll(cursors.get(each.name, {}), now) for each in self._watchlists}
+
+
+class ReplayFields:
+    """The `ta.*` and `ind.*` fields, worked out from the replay's bars."""
+
+    def __init__(self, profile: Profile, inputs: ReplayInput, prices: Prices, clock: Clock) -> None:
+        self._profile, self._inputs, self._prices, self._clock = profile, inputs, prices, clock
+
+    @cached_property
+    def _indicators(self) -> Enricher:
+        """The `ind.*` fields, with one sandbox. It is made on first use, so each worker of a sweep has its own."""
+        from cortex_cli.indicators.runner import IndicatorFields
+
+        return IndicatorFields(self._inputs.home, self._inputs.bars, self._clock)
+
+    def fields(self, symbols: Collection[str], names: Collection[str]) -> Mapping[str, Enriched]:
+        if any(name.startswith("ind.") for name in names):
+            return self._indicators.fields(symbols, names)
+        from cortex_cli.adapters.common.bars.technical import TechnicalFields
+
+        technical = TechnicalFields(self._inputs.bars, self._prices, self._clock, self._profile.quote_age_max)
+        return technical.fields(symbols, names)

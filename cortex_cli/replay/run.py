@@ -21,10 +21,9 @@ from cortex_cli.engine.intake import intake
 from cortex_cli.engine.manage import manage
 from cortex_cli.engine.rules import RulesDecider
 from cortex_cli.profile.schema import Profile
-from cortex_cli.replay.fields import ReplayFields
 from cortex_cli.replay.figures import Point
 from cortex_cli.replay.inputs import ReplayInput
-from cortex_cli.replay.ports import CLOSE, HIGH, LOW, OPEN, BarPrices, ReplaySources
+from cortex_cli.replay.ports import CLOSE, HIGH, LOW, OPEN, BarPrices, ReplayFields, ReplaySources
 from cortex_cli.store.memory import MemoryStore
 from cortex_cli.strategy.exits import NoExitRange
 

@@ -6,11 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 from math import sqrt
-from statistics import median
+from statistics import fmean, median, stdev
 
 from cortex_cli.domain.calendar import Calendar, trading_date
 from cortex_cli.domain.signals import Direction, Signal
-from cortex_cli.replay.figures import mean_and_deviation
 from cortex_cli.replay.inputs import Arrival, ReplayInput
 
 HORIZONS = (1, 5, 20)
@@ -39,15 +38,15 @@ class Group:
 
 
 def _student_t(freedom: int) -> float:
-    """Beyond the table, the first terms of its expansion around the normal value."""
+    """Student's t for a two-sided 95% interval: from the table, or beyond it from a series expansion."""
     return _STUDENT_T_95[freedom - 1] if freedom <= len(_STUDENT_T_95) else 1.96 + 2.372 / freedom + 3.1 / freedom**2
 
 
 def _score(days: int, returns: list[float]) -> Score:
     if not returns:
         return Score(days, 0)
-    count, (mean, deviation) = len(returns), mean_and_deviation(returns)
-    margin = None if deviation is None else _student_t(count - 1) * deviation / sqrt(count)
+    count, mean = len(returns), fmean(returns)
+    margin = _student_t(count - 1) * stdev(returns) / sqrt(count) if count > 1 else None
     interval = (None, None) if margin is None else (mean - margin, mean + margin)
     return Score(days, count, mean, median(returns), sum(each > 0 for each in returns) / count * 100, *interval)
 

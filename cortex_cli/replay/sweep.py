@@ -9,10 +9,9 @@ from typing import Any, TypeVar
 
 from cortex_cli.domain.errors import BadInput, excerpt
 from cortex_cli.profile.edit import parse_path, with_changes
-from cortex_cli.profile.findings import dotted
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.syntax import Parsed, Path, plain_scalar
-from cortex_cli.profile.validation import Checks, validate_parsed
+from cortex_cli.profile.validation import Checks, dotted, validate_parsed
 
 T = TypeVar("T")
 
@@ -30,7 +29,7 @@ def _axis(setting: str) -> tuple[Path, list[Any]]:
 
 
 def variants(profile: Profile, settings: Sequence[str], checks: Checks) -> list[tuple[dict[str, Any], Profile]]:
-    """Every combination, with its profile. All are validated before any is run."""
+    """Each combination of the `--set` values, with the profile that it gives. All are validated before any is run."""
     axes = dict(map(_axis, settings))
     if len(axes) < len(settings):
         raise BadInput("--set names one key twice; list its values with commas", code="usage")
@@ -57,7 +56,7 @@ def _call_job(index: int) -> Any:
 
 
 def on_all_cores(job: Callable[[int], T], count: int) -> Iterator[T]:
-    """`job(0)` to `job(count - 1)`, in order. Workers share the bars by fork, which is unsafe with threads."""
+    """Yield `job(0)` to `job(count - 1)`: from forked workers, or from here if threads make a fork unsafe."""
     workers = min(count, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
     if workers < 2 or threading.active_count() > 1:
         yield from map(job, range(count))

@@ -11,8 +11,7 @@ from cortex_cli.adapters.claude.client import DATA_RULE, Answer, Claude, ModelFa
 from cortex_cli.domain.errors import CortexError
 from cortex_cli.domain.secrets import scrub
 from cortex_cli.research.evidence.record import Evidence
-from cortex_cli.research.job import Analysis, Rating, Request
-from cortex_cli.research.markdown import markdown_report
+from cortex_cli.research.job import Analysis, Rating, Request, markdown_report
 
 M = TypeVar("M", bound=BaseModel)
 TOKENS_MAX = 8000
@@ -80,9 +79,20 @@ class _Calls:
 
 
 def run_pipeline(claude: Claude, model: str, calls_max: int, request: Request, folder: Path) -> Analysis:
+    """Raises before any model call if there is no data, or the run would need too many calls."""
     by_analyst = {name: Evidence.load(folder, name) for name in request.analysts}
     discussion = _DISCUSSIONS[request.depth]
-    _check(request, by_analyst, len(discussion) + 1, calls_max)
+    data = [
+        f"- {name}, {line}"
+        for name, evidence in by_analyst.items()
+        for line in [*(f"{source}: used" for source in evidence.sources), *evidence.notes]
+    ]
+    if not (informed := sum(bool(evidence.sources) for evidence in by_analyst.values())):
+        lines = [f"there is no data for {request.symbol} up to {request.date}", *data]
+        raise CortexError("\n".join(lines), code="no_data")
+    if (needed := informed + len(discussion) + 1) > calls_max:
+        message = f"this run needs {needed} model calls, and research.maxModelCalls is {calls_max}"
+        raise CortexError(message, code="call_limit")
     calls = _Calls(claude, model, request, folder / "calls.jsonl")
     reports = {
         name: calls.ask(name, evidence.sources, Contribution).text if evidence.sources else "No data, so no view."
@@ -98,28 +108,9 @@ def run_pipeline(claude: Claude, model: str, calls_max: int, request: Request, f
         ("Decision", f"{decision.summary}\n\n{decision.reasoning}"),
         *((f"{name.capitalize()} analyst", text) for name, text in reports.items()),
         *((_TITLES[turn["speaker"]], turn["text"]) for turn in turns),
-        ("Data", "\n".join(_data_lines(by_analyst))),
+        ("Data", "\n".join(data)),
     ]
     usage = {"model": model, "inputTokens": calls.input_tokens, "outputTokens": calls.output_tokens}
     state = material | usage | {"decision": decision.model_dump()}
     report = markdown_report(request, decision.rating, confidence, sections)
     return Analysis(decision.rating, confidence, decision.summary, report, state, calls.count)
-
-
-def _check(request: Request, by_analyst: dict[Any, Evidence], later_calls: int, calls_max: int) -> None:
-    """Raise, before any model call, if there is no data or the run would need too many calls."""
-    informed = sum(bool(evidence.sources) for evidence in by_analyst.values())
-    if not informed:
-        lines = [f"there is no data for {request.symbol} up to {request.date}", *_data_lines(by_analyst)]
-        raise CortexError("\n".join(lines), code="no_data")
-    if (needed := informed + later_calls) > calls_max:
-        message = f"this run needs {needed} model calls, and research.maxModelCalls is {calls_max}"
-        raise CortexError(message, code="call_limit")
-
-
-def _data_lines(by_analyst: dict[Any, Evidence]) -> list[str]:
-    return [
-        f"- {name}, {line}"
-        for name, evidence in by_analyst.items()
-        for line in [*(f"{source}: used" for source in evidence.sources), *evidence.notes]
-    ]

@@ -108,9 +108,8 @@ class Queue:
             self.folders.save_analysis(run.id, outcome)
             run.rating, run.confidence = outcome.rating, outcome.confidence
             run.summary, run.model_calls = outcome.summary, outcome.model_calls
-            self._set_status(
-                transaction, run, "succeeded", f"rated {run.rating}" if run.rating else "no rating was given"
-            )
+            message = f"rated {run.rating}" if run.rating else "no rating was given"
+            self._set_status(transaction, run, "succeeded", message)
             if run.rating and run.finished_at and not run.why_no_signal:
                 request = run.request
                 rated = Rated(run.id, request.symbol, run.rating, run.confidence, request.depth, run.finished_at)

@@ -10,14 +10,22 @@ from typing import Any, get_args
 
 from cortex_cli.domain.errors import CortexError, excerpt
 from cortex_cli.domain.secrets import remember_secret, scrub
-from cortex_cli.profile.research import Research
-from cortex_cli.research.evidence.record import file_name
-from cortex_cli.research.job import Analysis, Rating, Request
-from cortex_cli.research.markdown import markdown_report
+from cortex_cli.profile.ai import Research
+from cortex_cli.research.job import Analysis, Rating, Request, markdown_report
 
 SUMMARY_MAX = 600
 _SCRIPT = Path(__file__).with_name("standalone") / "run_tradingagents.py"
 _ROUNDS = {"shallow": 1, "deep": 3}
+_SECTIONS = {
+    "Market analyst": "market_report",
+    "Social analyst": "sentiment_report",
+    "News analyst": "news_report",
+    "Fundamentals analyst": "fundamentals_report",
+    "Bull and bear debate": "investment_debate_state",
+    "Research manager's plan": "investment_plan",
+    "Trader's plan": "trader_investment_plan",
+    "Risk review": "risk_debate_state",
+}
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
 _RATINGS: dict[str, Rating] = {rating.lower(): rating for rating in get_args(Rating)}
 _LABEL = re.compile(r"^[ \t#*_-]*(?:\d\.[ *_]*)?(?:final )?rating[ *_]*[:\uff1a](.*)$", re.IGNORECASE | re.MULTILINE)
@@ -31,7 +39,7 @@ def stated_rating(decision: str) -> Rating | None:
 
 
 def run_tradingagents(settings: Research, request: Request, folder: Path, env: Mapping[str, str]) -> Analysis:
-    if file_name(request.symbol) != request.symbol:
+    if request.file_name != request.symbol:
         raise CortexError(f"TradingAgents names folders after the symbol, so it cannot take {excerpt(request.symbol)}")
     remember_secret(*(value for name, value in env.items() if _SECRET_NAME.search(name)))
     work = folder.absolute() / "tradingagents"
@@ -48,7 +56,8 @@ def run_tradingagents(settings: Research, request: Request, folder: Path, env: M
     if not decision.strip():
         raise CortexError("TradingAgents ended without a decision", code="backend_failed")
     rating, summary = stated_rating(decision), _SUMMARY.search(decision)
-    report = markdown_report(request, rating, None, [("Decision", decision), *_sections(state)])
+    texts = (str((v.get("history") if isinstance(v, dict) else v) or "") for v in map(state.get, _SECTIONS.values()))
+    report = markdown_report(request, rating, None, [("Decision", decision), *zip(_SECTIONS, texts, strict=True)])
     return Analysis(rating, None, (summary[1] if summary else decision)[:SUMMARY_MAX], report, state, outcome["calls"])
 
 
@@ -98,17 +107,3 @@ def _run(settings: Research, work: Path, env: Mapping[str, str]) -> dict[str, An
     except (OSError, ValueError):
         message = f"TradingAgents exited with {ended.returncode} and no result; see {work / 'output.log'}"
         raise CortexError(message, code="backend_failed") from None
-
-
-def _sections(state: dict[str, Any]) -> list[tuple[str, str]]:
-    parts = {
-        "Market analyst": state.get("market_report"),
-        "Social analyst": state.get("sentiment_report"),
-        "News analyst": state.get("news_report"),
-        "Fundamentals analyst": state.get("fundamentals_report"),
-        "Bull and bear debate": state.get("investment_debate_state"),
-        "Research manager's plan": state.get("investment_plan"),
-        "Trader's plan": state.get("trader_investment_plan"),
-        "Risk review": state.get("risk_debate_state"),
-    }
-    return [(title, str((v.get("history") if isinstance(v, dict) else v) or "")) for title, v in parts.items()]

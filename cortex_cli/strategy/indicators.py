@@ -5,8 +5,9 @@ value is the same whether a hundred bars are at hand or ten years of them.
 """
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
+from importlib import import_module
 from math import fsum, sqrt
 from typing import Any, NamedTuple
 
@@ -32,40 +33,19 @@ def _sma(bars: Sequence[Bar], period: int) -> float:
     return fsum(_closes(bars)) / period
 
 
-def _ema(bars: Sequence[Bar], period: int) -> float:
-    from talipp.indicators import EMA  # type: ignore[import-untyped]
+def _latest(name: str, *arguments: object) -> Any:
+    """The last value of one of talipp's indicators. It is imported here, so that a tick with none does not load it."""
+    return getattr(import_module("talipp.indicators"), name)(*arguments)[-1]
 
-    return float(EMA(period, _closes(bars))[-1])
+
+def _ema(bars: Sequence[Bar], period: int) -> float:
+    return float(_latest("EMA", period, _closes(bars)))
 
 
 def _rsi(bars: Sequence[Bar], period: int) -> float:
     """A price that never moved is neither overbought nor oversold, though talipp gives it 100."""
-    from talipp.indicators import RSI
-
     closes = _closes(bars)
-    return 50.0 if min(closes) == max(closes) else float(RSI(period, closes)[-1])
-
-
-def _macd_histogram(bars: Sequence[Bar], period: int) -> float:
-    from talipp.indicators import MACD
-
-    return float(MACD(12, 26, 9, _closes(bars))[-1].histogram)
-
-
-def _atr(bars: Sequence[Bar], period: int) -> float:
-    from talipp.indicators import ATR
-
-    return float(ATR(period, _candles(bars))[-1])
-
-
-def _adx(bars: Sequence[Bar], period: int) -> float:
-    from talipp.indicators import ADX
-
-    return float(ADX(period, period, _candles(bars))[-1].adx)
-
-
-def _roc(bars: Sequence[Bar], period: int) -> float:
-    return float((bars[-1].close / bars[0].close - 1) * 100)
+    return 50.0 if min(closes) == max(closes) else float(_latest("RSI", period, closes))
 
 
 def _bands(bars: Sequence[Bar], period: int) -> tuple[float, float]:
@@ -95,10 +75,10 @@ _KINDS = {
     "smaN": _Kind(1, 0, _sma),
     "emaN": _Kind(4, 0, _ema),
     "rsiN": _Kind(8, 8, _rsi),
-    "atrN": _Kind(8, 8, _atr),
-    "adxN": _Kind(11, 8, _adx),
-    "rocN": _Kind(1, 1, _roc),
-    "macdHist": _Kind(0, 130, _macd_histogram),
+    "atrN": _Kind(8, 8, lambda bars, period: _latest("ATR", period, _candles(bars))),
+    "adxN": _Kind(11, 8, lambda bars, period: _latest("ADX", period, period, _candles(bars)).adx),
+    "rocN": _Kind(1, 1, lambda bars, period: float((bars[-1].close / bars[0].close - 1) * 100)),
+    "macdHist": _Kind(0, 130, lambda bars, period: _latest("MACD", 12, 26, 9, _closes(bars)).histogram),
     "bbLowerN": _Kind(1, 0, lambda bars, period: _bands(bars, period)[0]),
     "bbUpperN": _Kind(1, 0, lambda bars, period: _bands(bars, period)[1]),
     "bbPercentBN": _Kind(1, 0, _percent_b, needs_price=True),
@@ -138,9 +118,3 @@ def indicator(name: str, bars: Sequence[Bar], price: float | Unavailable | None 
     else:
         value, places = kind.compute(bars[-count:], period, price), 2
     return value if isinstance(value, Unavailable) else round(value, places) + 0.0  # Adding zero turns -0.0 into 0.0.
-
-
-def indicators(
-    names: Collection[str], bars: Sequence[Bar], price: float | Unavailable | None = None
-) -> dict[str, float | Unavailable]:
-    return {name: indicator(name, bars, price) for name in names}

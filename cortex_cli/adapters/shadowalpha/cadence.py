@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from math import ceil
 
 from cortex_cli.adapters.shadowalpha.live import CALLS_PER_MINUTE, KEPT_FOR_EXITS
-from cortex_cli.profile.findings import Finding
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.sources import PortfolioSource, ShadowAlphaFeed
+from cortex_cli.profile.validation import Finding
 
 _MINUTE_MS = 60_000
 _POSITIONS_IF_UNCAPPED = 5

@@ -1,6 +1,5 @@
 """Collects a run's evidence. This part has the data credentials, so that the analysis itself needs none."""
 
-from contextlib import closing
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from functools import partial
@@ -13,12 +12,10 @@ from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.events import Event
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.sources import ShadowAlphaFeed
-from cortex_cli.research.evidence.edgar import EdgarApi
-from cortex_cli.research.evidence.filings import reported
-from cortex_cli.research.evidence.news import headlines
+from cortex_cli.research.evidence.edgar import reported
 from cortex_cli.research.evidence.prices import BARS_READ, bars_from_files, describe_bars
-from cortex_cli.research.evidence.record import Evidence, us_stock
-from cortex_cli.research.evidence.signals import received
+from cortex_cli.research.evidence.recent import headlines, received
+from cortex_cli.research.evidence.record import Evidence
 from cortex_cli.research.evidence.supplied import supplied
 from cortex_cli.research.job import Analyst, Request
 
@@ -58,13 +55,13 @@ class _Sources:
         elif analyst == "news":
             evidence.add("Alpaca news", lambda: headlines(self.market.alpaca, self.request, self.cutoff))
         else:
-            evidence.add("EDGAR", self._filings)
+            evidence.add("EDGAR", lambda: reported(self.profile.research.edgar, self._stock(), self.request.date))
         root = self.home.path(self.profile.research.data_dir)
         evidence.add("files", lambda: supplied(root, self.request, analyst, self.today, evidence.notes))
         return evidence
 
     def _stock(self) -> str:
-        if symbol := us_stock(self.request):
+        if symbol := self.request.us_stock:
             return symbol
         raise ServiceError("only US stocks are covered")
 
@@ -88,10 +85,3 @@ class _Sources:
             or (isinstance(source, ShadowAlphaFeed) and source.transport == "fixture")
         ]
         return received(self.home.store.events(Event.SIGNAL_RECEIVED), self._stock(), self.cutoff, ignored)
-
-    def _filings(self) -> object:
-        symbol, settings = self._stock(), self.profile.research.edgar
-        if settings.user_agent is None:
-            raise ServiceError("it is off until research.edgar.userAgent gives your name and email address")
-        with closing(EdgarApi(settings.user_agent, settings.tickers_url, settings.facts_url)) as api:
-            return reported(api, symbol, self.request.date)

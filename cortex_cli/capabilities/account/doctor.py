@@ -27,7 +27,7 @@ from cortex_cli.domain.orders import IN_DOUBT, OrderStatus
 from cortex_cli.domain.times import duration, wall_clock
 from cortex_cli.engine.documents import INTAKE, book_document, seen_document
 from cortex_cli.engine.ports import Document
-from cortex_cli.profile.findings import dotted
+from cortex_cli.profile.validation import dotted
 from cortex_cli.store.files import parse_line
 from cortex_cli.store.verify import verify
 

@@ -194,9 +194,8 @@ def _today(home: Home) -> date:
 
 def _checked(home: Home, file: Path, text: str | None) -> Indicator:
     from cortex_cli.indicators.contract import check
-    from cortex_cli.indicators.sandbox import Sandbox
 
-    return check(Sandbox(), *read_source(file, text), _today(home))
+    return check(*read_source(file, text), _today(home))
 
 
 def _named(home: Home, args: RunInput) -> Indicator:
@@ -222,14 +221,13 @@ def _tested(home: Home, indicator: Indicator, wanted: list[str]) -> tuple[Indica
 def _history(home: Home, wanted: list[str], default_max: int | None = None) -> Iterator[tuple["Runner", list[str]]]:
     """A runner over the bars that a tick would see, and the symbols to run it on. No cache is written."""
     from cortex_cli.indicators.runner import Runner
-    from cortex_cli.indicators.sandbox import Sandbox
 
     profile = valid_profile(home.profile_file())
     market = Market(home, profile, MemoryStore(home.store))
     with market.resources:
         files = BarFiles(home.path(profile.paths.prices_dir), profile.paths.prices_date_order)
         symbols = list(dict.fromkeys(wanted)) or (files.symbols() or named_symbols(profile))[:default_max]
-        yield Runner(market.history, Sandbox()), symbols
+        yield Runner(market.history), symbols
 
 
 def _check_symbol_count(symbols: list[str]) -> None:

@@ -26,9 +26,8 @@ from cortex_cli.domain.money import dollars, plain
 from cortex_cli.domain.symbols import Symbol
 from cortex_cli.profile.english import describe
 from cortex_cli.profile.schema import Profile
-from cortex_cli.replay.fields import refuse_unrecorded
 from cortex_cli.replay.figures import drawdowns
-from cortex_cli.replay.inputs import LONG_WEEKEND, ReplayInput
+from cortex_cli.replay.inputs import LONG_WEEKEND, ReplayInput, refuse_unrecorded
 from cortex_cli.replay.run import Days, Outcome, Replay, as_replayed, sessions_between
 from cortex_cli.replay.sweep import on_all_cores, variants
 from cortex_cli.report.chart import chart

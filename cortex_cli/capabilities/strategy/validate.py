@@ -16,11 +16,10 @@ from cortex_cli.domain.errors import BadInput, DamagedState, ExitCode, ServiceEr
 from cortex_cli.domain.signals import Signal
 from cortex_cli.indicators import PREFIX
 from cortex_cli.profile.diff import diff
-from cortex_cli.profile.findings import Finding, dotted
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.sources import PLUGIN_PREFIX, FileSource, PluginSource
 from cortex_cli.profile.syntax import Path as KeyPath
-from cortex_cli.profile.validation import Validation, validate_text
+from cortex_cli.profile.validation import Finding, Validation, dotted, validate_text
 
 if TYPE_CHECKING:
     from cortex_cli.adapters.plugins.registry import Kind

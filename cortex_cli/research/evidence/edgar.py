@@ -1,7 +1,7 @@
-"""Reported figures from SEC EDGAR's company facts."""
+"""A company's reported figures from SEC EDGAR, as they were known on a day."""
 
-from collections.abc import Collection
-from datetime import date
+from contextlib import closing
+from datetime import date, timedelta
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
@@ -9,10 +9,20 @@ from pydantic import BeforeValidator, Field
 from cortex_cli.adapters.common.net.web import BadReply, Web
 from cortex_cli.adapters.common.rows import Number, ServiceRow
 from cortex_cli.domain.errors import ServiceError
+from cortex_cli.profile.ai import Edgar
 
 DEADLINE_SECONDS = 30.0
 REPLY_BYTES_MAX = 64 << 20
 IsoDate = Annotated[date, BeforeValidator(lambda day: date.fromisoformat(str(day)))]
+SPAN = timedelta(days=3 * 366)
+PERIODS_MAX = 8
+_CONCEPTS = (
+    *("Revenues", "Revenue", "RevenueFromContractWithCustomerExcludingAssessedTax", "GrossProfit"),
+    *("OperatingIncomeLoss", "NetIncomeLoss", "ProfitLoss", "EarningsPerShareDiluted"),
+    *("Assets", "Liabilities", "StockholdersEquity", "CashAndCashEquivalentsAtCarryingValue", "LongTermDebt"),
+    *("NetCashProvidedByUsedInOperatingActivities", "PaymentsToAcquirePropertyPlantAndEquipment"),
+    "EntityCommonStockSharesOutstanding",
+)
 
 
 class Fact(ServiceRow):
@@ -27,45 +37,57 @@ class Fact(ServiceRow):
     filed: IsoDate
 
 
-class EdgarApi:
-    """The SEC refuses requests whose User-Agent names no contact."""
+def reported(settings: Edgar, symbol: str, day: date) -> dict[str, Any]:
+    """The figures filed by `day`. A quarter is filed weeks after it ends, and may be restated years later."""
+    if settings.user_agent is None:
+        raise ServiceError("it is off until research.edgar.userAgent gives your name and email address")
+    with closing(Web(deadline_seconds=DEADLINE_SECONDS, bytes_max=REPLY_BYTES_MAX)) as web:
+        cik = _cik(_get(web, settings.tickers_url, settings.user_agent), symbol.replace(".", "-"))
+        body = _get(web, f"{settings.facts_url.rstrip('/')}/CIK{cik:010d}.json", settings.user_agent)
+    known = sorted((f for f in _facts(body) if day - SPAN <= f.end and f.filed <= day), key=lambda f: f.filed)
+    latest = {(fact.end, fact.start or fact.end, fact.concept, fact.unit): fact for fact in known}
+    figures: dict[str, list[dict[str, object]]] = {}
+    for _, fact in sorted(latest.items(), reverse=True):
+        if len(rows := figures.setdefault(fact.concept, [])) < PERIODS_MAX:
+            rows.append(_row(fact))
+    return {"company": str(body.get("entityName") or "")[:200], "figures": figures} if figures else {}
 
-    def __init__(self, user_agent: str, tickers_url: str, facts_url: str) -> None:
-        self._headers, self._tickers_url, self._facts_url = {"User-Agent": user_agent.strip()}, tickers_url, facts_url
-        self._web = Web(deadline_seconds=DEADLINE_SECONDS, bytes_max=REPLY_BYTES_MAX)
 
-    def close(self) -> None:
-        self._web.close()
+def _facts(body: dict[str, Any]) -> list[Fact]:
+    """Every filing's value for each of the concepts."""
+    try:
+        found = [
+            {"start": None, **row, "concept": concept, "unit": unit}
+            for taxonomy in body["facts"].values()
+            for concept in _CONCEPTS
+            if concept in taxonomy
+            for unit, rows in taxonomy[concept]["units"].items()
+            for row in rows
+            if isinstance(row, dict)
+        ]
+    except (KeyError, TypeError, AttributeError):
+        raise BadReply("EDGAR sent company facts that cannot be read") from None
+    return list(Fact.readable(found))
 
-    def facts(self, symbol: str, concepts: Collection[str]) -> tuple[str, list[Fact]]:
-        """The company's name, and every filing's value for each of the concepts."""
-        body = self._get(f"{self._facts_url.rstrip('/')}/CIK{self._cik(symbol):010d}.json")
-        try:
-            found = [
-                {"start": None, **row, "concept": concept, "unit": unit}
-                for taxonomy in body["facts"].values()
-                for concept in concepts
-                if concept in taxonomy
-                for unit, rows in taxonomy[concept]["units"].items()
-                for row in rows
-                if isinstance(row, dict)
-            ]
-        except (KeyError, TypeError, AttributeError):
-            raise BadReply("EDGAR sent company facts that cannot be read") from None
-        return str(body.get("entityName") or ""), list(Fact.readable(found))
 
-    def _cik(self, symbol: str) -> int:
-        ticker = symbol.replace(".", "-")
-        for row in self._get(self._tickers_url).values():
-            if isinstance(row, dict) and row.get("ticker") == ticker and isinstance(cik := row.get("cik_str"), int):
-                return cik
-        raise ServiceError(f"EDGAR lists no company with the ticker {ticker}")
+def _cik(companies: dict[str, Any], ticker: str) -> int:
+    for row in companies.values():
+        if isinstance(row, dict) and row.get("ticker") == ticker and isinstance(cik := row.get("cik_str"), int):
+            return cik
+    raise ServiceError(f"EDGAR lists no company with the ticker {ticker}")
 
-    def _get(self, url: str) -> dict[str, Any]:
-        reply = self._web.request("GET", url, headers=self._headers)
-        if not reply.ok:
-            hint = "; research.edgar.userAgent must give a name and an email address" if reply.status == 403 else ""
-            raise ServiceError(f"EDGAR answered HTTP {reply.status}{hint}")
-        if not isinstance(body := reply.json(), dict):
-            raise BadReply("EDGAR sent a reply that cannot be read")
-        return body
+
+def _get(web: Web, url: str, user_agent: str) -> dict[str, Any]:
+    """The reply as a JSON object. The SEC refuses requests whose User-Agent names no contact."""
+    reply = web.request("GET", url, headers={"User-Agent": user_agent.strip()})
+    if not reply.ok:
+        hint = "; research.edgar.userAgent must give a name and an email address" if reply.status == 403 else ""
+        raise ServiceError(f"EDGAR answered HTTP {reply.status}{hint}")
+    if not isinstance(body := reply.json(), dict):
+        raise BadReply("EDGAR sent a reply that cannot be read")
+    return body
+
+
+def _row(fact: Fact) -> dict[str, object]:
+    period = f"{fact.start} to {fact.end}" if fact.start else str(fact.end)
+    return {"period": period, "value": fact.value, "unit": fact.unit[:20], "form": fact.form[:20], "filed": fact.filed}

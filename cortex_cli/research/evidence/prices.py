@@ -10,10 +10,9 @@ from cortex_cli.adapters.files.bar_table import BarTable, read_plain
 from cortex_cli.adapters.files.bars import BarFiles
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.market import Bar
-from cortex_cli.research.evidence.record import file_name, us_stock
 from cortex_cli.research.job import Request
 from cortex_cli.strategy.cards import Unavailable
-from cortex_cli.strategy.indicators import indicators
+from cortex_cli.strategy.indicators import indicator
 
 BARS_READ = 260
 BARS_SHOWN = 60
@@ -25,12 +24,12 @@ _INDICATORS = (
 
 def bars_from_files(folder: Path, date_order: str | None, request: Request, before: date) -> list[Bar]:
     """Bars from the price files. A symbol that is not a US stock must have a file named after it."""
-    if symbol := us_stock(request):
+    if symbol := request.us_stock:
         files = BarFiles(folder, date_order)
         if fault := files.fault(symbol):
             raise ServiceError(fault)
         return files.bars([symbol], BARS_READ, before).get(symbol, [])
-    path = folder / f"{file_name(request.symbol)}.csv"
+    path = folder / f"{request.file_name}.csv"
     text = read_text(path)
     series = read_plain(text)
     if series is None:
@@ -44,7 +43,7 @@ def bars_from_files(folder: Path, date_order: str | None, request: Request, befo
 def describe_bars(bars: Sequence[Bar], day: date) -> dict[str, Any]:
     if not bars:
         return {}
-    values = indicators(_INDICATORS, bars)
+    values = {name: indicator(name, bars) for name in _INDICATORS}
     return {
         "lastBarAgeDays": (day - bars[-1].day).days,
         "indicators": {name: value for name, value in values.items() if not isinstance(value, Unavailable)},

@@ -1,17 +1,13 @@
 """One analyst's evidence, as it is kept in a run's `data/` folder."""
 
 import json
-import re
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from cortex_cli.domain.errors import CortexError
 from cortex_cli.domain.secrets import scrub
-from cortex_cli.domain.symbols import normalize_symbol
-from cortex_cli.research.job import Request
 from cortex_cli.store.disk import replace_file
 
 
@@ -46,15 +42,3 @@ class Evidence:
             return cls(**json.loads(path.read_bytes()))
         except (OSError, ValueError, TypeError):
             raise CortexError(f"{path} is missing or damaged; start the run again") from None
-
-
-def file_name(symbol: str) -> str:
-    """The symbol as one harmless part of a path: `BTC/USD` is `BTC_USD`."""
-    return re.sub(r"^\.|[^A-Za-z0-9.^=-]", "_", symbol[:64]) or "_"
-
-
-def us_stock(request: Request) -> str | None:
-    """The symbol as a US stock, or None. A coin gives None, since `BTC` is also the ticker of a fund."""
-    with suppress(ValueError):
-        return normalize_symbol(request.symbol) if request.asset_type == "stock" else None
-    return None

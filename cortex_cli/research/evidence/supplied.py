@@ -7,7 +7,6 @@ from pathlib import Path
 
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.text import decode_text, drop_cut_character
-from cortex_cli.research.evidence.record import file_name
 from cortex_cli.research.job import Analyst, Request
 
 ENTRIES_MAX = 5000
@@ -20,7 +19,7 @@ _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 def supplied(root: Path, request: Request, analyst: Analyst, today: date, notes: list[str]) -> list[dict[str, object]]:
     """The newest files. Those from after the analysis date are not even named, since a name can tell what happened."""
-    folder = root / file_name(request.symbol)
+    folder = root / request.file_name
     paths = _listing(folder / analyst) + (_listing(folder) if analyst == "news" else [])
     if not paths:
         raise ServiceError(f"there are none in {folder / analyst}")

@@ -1,10 +1,30 @@
-"""The `research` section of a profile."""
+"""The `claude`, `agent` and `research` sections of a profile."""
 
+from decimal import Decimal
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from cortex_cli.profile.section import Count, Section, Text, unset
+from cortex_cli.profile.section import Count, Fraction, Minutes, PositiveMinutes, Section, Text, unset
+
+
+class Agent(Section):
+    use_profile_exits: bool = False
+    role: Literal["swing", "intraday", "observer"] = "swing"
+    role_notes: Text | None = None
+    max_data_age_seconds: Annotated[Count, Field(gt=0)] | None = 900
+    min_confidence: Fraction = Decimal(0)
+
+
+class Claude(Section):
+    model: Text = "claude-sonnet-5-6"
+    max_calls_per_day: Count | None = 500
+    min_seconds_between_calls: Minutes | None = Decimal(30)
+    instructions: Text | None = None
+    prefilter: bool = False
+    narrate: bool | None = None
+    review_minutes: PositiveMinutes | None = Decimal(30)
+    timeout_seconds: Annotated[Count, Field(ge=1, le=120)] = 30
 
 
 class Edgar(Section):

@@ -25,7 +25,7 @@ from cortex_cli.profile.sources import (
 from cortex_cli.store.memory import MemoryStore
 
 if TYPE_CHECKING:
-    from cortex_cli.adapters.claude.client import Claude
+    from cortex_cli.adapters.claude.client import ClaudeClient
 
 _FEED_FIXTURES = {
     "shadowalpha": "signals",
@@ -81,14 +81,14 @@ class Adapters(Market):
         return feed_for(settings, self.shadowalpha(settings.transport, settings.url, fixture), self.store, self.profile)
 
     @cached_property
-    def claude(self) -> "Claude | None":
+    def claude(self) -> "ClaudeClient | None":
         """For the decider and the narrator, if the profile wants either and there is a key."""
         profile, home = self.profile, self.home
         if not (profile.decider == "claude" or profile.narrates) or not home.credentials.is_set("anthropic"):
             return None
-        from cortex_cli.adapters.claude.client import Claude
+        from cortex_cli.adapters.claude.client import ClaudeClient
 
-        claude = Claude(home.credentials, home.env, timeout_seconds=profile.claude.timeout_seconds)
+        claude = ClaudeClient(home.credentials, home.env, timeout_seconds=profile.claude.timeout_seconds)
         self.resources.callback(claude.close)
         return claude
 

@@ -8,7 +8,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from cortex_cli.adapters.common.bars.series import Series
+from cortex_cli.adapters.files.bar_table import Series
 from cortex_cli.adapters.files.bars import BarFiles
 from cortex_cli.adapters.files.signals import FileSignals
 from cortex_cli.desk.decision import thesis_intent

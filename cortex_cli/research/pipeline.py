@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, Field
 
-from cortex_cli.adapters.claude.client import DATA_RULE, Answer, Claude, ModelFailure, as_data
+from cortex_cli.adapters.claude.client import DATA_RULE, Answer, ClaudeClient, ModelFailure, as_data
 from cortex_cli.domain.errors import CortexError
 from cortex_cli.domain.secrets import scrub
 from cortex_cli.research.evidence.record import Evidence
@@ -45,7 +45,7 @@ class FinalRating(BaseModel):
 class _Calls:
     """Makes and counts a run's model calls. Each is logged before it is sent, so a killed run still shows its cost."""
 
-    claude: Claude
+    claude: ClaudeClient
     model: str
     request: Request
     log: Path
@@ -78,7 +78,7 @@ class _Calls:
             file.write(scrub(json.dumps({"call": self.count, "step": step, **entry})) + "\n")
 
 
-def run_pipeline(claude: Claude, model: str, calls_max: int, request: Request, folder: Path) -> Analysis:
+def run_pipeline(claude: ClaudeClient, model: str, calls_max: int, request: Request, folder: Path) -> Analysis:
     """Raises before any model call if there is no data, or the run would need too many calls."""
     by_analyst = {name: Evidence.load(folder, name) for name in request.analysts}
     discussion = _DISCUSSIONS[request.depth]

@@ -1,7 +1,6 @@
-"""What the decider is told. Every part has a limit, so that no feed can make a prompt large."""
+"""The decider's prompts. Every part has a size limit, so that no feed can make a prompt large."""
 
 from collections import Counter
-from collections.abc import Mapping
 from typing import Any
 
 from cortex_cli.adapters.claude.budget import clip
@@ -9,7 +8,7 @@ from cortex_cli.adapters.claude.client import DATA_RULE, as_data
 from cortex_cli.domain.book import Book
 from cortex_cli.domain.errors import ServiceError, excerpt
 from cortex_cli.domain.fields import SYMBOL_FIELDS
-from cortex_cli.domain.market import NoQuote, Quote, Quotes
+from cortex_cli.domain.market import Quote, Quotes
 from cortex_cli.domain.money import cents, percent_change
 from cortex_cli.domain.position import Position
 from cortex_cli.domain.signals import Signal
@@ -17,7 +16,7 @@ from cortex_cli.domain.times import rfc3339
 from cortex_cli.engine.context import Engine
 from cortex_cli.engine.ports import Enricher, Situation
 from cortex_cli.profile.schema import Profile
-from cortex_cli.strategy.cards import Enriched, Unavailable
+from cortex_cli.strategy.cards import Unavailable
 
 _VALUE_CHARS_MAX = 400
 _SIGNAL_CHARS_MAX = 1500
@@ -44,7 +43,12 @@ def system_prompt(profile: Profile) -> str:
 
 def brief(engine: Engine, enricher: Enricher, situation: Situation, candidates: list[str], holdings: list[str]) -> str:
     symbols, book, settings = [*candidates, *holdings], situation.book, engine.profile.as_data()
-    quotes, indicators = _quotes(engine, symbols), _indicators(engine, enricher, symbols)
+    try:
+        quotes = engine.prices.quotes(symbols)
+    except ServiceError as error:
+        engine.degrade(f"Claude was asked without quotes: {error.message}")
+        quotes = {}
+    indicators = _indicators(engine, enricher, symbols)
 
     def about(symbol: str) -> dict[str, Any]:
         quote, signals = quotes.get(symbol), situation.window.get(symbol, [])
@@ -68,14 +72,6 @@ def brief(engine: Engine, enricher: Enricher, situation: Situation, candidates: 
     return f"Decide on these.\n{as_data(facts)}"
 
 
-def _quotes(engine: Engine, symbols: list[str]) -> Quotes:
-    try:
-        return engine.prices.quotes(symbols)
-    except ServiceError as error:
-        engine.degrade(f"Claude was asked without quotes: {error.message}")
-        return dict.fromkeys(symbols, NoQuote(error.message))
-
-
 def _indicators(engine: Engine, enricher: Enricher, symbols: list[str]) -> dict[str, dict[str, object]]:
     names = []
     for name in engine.profile.model_indicators[:_INDICATORS_MAX]:
@@ -85,11 +81,11 @@ def _indicators(engine: Engine, enricher: Enricher, symbols: list[str]) -> dict[
             names.append(name)
     values: dict[str, dict[str, object]] = {symbol: dict.fromkeys(names) for symbol in symbols}
     for group in dict.fromkeys(name.partition(".")[0] for name in names):
-        found: Mapping[str, Enriched] = {}
         try:
             found = enricher.fields(symbols, [name for name in names if name.startswith(f"{group}.")])
         except ServiceError as error:
             engine.degrade(f"{group}.*: {error.message}")
+            continue
         for symbol, fields in found.items():
             for name, value in fields.items():
                 if not isinstance(value, Unavailable):
@@ -117,7 +113,7 @@ def _short(value: object) -> object:
 
 
 def _signals(situation: Situation, signals: list[Signal]) -> list[dict[str, Any]]:
-    """The newest first, then the strongest, for as long as there is room."""
+    """As many signals as fit one symbol's share of the prompt: the newest first, then the strongest."""
     shown, room = [], _SYMBOL_CHARS_MAX
     for signal in sorted(signals, key=lambda each: (each.timestamp, each.strength), reverse=True):
         described = {

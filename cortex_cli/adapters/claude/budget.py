@@ -1,4 +1,4 @@
-"""The allowance of calls that the decider and the narrator share, and the record of each call."""
+"""The daily limit on calls to Claude, shared by the decider and the narrator, and each call's audit record."""
 
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -28,7 +28,7 @@ USAGE = Document("model-usage", Usage, resilient=True)
 
 
 def reserve(engine: Engine, purpose: Purpose) -> Refusal | None:
-    """Count a call before it is made, so that a crash cannot make it free. Only decisions are spaced out."""
+    """Count one call, or return why it may not be made. It is counted first, so that a crash cannot hide it."""
     limit, gap = engine.profile.claude.max_calls_per_day, engine.profile.claude.min_seconds_between_calls
     with engine.store.transaction() as transaction:
         usage, now = transaction.edit(USAGE), engine.clock.now()
@@ -45,7 +45,7 @@ def reserve(engine: Engine, purpose: Purpose) -> Refusal | None:
 
 
 def clip(text: str, limit: int) -> str:
-    """Secrets go first, since half of one would no longer be recognised."""
+    """`text` cut to `limit`. Secrets are removed before the cut, since half of one would not be recognised."""
     text = scrub(text)
     return text if len(text) <= limit else text[: limit - 3] + "..."
 

@@ -1,4 +1,4 @@
-"""One structured question to Claude, under a hard deadline. Nothing is retried: each call is the caller's to count."""
+"""The client for Claude's API. Calls have a hard deadline and are never retried, so that callers can count them."""
 
 import json
 from collections.abc import Mapping
@@ -34,7 +34,7 @@ class Answer(Generic[M]):
 
 
 class ModelFailure(ServiceError):
-    """No usable answer. `text` and the tokens are those of the reply, if there was one."""
+    """A call that gave no usable answer. `text` and the token counts come from the reply, if there was one."""
 
     code = "model_failed"
 
@@ -44,7 +44,7 @@ class ModelFailure(ServiceError):
 
 
 def as_data(value: object) -> str:
-    """JSON between markers, for DATA_RULE. Angle brackets inside are escaped, so no text can close the marker."""
+    """`value` as JSON in the <data> tags of DATA_RULE. Angle brackets are escaped, so no text can close the tag."""
     text = json.dumps(value, ensure_ascii=False, default=str, separators=(",", ":"))
     return "<data>" + text.replace("<", "\\u003c").replace(">", "\\u003e") + "</data>"
 
@@ -54,7 +54,7 @@ def base_url(env: Mapping[str, str]) -> str:
 
 
 def find_key(credentials: Credentials, url: str) -> str:
-    """Whoever set the key in the environment chose the host there too. A saved key goes only where it was tried."""
+    """The API key for `url`. A key in the environment may go to any https host, a saved one only where verified."""
     found = credentials.find("anthropic")
     if found and found.origin == "environment":
         check_destination("anthropic", url, (host_of(url),))
@@ -62,8 +62,8 @@ def find_key(credentials: Credentials, url: str) -> str:
     return credentials.require("anthropic", url)[0]
 
 
-class Claude:
-    """Making one imports and opens nothing. `key` is one that is being tried before it is saved."""
+class ClaudeClient:
+    """Imports the SDK and connects on first use. `key` replaces the saved key while `connect` verifies it."""
 
     def __init__(
         self, credentials: Credentials, env: Mapping[str, str], *, timeout_seconds: float, key: str | None = None
@@ -77,10 +77,8 @@ class Claude:
             self._client = None
 
     def ask(self, model: str, system: str, prompt: str, schema: type[M], max_tokens: int) -> Answer[M]:
-        """Raises ModelFailure."""
+        """The model's answer, parsed as `schema`. Raises ModelFailure."""
         from anthropic import transform_schema
-
-        messages = self._open().messages
 
         def exchange() -> bytes:
             response = messages.with_raw_response.create(
@@ -93,6 +91,7 @@ class Claude:
             return response.http_response.read()
 
         try:
+            messages = self._open().messages  # This imports more of the SDK, so it comes before the deadline starts.
             body = within(self._timeout, exchange)
         except Exception as error:
             raise self._failure(error) from None
@@ -102,19 +101,16 @@ class Claude:
         from anthropic import Anthropic, DefaultHttpxClient
 
         if self._client is None:
-            try:
-                key = self._key or find_key(self._credentials, self._url)
-                web = DefaultHttpxClient(follow_redirects=False, trust_env=not is_loopback(host_of(self._url)))
-                self._client = Anthropic(
-                    api_key=key,
-                    base_url=self._url,
-                    timeout=self._timeout,
-                    max_retries=0,
-                    open_telemetry=False,
-                    http_client=web,
-                )
-            except Exception as error:
-                raise self._failure(error) from None
+            key = self._key or find_key(self._credentials, self._url)
+            web = DefaultHttpxClient(follow_redirects=False, trust_env=not is_loopback(host_of(self._url)))
+            self._client = Anthropic(
+                api_key=key,
+                base_url=self._url,
+                timeout=self._timeout,
+                max_retries=0,
+                open_telemetry=False,
+                http_client=web,
+            )
         return self._client
 
     def _failure(self, error: Exception) -> ModelFailure:
@@ -137,12 +133,12 @@ class Claude:
 
 
 def _sendable(text: str) -> str:
-    """Without secrets, and without the lone surrogates that a feed's JSON can hold and UTF-8 cannot."""
+    """`text` without secrets or lone surrogates, which a feed's JSON can hold but UTF-8 cannot encode."""
     return scrub(text).encode(errors="replace").decode()
 
 
 def _read(body: bytes, model: str, schema: type[M]) -> Answer[M]:
-    """The SDK's `parse` ignores the stop reason, and the service does not enforce a schema's bounds."""
+    """The checked answer in a reply. The SDK's `parse` is not used, because it ignores the stop reason."""
     try:
         message: dict[str, Any] = json.loads(body)
         text = _sendable("".join(block["text"] for block in message["content"] if block["type"] == "text"))
@@ -153,7 +149,7 @@ def _read(body: bytes, model: str, schema: type[M]) -> Answer[M]:
     if stop != "end_turn":
         raise ModelFailure(f"the model stopped with {excerpt(stop)} instead of an answer", text, *tokens)
     try:
-        value = schema.model_validate_json(text)
+        value = schema.model_validate_json(text)  # The service does not enforce a schema's bounds.
     except ValidationError as error:
         first = error.errors()[0]
         place = excerpt(".".join(map(str, first["loc"]))) if first["loc"] else "the text"

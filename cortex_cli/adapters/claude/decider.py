@@ -1,27 +1,50 @@
 """Claude as the decider. It only chooses among symbols: price, size and every limit are the engine's."""
 
+from dataclasses import dataclass, field
 from datetime import datetime
+from hashlib import sha256
+from typing import Literal
 
 from pydantic import BaseModel
 
-from cortex_cli.adapters.claude.answers import MODEL_ANSWERS, Choice, ModelAnswer, identity
 from cortex_cli.adapters.claude.briefing import brief, system_prompt
 from cortex_cli.adapters.claude.budget import SPENT, one_line, record_call, reserve
-from cortex_cli.adapters.claude.client import Answer, Claude, ModelFailure
+from cortex_cli.adapters.claude.client import Answer, ClaudeClient, ModelFailure
 from cortex_cli.domain.events import Event
 from cortex_cli.domain.intents import ExitRule, Intent, Purpose
 from cortex_cli.domain.signals import Signal
 from cortex_cli.engine.context import BookTransaction, Engine, Refusal, minutes
-from cortex_cli.engine.ports import Decision, Enricher, Situation, Skip
+from cortex_cli.engine.ports import Decision, Document, Enricher, Situation, Skip
 from cortex_cli.engine.proposals import sale_under_way
 from cortex_cli.engine.rules import RulesDecider
 
+Choice = Literal["buy", "sell", "hold"]
 SYMBOLS_PER_CALL = 20
-"""Of candidates, and as many again of holdings."""
+"""The most candidates in one call, and also the most holdings."""
 _TOKENS_MAX = 8192
 _REASON_CHARS_MAX = 400
 _DRY_RUN = Refusal("dry_run", "Claude would be asked, but a dry run calls no model")
 _OVERFLOW = Refusal("model_waiting", f"it waits for the next call to Claude, which takes {SYMBOLS_PER_CALL} at a time")
+
+
+@dataclass(slots=True)
+class ModelAnswer:
+    """A stored answer, with the signals that it was about, so that nothing is asked twice or lost."""
+
+    choice: Choice
+    reason: str
+    at: datetime
+    signals: list[str]
+    held_since: datetime | None = None
+    """When the position was opened, or None if the symbol was not held."""
+
+
+@dataclass(slots=True)
+class ModelAnswers:
+    by_symbol: dict[str, ModelAnswer] = field(default_factory=dict)
+
+
+MODEL_ANSWERS = Document("model-verdicts", ModelAnswers, cache=True)
 
 
 class SymbolAnswer(BaseModel):
@@ -35,15 +58,19 @@ class Answers(BaseModel):
 
 
 class ClaudeDecider:
-    def __init__(self, engine: Engine, claude: Claude, enricher: Enricher) -> None:
+    def __init__(self, engine: Engine, claude: ClaudeClient, enricher: Enricher) -> None:
         self._engine, self._claude, self._enricher = engine, claude, enricher
         self.warnings: list[str] = []
 
     def decide(self, situation: Situation) -> Decision:
-        """Answers are stored first and acted on from there, so a tick that dies in between loses none."""
+        """The buys, sales and skips. Answers are stored before they are acted on, so a killed tick loses none."""
         decision = Decision()
-        candidates = self._prefilter(situation, decision)
-        stored = self._standing(situation)
+        candidates = list(situation.candidates)
+        if self._engine.profile.claude.prefilter:
+            by_rules = RulesDecider(self._engine.profile, self._enricher).decide(situation)
+            decision = Decision(skips=by_rules.skips, failures=by_rules.failures)
+            candidates = [pick.symbol for pick in by_rules.buys]
+        stored = self._valid_answers(situation)
         unasked = [symbol for symbol in candidates if symbol not in stored]
         unasked.sort(key=lambda symbol: -max(signal.strength for signal in situation.candidates[symbol]))
         holdings = self._to_review(situation, stored)
@@ -51,12 +78,12 @@ class ClaudeDecider:
             refusal = _DRY_RUN if self._engine.dry_run else reserve(self._engine, "decide")
             if refusal is None:
                 self._ask(situation, unasked[:SYMBOLS_PER_CALL], holdings[:SYMBOLS_PER_CALL], decision)
-                stored, unasked, refusal = self._standing(situation), unasked[SYMBOLS_PER_CALL:], _OVERFLOW
+                stored, unasked, refusal = self._valid_answers(situation), unasked[SYMBOLS_PER_CALL:], _OVERFLOW
             elif holdings and refusal.code in (SPENT, _DRY_RUN.code):
                 self.warnings.append(f"holdings were not reviewed: {refusal.message}")
             decision.skips += [Skip(symbol, refusal.code, refusal.message) for symbol in unasked]
         for symbol, kept in stored.items():
-            if kept.choice == "sell" and kept.held_since:
+            if _is_sale(kept):
                 decision.sells.append(_sale(symbol, kept.reason))
             elif kept.choice == "buy" and symbol in candidates:
                 decision.buys.append(_buy(symbol, kept, situation.candidates[symbol]))
@@ -66,33 +93,25 @@ class ClaudeDecider:
         return decision
 
     def sales_offered(self) -> None:
-        """A buy answer ends when its signals are spent. A sale's ends here, or it would return after a rejection."""
+        """Change each stored `sell` to `hold` once it is proposed, so that a rejected sale is not proposed again."""
         if any(_is_sale(kept) for kept in self._engine.store.read(MODEL_ANSWERS).by_symbol.values()):
             with self._engine.store.transaction() as transaction:
                 for kept in filter(_is_sale, transaction.edit(MODEL_ANSWERS).by_symbol.values()):
                     kept.choice = "hold"
 
-    def _prefilter(self, situation: Situation, decision: Decision) -> list[str]:
-        if not self._engine.profile.claude.prefilter:
-            return list(situation.candidates)
-        by_rules = RulesDecider(self._engine.profile, self._enricher).decide(situation)
-        decision.skips += by_rules.skips
-        decision.failures += by_rules.failures
-        return [pick.symbol for pick in by_rules.buys]
-
-    def _standing(self, situation: Situation) -> dict[str, ModelAnswer]:
-        """Those that stand: no signal has come since, and the symbol is held, or not, as it was then."""
+    def _valid_answers(self, situation: Situation) -> dict[str, ModelAnswer]:
+        """The stored answers that still apply: no new signal, the same position, and for a sale, not yet expired."""
         ttl = minutes(self._engine.profile.signal_ttl_minutes)
         return {
             symbol: kept
             for symbol, kept in self._engine.store.read(MODEL_ANSWERS).by_symbol.items()
             if kept.held_since == _held_since(situation, symbol)
-            and kept.covers(situation.window.get(symbol, []))
+            and set(map(_identity, situation.window.get(symbol, []))) <= set(kept.signals)
             and not (_is_sale(kept) and situation.now - kept.at > ttl)
         }
 
     def _to_review(self, situation: Situation, stored: dict[str, ModelAnswer]) -> list[str]:
-        """When one holding is due they all go, the longest unreviewed first, so that they share a call."""
+        """The holdings to ask about, most overdue first. If one is due all are returned, so they share a call."""
         profile, book = self._engine.profile, situation.book
         if profile.scenario != 1:
             return []
@@ -134,6 +153,10 @@ class ClaudeDecider:
                 decision.failures.append(message)
 
 
+def _identity(signal: Signal) -> str:
+    return sha256(ascii((signal.source, signal.id, signal.timestamp.timestamp())).encode()).hexdigest()[:16]
+
+
 def _is_sale(kept: ModelAnswer) -> bool:
     return kept.choice == "sell" and kept.held_since is not None
 
@@ -144,7 +167,7 @@ def _held_since(situation: Situation, symbol: str) -> datetime | None:
 
 
 def _by_symbol(reply: Answers) -> dict[str, SymbolAnswer]:
-    """A symbol with answers that disagree has none."""
+    """Each symbol's answer. A symbol whose answers disagree is left out."""
     grouped: dict[str, list[SymbolAnswer]] = {}
     for answer in reply.answers[: 4 * SYMBOLS_PER_CALL]:
         grouped.setdefault(one_line(answer.symbol, 16).upper(), []).append(answer)
@@ -160,7 +183,7 @@ def _keep(
     for symbol, answer in answers.items():
         reason, held_since = one_line(answer.reason, _REASON_CHARS_MAX), _held_since(situation, symbol)
         if symbol in asked:
-            signals = [identity(signal) for signal in situation.window.get(symbol, [])]
+            signals = [_identity(signal) for signal in situation.window.get(symbol, [])]
             stored.by_symbol[symbol] = ModelAnswer(answer.action, reason, situation.now, signals, held_since)
         elif answer.action == "sell":
             decision.sells.append(_sale(symbol, reason))

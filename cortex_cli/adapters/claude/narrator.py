@@ -1,4 +1,4 @@
-"""Rationales in plainer words. It runs once a tick's orders are out, and can change nothing but that sentence."""
+"""Claude rewords each new proposal's rationale. This runs after the tick's orders and changes nothing else."""
 
 import re
 from contextlib import suppress
@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from cortex_cli.adapters.claude.budget import clip, one_line, record_call, reserve
-from cortex_cli.adapters.claude.client import DATA_RULE, Answer, Claude, ModelFailure, as_data
+from cortex_cli.adapters.claude.client import DATA_RULE, Answer, ClaudeClient, ModelFailure, as_data
 from cortex_cli.domain.book_events.proposals import RationaleReworded
 from cortex_cli.domain.errors import Busy
 from cortex_cli.domain.events import Event
@@ -40,13 +40,13 @@ def _numbers(text: str) -> list[str]:
 
 
 def keeps_numbers(template: str, sentence: str) -> bool:
-    """It may leave numbers out. Order counts, since two that trade places have both been changed."""
+    """Whether each number in `sentence` is in `template`, in the same order, since a swap changes the meaning."""
     remaining = iter(_numbers(template))
     return all(number in remaining for number in _numbers(sentence))
 
 
-def narrate_proposals(engine: Engine, claude: Claude) -> None:
-    """The first failed call ends it, so a model that is down costs one timeout."""
+def narrate_proposals(engine: Engine, claude: ClaudeClient) -> None:
+    """Reword this tick's proposals. It stops at the first failed call, so an outage costs one timeout."""
     created = [record.data for record in engine.records if record.event == Event.PROPOSAL_CREATED]
     with suppress(Busy):
         for proposal in created[:PROPOSALS_PER_TICK]:
@@ -54,8 +54,8 @@ def narrate_proposals(engine: Engine, claude: Claude) -> None:
                 return
 
 
-def _narrate(engine: Engine, claude: Claude, created: dict[str, Any]) -> bool:
-    """Whether the model answered."""
+def _narrate(engine: Engine, claude: ClaudeClient, created: dict[str, Any]) -> bool:
+    """Reword one proposal's rationale, and return whether the model answered."""
     symbol, template = created["symbol"], clip(created["rationale"], _TEMPLATE_CHARS_MAX)
     prompt, sentence = as_data({"symbol": symbol, "action": created["action"], "rationale": template}), None
     outcome: Answer[Narration] | ModelFailure

@@ -41,10 +41,8 @@ class McpSignals:
     def poll(self, cursor: Mapping[str, Any], now: datetime) -> Poll:
         from cortex_cli.adapters.common.net.mcp_client import McpClient
 
-        settings, headers = self._settings, secret_headers(self._settings, self._env)
-        with closing(
-            McpClient(host_of(settings.url), settings.url, headers, timeout=settings.timeout_seconds)
-        ) as client:
+        settings, host, headers = self._settings, host_of(self._settings.url), secret_headers(self._settings, self._env)
+        with closing(McpClient(host, settings.url, headers, timeout=settings.timeout_seconds)) as client:
             result = client.call(settings.tool, settings.arguments)
         if result.is_error or result.payload is None:
             fault = "failed" if result.is_error else "gave no JSON"

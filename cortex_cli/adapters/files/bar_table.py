@@ -1,20 +1,23 @@
-"""Price files as vendors and spreadsheets write them."""
+"""Price files as vendors and spreadsheets write them, read into each symbol's series of daily bars."""
 
 import operator
 import re
 import sys
+from bisect import bisect_left
 from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import UTC, date
+from decimal import Decimal
 from functools import lru_cache
 from itertools import pairwise, repeat
 
-from cortex_cli.adapters.common.bars.series import PRICE_MAX, PRICE_MIN, Series
 from cortex_cli.adapters.common.tables import cells
-from cortex_cli.adapters.common.tables.sheets import under_header
-from cortex_cli.adapters.common.tables.text import LINES_MAX, TableRow, scan_csv, unclosed_quote
+from cortex_cli.adapters.common.tables.text import LINES_MAX, TableRow, scan_csv, unclosed_quote, under_header
 from cortex_cli.domain.errors import ServiceError, excerpt
+from cortex_cli.domain.market import Bar
 from cortex_cli.domain.symbols import normalize_symbol
 
+PRICE_MIN, PRICE_MAX = 1e-9, 1e12
 PLAIN_HEADER = "Date,Open,High,Low,Close,Volume"
 _PLAIN_HEADERS = (PLAIN_HEADER, "Date,Open,High,Low,Close,Adj Close,Volume")
 _PRICES = ("open", "high", "low", "close")
@@ -36,6 +39,36 @@ _SCALES = {"k": 10**3, "m": 10**6, "b": 10**9}
 Values = tuple[float, float, float, float, int | None]
 
 _iso_day = lru_cache(maxsize=32768)(date.fromisoformat)
+
+
+@dataclass(slots=True)
+class Series:
+    """One symbol's bars in columns, oldest first.
+
+    `problems` describes each row left out; `gaps` has those that lost a bar, by the nearest day.
+    """
+
+    days: list[date]
+    opens: list[float]
+    highs: list[float]
+    lows: list[float]
+    closes: list[float]
+    volumes: list[int | None]
+    problems: list[str] = field(default_factory=list)
+    gaps: dict[date, str] = field(default_factory=dict)
+    _bars: dict[int, Bar] = field(default_factory=dict, repr=False, compare=False)
+
+    def bar(self, index: int) -> Bar:
+        """The bar in exact decimals. `repr` gives back the number in the file, for up to 15 digits."""
+        if index not in self._bars:
+            prices = self.opens[index], self.highs[index], self.lows[index], self.closes[index]
+            opening, high, low, close = map(Decimal, map(repr, prices))
+            self._bars[index] = Bar(self.days[index], opening, high, low, close, self.volumes[index])
+        return self._bars[index]
+
+    def last(self, count: int, before: date) -> list[Bar]:
+        end = bisect_left(self.days, before)
+        return [self.bar(index) for index in range(max(0, end - count), end)]
 
 
 def read_plain(text: str) -> Series | None:
@@ -107,7 +140,7 @@ class BarTable:
         table = scan_csv(name, text)
         if line := next((row.number for row in table.rows if row.fault), table.unfinished):
             raise unclosed_quote(name, line)
-        found = under_header(name, table, _header_score, sys.maxsize)  # yfinance writes five columns for each ticker.
+        found = under_header(table, _header_score, sys.maxsize)  # yfinance writes five columns for each ticker.
         if found is None:
             raise ServiceError(f"{name}: no header was found; it needs the columns {PLAIN_HEADER}")
         header, rows = found

@@ -7,9 +7,8 @@ from datetime import date
 from functools import cached_property
 from pathlib import Path
 
-from cortex_cli.adapters.common.bars.series import Series
 from cortex_cli.adapters.common.tables.text import read_text
-from cortex_cli.adapters.files.bar_table import BarTable, read_plain
+from cortex_cli.adapters.files.bar_table import BarTable, Series, read_plain
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.market import Bar
 from cortex_cli.domain.symbols import normalize_symbol

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from cortex_cli.adapters.common.quotes import to_quote
-from cortex_cli.adapters.common.tables.sheets import Notation, fold, join_day, under_header
-from cortex_cli.adapters.common.tables.text import TableRow, read_json, read_text, scan_csv
+from cortex_cli.adapters.common.tables.cells import Notation, join_day
+from cortex_cli.adapters.common.tables.text import TableRow, fold, read_json, read_text, scan_csv, under_header
 from cortex_cli.adapters.files.signals import wait_if_just_written
 from cortex_cli.domain.calendar import NEW_YORK
 from cortex_cli.domain.errors import ServiceError
@@ -61,9 +61,8 @@ def _read_rows(path: Path) -> Notation:
 
 def _json_rows(path: Path, data: Any) -> list[TableRow]:
     if isinstance(data, dict):
-        data = [
-            {**(entry if isinstance(entry, dict) else {"price": entry}), "symbol": key} for key, entry in data.items()
-        ]
+        entries = {key: entry if isinstance(entry, dict) else {"price": entry} for key, entry in data.items()}
+        data = [entry | {"symbol": key} for key, entry in entries.items()]
     if not all(isinstance(item, dict) for item in data):
         raise ServiceError(f"{path}: expected a JSON object with a key for each symbol, or a list of objects")
     return [TableRow(0, tuple(item), list(item.values())) for item in data]
@@ -71,7 +70,7 @@ def _json_rows(path: Path, data: Any) -> list[TableRow]:
 
 def _csv_rows(path: Path, text: str, *, growing: bool) -> Notation:
     table = scan_csv(str(path), text)
-    found = under_header(str(path), table, _is_header)
+    found = under_header(table, _is_header)
     if found is None and table.rows:
         raise ServiceError(f"{path}:{table.rows[0].number}: the header needs a `symbol` and a `price` column")
     rows = found[1] if found else []

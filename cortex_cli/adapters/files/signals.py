@@ -9,7 +9,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from cortex_cli.adapters.common.tables.text import FileAccessError, read_text
+from cortex_cli.adapters.common.tables.text import FileAccessError, LayoutError, read_text
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.signals import Signal
 from cortex_cli.engine.ports import BadRow, Poll
@@ -71,7 +71,6 @@ class FileSignals:
         """The rows, and whether a last line was held back. The imports are here so that an idle tick skips them."""
         from cortex_cli.adapters.common.tables.mapping import digest
         from cortex_cli.adapters.common.tables.rows import read_signals
-        from cortex_cli.adapters.common.tables.sheets import LayoutError
 
         stamp, text = _stamp(path), read_text(path)
         try:
@@ -82,9 +81,11 @@ class FileSignals:
             if not isinstance(error, LayoutError):
                 raise
             return [BadRow(digest(error.message), error.message)], False
-        if (reading.looks_cut and not _is_quiet(path)) or (reading.no_newline and _is_growing(path, stamp)):
-            return reading.rows[:-1], True
-        return reading.rows, False
+        held = reading.looks_cut and not _is_quiet(path)
+        if reading.no_newline and not held:
+            wait_if_just_written(path)
+            held = _stamp(path) != stamp
+        return reading.rows[:-1] if held else reading.rows, held
 
 
 def _stamp(path: Path) -> str:
@@ -110,8 +111,3 @@ def _is_quiet(path: Path) -> bool:
 def wait_if_just_written(path: Path) -> None:
     """Wait a moment if the file was only just written, since a last cell of AA may be the start of AAPL."""
     time.sleep(max(0, _SETTLE_SECONDS - _seconds_untouched(path)))
-
-
-def _is_growing(path: Path, stamp: str) -> bool:
-    wait_if_just_written(path)
-    return _stamp(path) != stamp

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from functools import partial
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import entry_points
 from typing import Any, Literal
 
 from cortex_cli.adapters.plugins.guard import PluginBug, PluginCall, PluginFailed
@@ -45,13 +45,12 @@ class Plugins:
         if reference == owner and len(parts) == 1:
             return next(iter(parts.values()))
         if reference not in parts:
-            raise PluginFailed(
-                f"plugin {owner}: `{reference}` is not one of its {kind}, which are: {', '.join(parts) or 'none'}"
-            )
+            known = ", ".join(parts) or "none"
+            raise PluginFailed(f"plugin {owner}: `{reference}` is not one of its {kind}, which are: {known}")
         return parts[reference]
 
 
-def _entry_point(name: str) -> EntryPoint:
+def _load(name: str) -> _Parts:
     if not re.fullmatch(PLUGIN_NAME, name):
         raise PluginBug("a plugin's name is a small letter, then up to 23 small letters or digits")
     installed = entry_points(group=ENTRY_POINT_GROUP)
@@ -61,14 +60,9 @@ def _entry_point(name: str) -> EntryPoint:
     if len(found) > 1:
         packages = " and ".join(sorted(each.dist.name if each.dist else each.value for each in found))
         raise PluginBug(f"the packages {packages} claim the same name; keep one")
-    return found[0]
-
-
-def _load(name: str) -> _Parts:
-    entry_point = _entry_point(name)
-    plugin = entry_point.load()
+    plugin = found[0].load()
     if not isinstance(plugin, Plugin):
-        raise PluginBug(f"{entry_point.value} is not a cortex_cli.plugin.Plugin")
+        raise PluginBug(f"{found[0].value} is not a cortex_cli.plugin.Plugin")
     return {kind.name: _by_id(name, kind.name, getattr(plugin, kind.name)) for kind in fields(Plugin)}
 
 

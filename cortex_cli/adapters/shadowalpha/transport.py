@@ -17,6 +17,17 @@ Reply = dict[str, Any]
 PAGE = 50
 _RELATIVE_TIME = re.compile(r"now-(\d{1,6})m")
 _OTHER_NAMES_FOR_IDEAS = ("rows", "data", "results")
+_FIXTURE_REPLIES: dict[str, tuple[tuple[str, ...], str, Reply | None]] = {
+    "get_stock_ideas": (("ideas",), "", None),
+    "search_predictions": (("predictions",), "", None),
+    "list_portfolios": (("portfolios",), "", None),
+    "get_portfolio_signals": (("new_entries",), "portfolio", None),
+    "get_analyst": (("rating_score", "blended_win_rate"), "handle", {}),
+    "get_conviction": (("analyzed",), "symbol", {"analyzed": False}),
+    "get_symbol_predictions": (("predictions",), "symbol", {"predictions": []}),
+    "get_price": (("current_price", "daily_candles"), "symbol", {"known": False}),
+}
+"""For each tool: the keys that mark its reply, the argument that names its subject, and the reply if none is found."""
 
 
 class Transport(Protocol):
@@ -72,11 +83,12 @@ class FixtureTransport:
 
     def call(self, tool: str, arguments: Mapping[str, Any]) -> Reply:
         data = self._dated(read_json(self._path, read_text(self._path)), 0)
-        found = self._answer(tool, arguments, data)
+        keys, argument, otherwise = _FIXTURE_REPLIES.get(tool, ((), "", None))
+        found = _find(data, keys, arguments.get(argument)) or (data if tool == "get_stock_ideas" else otherwise)
         if found is None:
             about = f" for {excerpt(arguments['portfolio'])}" if "portfolio" in arguments else ""
             raise ToolFailed(f"{self._path} has no reply to {tool}{about}")
-        return as_reply(tool, found)
+        return as_reply(tool, {"analyst": found} if tool == "get_analyst" else found)
 
     def _dated(self, value: Any, depth: int) -> Any:
         """`now-5m` becomes a time, so that a fixture is fresh on any day."""
@@ -89,27 +101,6 @@ class FixtureTransport:
         if isinstance(value, str) and (relative := _RELATIVE_TIME.fullmatch(value)):
             return rfc3339(self._clock.now() - timedelta(minutes=int(relative[1])))
         return value
-
-    def _answer(self, tool: str, arguments: Mapping[str, Any], data: Any) -> Any:
-        symbol = arguments.get("symbol")
-        match tool:
-            case "get_stock_ideas":
-                return _find(data, ("ideas",)) or data
-            case "search_predictions":
-                return _find(data, ("predictions",))
-            case "list_portfolios":
-                return _find(data, ("portfolios",))
-            case "get_portfolio_signals":
-                return _find(data, ("new_entries",), arguments["portfolio"])
-            case "get_analyst":
-                return {"analyst": _find(data, ("rating_score", "blended_win_rate"), arguments["handle"]) or {}}
-            case "get_conviction":
-                return _find(data, ("analyzed",), symbol) or {"analyzed": False}
-            case "get_symbol_predictions":
-                return _find(data, ("predictions",), symbol) or {"predictions": []}
-            case "get_price":
-                return _find(data, ("current_price", "daily_candles"), symbol) or {"known": False}
-        return None
 
 
 def _objects(value: Any, key: str = "") -> Iterator[tuple[str, Reply]]:

@@ -27,10 +27,10 @@ def analyse(
         if problem := _interpreter_problem(profile):
             raise CortexError(problem, code="backend_failed")
         return run_tradingagents(settings, request, folder, _without_brokers(env))
-    from cortex_cli.adapters.claude.client import Claude
+    from cortex_cli.adapters.claude.client import ClaudeClient
     from cortex_cli.research.pipeline import run_pipeline
 
-    with closing(Claude(credentials, env, timeout_seconds=CALL_SECONDS)) as claude:
+    with closing(ClaudeClient(credentials, env, timeout_seconds=CALL_SECONDS)) as claude:
         return run_pipeline(claude, settings.model or profile.claude.model, settings.max_model_calls, request, folder)
 
 

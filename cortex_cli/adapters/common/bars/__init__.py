@@ -1,1 +1,1 @@
-"""Daily bars from any provider: series, cache and `ta.*` fields."""
+"""Daily bars from any provider: rows, cache and `ta.*` fields."""

@@ -35,13 +35,11 @@ class BarCache:
 
 
 class CachedHistory:
+    remote = True
+
     def __init__(self, inner: History, provider: str, store: Store, clock: Clock, cache_minutes: Decimal) -> None:
         self._inner, self._provider, self._store, self._clock = inner, provider, store, clock
         self._life = timedelta(minutes=float(cache_minutes))
-
-    @property
-    def remote(self) -> bool:
-        return self._inner.remote
 
     def bars(self, symbols: Collection[str], count: int, before: date) -> dict[str, list[Bar]]:
         if not self._life or count < 1:

@@ -1,10 +1,14 @@
 """Numbers and times as people and spreadsheets spell them. What could mean two things is refused, never guessed."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from decimal import Decimal
+from functools import cached_property
+from typing import Any
 
+from cortex_cli.adapters.common.tables.text import TableRow
 from cortex_cli.domain.calendar import NEW_YORK
 from cortex_cli.domain.errors import excerpt
 from cortex_cli.domain.money import to_decimal
@@ -33,6 +37,7 @@ _DAY_MONTH = r"(?P<day>\d\d?)(?:st|nd|rd|th)?[-/. ]*(?P<month>[a-z]+)[-/., ]*(?P
 _MONTH_DAY = r"(?P<month>[a-z]+)[-/. ]+(?P<day>\d\d?)(?:st|nd|rd|th)?[-/, ]+(?P<year>\d{4}|\d\d)"
 _COUNT = r"(\d{1,19})(?:[.,](\d{1,20}))?"
 _HOURS = {"z": 0, "utc": 0, "gmt": 0, "est": -5, "edt": -4, "cdt": -5, "pst": -8, "pdt": -7, "cet": 1, "cest": 2}
+_CLOCK_ONLY = re.compile(r"\d\d?(?::\d\d| ?[AaPp][Mm])")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -174,3 +179,59 @@ def _day(text: str, order: str | None) -> tuple[int, int, int]:
 def _year(digits: str) -> int:
     year = int(digits)
     return year if len(digits) == 4 else year + (2000 if year < 69 else 1900)
+
+
+def join_day(day: Any, time: Any) -> Any:
+    """One value from a `date` and a `time` column, where the second may be a clock time or a whole timestamp."""
+    if time in (None, ""):
+        return day
+    return f"{day} {time}" if day and isinstance(time, str) and _CLOCK_ONLY.match(time) else time
+
+
+@dataclass
+class Notation:
+    """Reads numbers and times. An ambiguous one follows the profile, else its column, else the whole file.
+
+    `points` is for JSON and comma-separated files, where 1.234 is a decimal unless other cells show that it is not.
+    """
+
+    rows: list[TableRow]
+    zone: tzinfo
+    points: bool
+    mark: str | None = None
+    order: str | None = None
+    _marks: dict[str | None, str | None] = field(default_factory=dict)
+
+    def number(self, value: Any, key: str) -> Decimal:
+        if not isinstance(value, str):
+            return read_number(str(value), ".")
+        try:
+            return read_number(value, self.mark)
+        except AmbiguousError:
+            usual = "." if self.points and "," not in value else None
+            return read_number(value, self.mark or self._mark_of(key) or self._mark_of(None) or usual)
+
+    def time(self, value: Any) -> datetime:
+        try:
+            moment = read_time(str(value), self.order, self.zone)
+        except AmbiguousError:
+            moment = read_time(str(value), self.order or self._order_shown, self.zone)
+        if moment.year < 1970:
+            raise ValueError(f"{excerpt(value)} is not between 1970 and 2099")
+        return moment.astimezone(UTC)
+
+    @cached_property
+    def _order_shown(self) -> str | None:
+        return date_order(self._texts(None))
+
+    def _mark_of(self, key: str | None) -> str | None:
+        if key not in self._marks:
+            self._marks[key] = decimal_mark(self._texts(key))
+        return self._marks[key]
+
+    def _texts(self, key: str | None) -> Iterator[str]:
+        for row in self.rows:
+            if not row.fault:
+                at = row.keys.index(key) if key in row.keys else len(row.values)
+                values = row.values if key is None else row.values[at : at + 1]
+                yield from (value for value in values if isinstance(value, str))

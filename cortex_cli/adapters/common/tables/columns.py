@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
-from cortex_cli.adapters.common.tables.payloads import is_secret, safe_text
-from cortex_cli.adapters.common.tables.sheets import fold
+from cortex_cli.adapters.common.tables.text import fold
+from cortex_cli.adapters.common.tables.values import is_secret, safe_text
 from cortex_cli.profile.sources import RowSource
 
 _SIDES = ("direction", "side", "action", "strategy.orderaction", "strategy.order.action", "orderaction", "buy/sell")
@@ -21,22 +20,6 @@ _NAMES = {
 _OUTER_KEYS = ("description", "message", "content", "payload", "body", "data", "alert")
 _MESSAGES = ("description", "message", "name")
 _ROW_NUMBER = re.compile(r"|no\.?|#|row|index|unnamed:\d+")
-
-
-@dataclass(slots=True)
-class Columns:
-    """Where each part of a signal is in a row. `missing` names a needed column that is not there."""
-
-    parts: dict[str, int] = field(default_factory=dict)
-    day: int | None = None
-    """A date that goes with a separate time."""
-    other_sides: list[int] = field(default_factory=list)
-    messages: list[int] = field(default_factory=list)
-    """Free text that may give the direction when no column does."""
-    fields: list[tuple[int, str]] = field(default_factory=list)
-    identity: list[int] = field(default_factory=list)
-    same_named: list[tuple[int, int]] = field(default_factory=list)
-    missing: str = ""
 
 
 def mapped_keys(settings: RowSource) -> set[str]:
@@ -65,29 +48,33 @@ def _parts(places: dict[str, int], settings: RowSource) -> dict[str, int]:
     return parts
 
 
-def find_columns(keys: Sequence[str], settings: RowSource) -> Columns:
-    places: dict[str, int] = {}
-    columns = Columns()
-    for at, key in enumerate(keys):
-        if key and not is_secret(key) and (first := places.setdefault(fold(key), at)) != at:
-            columns.same_named.append((first, at))
-    parts = columns.parts = _parts(places, settings)
-    if "timestamp" in parts and fold(keys[parts["timestamp"]]) == "time":
-        columns.day = places.get("date")
-    if not settings.map.direction:
-        sides = [at for name, at in places.items() if name in _SIDES or name.partition(".")[2] in _SIDES]
-        columns.other_sides = [at for at in sides if at != parts.get("direction")]
-        columns.messages = [places[name] for name in _MESSAGES if name in places and "alertid" in places]
-    columns.fields = _fields(keys, places, {*parts.values(), columns.day}, settings)
-    named = {key: places.get(fold(key), parts.get(fold(key))) for key in settings.identity}
-    columns.identity = [at for _, at in sorted(named.items()) if at is not None]
-    if absent := [key for key, at in named.items() if at is None]:
-        why = "secrets are dropped" if is_secret(absent[0]) else "check its spelling"
-        columns.missing = f"it has no `{absent[0]}`, which `identity` names; {why}"
-    needed = ["symbol"] if settings.constants.direction or columns.messages else ["symbol", "direction"]
-    needed += [part for part in ("timestamp", "id") if getattr(settings.map, part)]
-    columns.missing = next((lacking(part, settings) for part in needed if part not in parts), columns.missing)
-    return columns
+class Columns:
+    """Where each part of a signal is in a row. `missing` names a needed column that is not there.
+
+    `day` is a date that goes with a separate time. `messages` are free text that may give the direction.
+    """
+
+    def __init__(self, keys: Sequence[str], settings: RowSource) -> None:
+        places: dict[str, int] = {}
+        self.same_named: list[tuple[int, int]] = []
+        for at, key in enumerate(keys):
+            if key and not is_secret(key) and (first := places.setdefault(fold(key), at)) != at:
+                self.same_named.append((first, at))
+        parts = self.parts = _parts(places, settings)
+        self.day = places.get("date") if "timestamp" in parts and fold(keys[parts["timestamp"]]) == "time" else None
+        unmapped = {} if settings.map.direction else places
+        sides = [at for name, at in unmapped.items() if name in _SIDES or name.partition(".")[2] in _SIDES]
+        self.other_sides = [at for at in sides if at != parts.get("direction")]
+        self.messages = [places[name] for name in _MESSAGES if name in unmapped and "alertid" in places]
+        self.fields = _fields(keys, places, {*parts.values(), self.day}, settings)
+        named = {key: places.get(fold(key), parts.get(fold(key))) for key in settings.identity}
+        self.identity = [at for _, at in sorted(named.items()) if at is not None]
+        needed = ["symbol"] if settings.constants.direction or self.messages else ["symbol", "direction"]
+        needed += [part for part in ("timestamp", "id") if getattr(settings.map, part)]
+        self.missing = next((lacking(part, settings) for part in needed if part not in parts), "")
+        if not self.missing and (absent := [key for key, at in named.items() if at is None]):
+            why = "secrets are dropped" if is_secret(absent[0]) else "check its spelling"
+            self.missing = f"it has no `{absent[0]}`, which `identity` names; {why}"
 
 
 def _fields(

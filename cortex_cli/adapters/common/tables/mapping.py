@@ -9,10 +9,10 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from cortex_cli.adapters.common.tables import values
-from cortex_cli.adapters.common.tables.columns import find_columns, lacking
-from cortex_cli.adapters.common.tables.payloads import is_secret, safe_text
-from cortex_cli.adapters.common.tables.sheets import Notation, fold, join_day
-from cortex_cli.adapters.common.tables.text import TableRow
+from cortex_cli.adapters.common.tables.cells import Notation, join_day
+from cortex_cli.adapters.common.tables.columns import Columns, lacking
+from cortex_cli.adapters.common.tables.text import TableRow, fold
+from cortex_cli.adapters.common.tables.values import is_secret, safe_text
 from cortex_cli.domain.errors import excerpt
 from cortex_cli.domain.signals import Direction, Scalar, Signal
 from cortex_cli.engine.ports import BadRow
@@ -48,7 +48,7 @@ class _RowReader:
 
     def __init__(self, keys: tuple[str, ...], settings: RowSource, notation: Notation, now: datetime) -> None:
         self._keys, self._settings, self._notation, self._now = keys, settings, notation, now
-        self._columns = columns = find_columns(keys, settings)
+        self._columns = columns = Columns(keys, settings)
         self._source, self._constants = settings.label, settings.constants
         self._has_secret = any(map(is_secret, keys))
         readers: dict[str, Callable[[Any], Any]] = {
@@ -138,9 +138,8 @@ class _RowReader:
         chosen = [read.get(at, cells[at]) for at in self._columns.identity]
         if all(value in (None, "") for value in chosen):
             raise ValueError("every key that `identity` names is empty")
-        return digest(
-            "\n".join(str(round(each.timestamp()) if isinstance(each, datetime) else each) for each in chosen)
-        )
+        texts = (str(round(each.timestamp()) if isinstance(each, datetime) else each) for each in chosen)
+        return digest("\n".join(texts))
 
 
 def to_signals(
@@ -152,16 +151,15 @@ def to_signals(
     symbol_by_id: dict[str, str] = {}
     results: list[Signal | BadRow] = []
     for row in rows:
-        if row.fault:
-            results.append(bad_row(place, row, row.fault))
-            continue
-        reader = readers.get(row.keys) or readers.setdefault(row.keys, _RowReader(row.keys, settings, notation, now))
         try:
+            if row.fault:
+                raise ValueError(row.fault)
+            if (reader := readers.get(row.keys)) is None:
+                reader = readers[row.keys] = _RowReader(row.keys, settings, notation, now)
             signal = reader.signal(row.values)
             if (first := symbol_by_id.setdefault(signal.id, signal.symbol)) != signal.symbol:
-                raise ValueError(
-                    f"it has the same id as a row for {first}; set `identity` to keys that tell rows apart"
-                )
+                remedy = "set `identity` to keys that tell rows apart"
+                raise ValueError(f"it has the same id as a row for {first}; {remedy}")
             results.append(signal)
         except ValueError as error:
             results.append(bad_row(place, row, str(error)))

@@ -1,18 +1,30 @@
 """Signals from JSON, JSON Lines or CSV, whether a file or a reply holds them."""
 
 import re
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
-from cortex_cli.adapters.common.tables.columns import find_columns, header_score, lacking, mapped_keys
+from cortex_cli.adapters.common.tables.columns import Columns, header_score, lacking, mapped_keys
 from cortex_cli.adapters.common.tables.mapping import bad_row, to_signals
-from cortex_cli.adapters.common.tables.payloads import flat_row, plain_row, safe_text
-from cortex_cli.adapters.common.tables.sheets import LayoutError, fold, under_header
-from cortex_cli.adapters.common.tables.text import LINES_MAX, TableRow, read_json, scan_csv, split_lines
+from cortex_cli.adapters.common.tables.text import (
+    COLUMNS_MAX,
+    LINES_MAX,
+    LayoutError,
+    TableRow,
+    fold,
+    read_json,
+    scan_csv,
+    split_lines,
+    under_header,
+)
+from cortex_cli.adapters.common.tables.values import is_secret, safe_text
 from cortex_cli.domain.errors import ServiceError, excerpt
 from cortex_cli.domain.signals import Signal
-from cortex_cli.domain.text import parse_json
+from cortex_cli.domain.text import NESTING_MAX, parse_json
 from cortex_cli.engine.ports import BadRow
 from cortex_cli.profile.sources import RowSource
 
@@ -66,11 +78,8 @@ def read_signals(name: str, text: str, settings: RowSource, now: datetime) -> Si
 
 def _items(name: str, data: Any, settings: RowSource) -> list[Any]:
     top = {fold(key): value for key, value in data.items()} if isinstance(data, dict) else {}
-    is_row = (
-        bool(top)
-        and not settings.rows
-        and header_score(flat_row(1, data.items(), mapped_keys(settings)).keys, settings)
-    )
+    keys = _flat_row(1, data.items(), mapped_keys(settings)).keys if top and not settings.rows else ()
+    is_row = header_score(keys, settings)
     if not is_row and (error := top.get("error") or top.get("errors")):
         said = error.get("message", "an error") if isinstance(error, dict) else error
         raise LayoutError(f"{name}: it holds an error, not rows: {excerpt(safe_text(str(said)), 200)}")
@@ -95,7 +104,7 @@ def _items(name: str, data: Any, settings: RowSource) -> list[Any]:
 
 def _json_row(number: int, item: object, wanted: set[str]) -> TableRow:
     if isinstance(item, dict):
-        return flat_row(number, item.items(), wanted)
+        return _flat_row(number, item.items(), wanted)
     return TableRow(number, (), [item if isinstance(item, str) else type(item).__name__], "it is not a JSON object")
 
 
@@ -104,7 +113,7 @@ def _json_lines(name: str, text: str, settings: RowSource, now: datetime) -> Sig
     for number, line in enumerate(lines, 1):
         try:
             if line.rfind("{") == 0 and "[" not in line:
-                rows.append(plain_row(number, parse_json(line)))
+                rows.append(_plain_row(number, parse_json(line)))
             elif line and not line.isspace():
                 rows.append(_json_row(number, parse_json(line), wanted))
         except ValueError as error:
@@ -116,13 +125,13 @@ def _json_lines(name: str, text: str, settings: RowSource, now: datetime) -> Sig
 
 def _csv(name: str, text: str, settings: RowSource, now: datetime) -> SignalRows:
     table = scan_csv(name, text)
-    found = under_header(name, table, lambda cells: header_score(cells, settings))
+    found = under_header(table, lambda cells: header_score(cells, settings))
     if found is None and re.search(r'^\s*[\[{]\s*[{"]', text[:2000], re.MULTILINE):
         raise ServiceError(f"{name}:1: not valid JSON: remove the text before its first bracket")
     if found is None:
         raise LayoutError(f"{name}:{table.rows[0].number if table.rows else 1}: {lacking('symbol', settings)}")
     header, rows = found
-    place, columns = f"{name}:", find_columns(header.keys, settings)
+    place, columns = f"{name}:", Columns(header.keys, settings)
     holds_json = "{" in text
     if columns.missing and not holds_json:
         return SignalRows([bad_row(place, header, columns.missing)], looks_cut="\n" not in text)
@@ -142,7 +151,7 @@ def _csv(name: str, text: str, settings: RowSource, now: datetime) -> SignalRows
 def _with_json_cells_flattened(row: TableRow, wanted: set[str]) -> TableRow:
     if row.fault or len(row.values) < len(row.keys) or not any(cell.startswith("{") for cell in row.values):
         return row
-    return flat_row(row.number, zip(row.keys, row.values, strict=True), wanted)
+    return _flat_row(row.number, zip(row.keys, row.values, strict=True), wanted)
 
 
 def _last_cell_is_short(rows: list[TableRow], parts: dict[str, int]) -> bool:
@@ -158,3 +167,47 @@ def _last_cell_is_short(rows: list[TableRow], parts: dict[str, int]) -> bool:
 
 def _pieces(time: str) -> int:
     return len(time) if time.isdigit() else len(re.findall(r"\d+|[A-Za-z]+", time))
+
+
+@lru_cache(maxsize=256)
+def _keys_if_plain(keys: tuple[str, ...]) -> tuple[str, ...] | None:
+    return None if len(keys) > COLUMNS_MAX or any(map(is_secret, keys)) else keys
+
+
+def _plain_row(number: int, item: dict[str, Any]) -> TableRow:
+    """A quicker `_flat_row` for an object that is known to have nothing nested."""
+    if keys := _keys_if_plain(tuple(item)):
+        return TableRow(number, keys, [value.strip() if type(value) is str else value for value in item.values()])
+    return _flat_row(number, item.items(), ())
+
+
+def _flat_row(number: int, pairs: Iterable[tuple[str, Any]], wanted: Collection[str]) -> TableRow:
+    """Objects, also those sent as JSON text, become `a.b` keys. A list is entered only if a `wanted` key is in it."""
+    flat: dict[str, Any] = {}
+    try:
+        _flatten(pairs, "", 1, wanted, flat)
+    except ValueError as error:
+        return TableRow(number, (), list(flat.values()), str(error))
+    return TableRow(number, tuple(flat), list(flat.values()))
+
+
+def _flatten(
+    pairs: Iterable[tuple[str, Any]], prefix: str, depth: int, wanted: Collection[str], flat: dict[str, Any]
+) -> None:
+    if depth > NESTING_MAX:
+        raise ValueError(f"it is nested over the limit of {NESTING_MAX} levels")
+    for key, given in pairs:
+        if is_secret(key):
+            continue
+        value = given.strip() if isinstance(given, str) else given
+        if isinstance(value, str) and value.startswith("{"):
+            with suppress(ValueError):
+                value = parse_json(value)
+        if isinstance(value, dict):
+            _flatten(value.items(), f"{prefix}{key}.", depth + 1, wanted, flat)
+        elif not isinstance(value, list):
+            flat[prefix + key] = value
+        elif any(path.startswith(fold(f"{prefix}{key}.")) for path in wanted):
+            _flatten(((str(at), item) for at, item in enumerate(value)), f"{prefix}{key}.", depth + 1, wanted, flat)
+        if len(flat) > COLUMNS_MAX:
+            raise ValueError(f"it is over the limit of {COLUMNS_MAX:,} keys")

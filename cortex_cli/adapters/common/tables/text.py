@@ -3,7 +3,9 @@
 import csv
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,9 @@ from cortex_cli.domain.text import decode_text, drop_cut_character, parse_json
 
 FILE_BYTES_MAX = 64 << 20
 LINES_MAX = 1_000_000
+COLUMNS_MAX = 1000
+TITLE_ROWS_MAX = 50
+_FILLER = re.compile(r"[\s_\-\u200b]+")
 _STRAY_QUOTES_MAX = 100
 _DELIMITERS = "\t;,|"
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t ]*', re.IGNORECASE)
@@ -22,6 +27,10 @@ _END = "\0"  # An extra last line, which an unclosed quote takes into its cell.
 
 class FileAccessError(ServiceError):
     """The file could not be opened or read. A retry may work even if the file does not change."""
+
+
+class LayoutError(ServiceError):
+    """The text could be read, but its list of rows or a needed column is not there."""
 
 
 @dataclass(slots=True)
@@ -59,6 +68,7 @@ def read_json(path: Path | str, text: str) -> Any:
 class CsvTable:
     """The non-empty rows of a CSV file, with stripped cells and no keys yet."""
 
+    name: str
     delimiter: str
     rows: list[TableRow]
     unfinished: int | None = None
@@ -79,10 +89,10 @@ def scan_csv(name: str, text: str) -> CsvTable:
     delimiter = declared[1] if declared and declared[1] not in '" ' else _sniff("\n".join(lines[:200])[:65536])
     if '"' not in text:
         split = enumerate((list(map(str.strip, line.split(delimiter))) for line in lines), 1)
-        return CsvTable(delimiter, [TableRow(number, (), cells) for number, cells in split if any(cells)])
-    table, lines, start = CsvTable(delimiter, []), [*(line + "\n" for line in lines), _END], 0
+        return CsvTable(name, delimiter, [TableRow(number, (), cells) for number, cells in split if any(cells)])
+    table, lines, start = CsvTable(name, delimiter, []), [*(line + "\n" for line in lines), _END], 0
     for _ in range(_STRAY_QUOTES_MAX + 1):
-        if not (start := _scan_quoted(name, table, lines, start)):
+        if not (start := _scan_quoted(table, lines, start)):
             return table
     raise unclosed_quote(name, next(row.number for row in table.rows if row.fault))
 
@@ -102,7 +112,7 @@ def _sniff(sample: str) -> str:
     return max(_DELIMITERS, key=longest_run) if any(map(longest_run, _DELIMITERS)) else ","
 
 
-def _scan_quoted(name: str, table: CsvTable, lines: list[str], start: int) -> int:
+def _scan_quoted(table: CsvTable, lines: list[str], start: int) -> int:
     """Add rows to `table` up to a stray quote, and return the index of the next line, or 0 at the end of the file."""
     reader = csv.reader(lines[start:], delimiter=table.delimiter, skipinitialspace=True)
     first = start
@@ -121,7 +131,7 @@ def _scan_quoted(name: str, table: CsvTable, lines: list[str], start: int) -> in
                 table.rows.append(TableRow(first + 1, (), stripped))
             first = end
     except csv.Error as error:
-        raise ServiceError(f"{name}:{first + 1}: not valid CSV: {error}") from None
+        raise ServiceError(f"{table.name}:{first + 1}: not valid CSV: {error}") from None
     return 0
 
 
@@ -135,3 +145,44 @@ def _well_quoted(lines: list[str], delimiter: str) -> bool:
     mark = re.escape(delimiter)
     cell = rf'(?: *"(?:[^"]|"")*+" *|[^"{mark}\n][^{mark}\n]*+|)'
     return re.fullmatch(rf"(?>{cell})(?:{mark}(?>{cell}))*+\n", "".join(lines)) is not None
+
+
+@lru_cache(maxsize=4096)
+def fold(key: str) -> str:
+    """One spelling for `Order Action`, `order_action` and `orderAction`."""
+    return _FILLER.sub("", key).casefold()
+
+
+def under_header(
+    table: CsvTable, score: Callable[[list[str]], int], columns_max: int = COLUMNS_MAX
+) -> tuple[TableRow, list[TableRow]] | None:
+    """The header (the early row that scores best) and the rows below it, given their keys. None if all score 0."""
+    early = table.rows[: TITLE_ROWS_MAX + 1]
+    if any(any(row.values[columns_max:]) for row in early):
+        raise ServiceError(f"{table.name}: it is over the limit of {columns_max:,} columns")
+    scores = [0 if row.fault else score(row.values[:columns_max]) for row in early]
+    if not any(scores):
+        return None
+    start = scores.index(max(scores))
+    header = TableRow(early[start].number, _trimmed(early[start].values), [])
+    keys, names, rows = header.keys, set(map(fold, header.keys)), []
+    spellings = {spelling for key in keys for spelling in (key, key.lower(), key.upper(), key.title())}
+    for row in table.rows[start + 1 :]:
+        cells = row.values
+        if row.fault:
+            rows.append(row)
+        elif cells[0] in spellings and set(map(fold, _trimmed(cells))) == names:
+            keys = _trimmed(cells)  # Exports pasted together repeat their header, not always in one order.
+        elif not cells[0].startswith("# "):
+            row.keys = keys
+            rows.append(row)
+            if len(cells) > len(keys) and any(cells[len(keys) :]):
+                fault = f"it has {len(_trimmed(cells))} cells, but the header has {len(keys)}"
+                row.fault = f"{fault}; put quotes around a cell that holds {table.delimiter!r}"
+            else:
+                del cells[len(keys) :]
+    return header, rows
+
+
+def _trimmed(cells: list[str]) -> tuple[str, ...]:
+    return tuple(cells[: max((index for index, cell in enumerate(cells, 1) if cell), default=0)])

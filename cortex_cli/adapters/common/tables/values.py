@@ -1,19 +1,26 @@
-"""One cell as one part of a signal. Every function raises ValueError with the cause."""
+"""One cell as one part of a signal, without the secrets that webhooks carry. Each `to_*` raises ValueError."""
 
 import re
 import unicodedata
 from contextlib import suppress
 from datetime import UTC
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
-from cortex_cli.adapters.common.tables.cells import AmbiguousError, read_number, read_time
-from cortex_cli.adapters.common.tables.payloads import TEXT_MAX, safe_text
-from cortex_cli.adapters.common.tables.sheets import Notation, fold
+from cortex_cli.adapters.common.tables.cells import AmbiguousError, Notation, read_number, read_time
+from cortex_cli.adapters.common.tables.text import fold
 from cortex_cli.domain.errors import excerpt
 from cortex_cli.domain.signals import Direction, Scalar
 from cortex_cli.domain.symbols import normalize_symbol
 
+TEXT_MAX = 2000
+_SECRET_ENDINGS = ("passphrase", "password", "secret", "token", "apikey", "secretkey", "authorization", "cookie")
+_KEY = re.compile(r"(?i:(?<![a-z])key)$|[a-z]Key$")
+_SECRET_IN_TEXT = re.compile(
+    r"""pass(?:phrase|word)|\bbearer\s|(?:secret|token|(?<![a-z])key|(?:api|secret)key|(?-i:Key))[\\"'\u201d\s]*[:=>]""",
+    re.IGNORECASE,
+)
 DIRECTIONS = {
     **dict.fromkeys(("bullish", "bull", "buy", "long", "strongbuy"), Direction.BULLISH),
     **dict.fromkeys(("bearish", "bear", "sell", "short", "strongsell", "sellshort"), Direction.BEARISH),
@@ -28,6 +35,19 @@ _NUMBER_START = re.compile(r"[-+(\u2212$€£. ]*(?:US[D$] ?)?[.,]?\d")
 _WHOLE_ID = re.compile(r"(\d+|\d{1,3}(?:[,. \u00a0\u202f]\d{3})+)(?:[.,]00?)?")
 _ROUNDED_ID = re.compile(r"\d(?:[.,]\d+)?E\+\d+")
 _DATE_LIKE = re.compile(r"\d[-/.]\d\d?[-/.]\d|\d[- ,]+\d{4}|[a-z]{3}[-. ]+\d\d")
+
+
+@lru_cache(maxsize=4096)
+def is_secret(key: str) -> bool:
+    return any(fold(part).endswith(_SECRET_ENDINGS) or _KEY.search(part.strip()) for part in key.split("."))
+
+
+def safe_text(text: str) -> str:
+    """Free text, cut where it names a secret, since nothing says where that secret's value ends."""
+    text = text[:TEXT_MAX]
+    if found := _SECRET_IN_TEXT.search(text):
+        text = text[: found.start()] + "[secret]"
+    return text if text.isascii() else text.replace("\u00a0", " ").encode(errors="replace").decode()
 
 
 def to_symbol(value: Any) -> str:
@@ -110,16 +130,13 @@ def _inferred(value: Any, key: str, notation: Notation) -> Scalar | None:
         return None
     if _NUMBER_START.match(text):
         try:
-            return _scalar(notation.number(value.removesuffix("%") if isinstance(value, str) else value, key))
+            number = notation.number(value.removesuffix("%") if isinstance(value, str) else value, key)
+            return int(number) if number == int(number) else float(number)
         except AmbiguousError:
             raise
         except ValueError:
             return safe_text(text)
     return _TRUTH.get(text.lower(), safe_text(text))
-
-
-def _scalar(number: Decimal) -> int | float:
-    return int(number) if number == int(number) else float(number)
 
 
 def _text_token(text: str) -> str:

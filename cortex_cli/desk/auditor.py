@@ -1,6 +1,5 @@
 """Every fault of a market context, collected in one pass."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -65,7 +64,8 @@ def audit(source: Path | str | dict[str, Any], now: datetime, max_age_seconds: i
     context = _parse(document, result)
     for index, item in enumerate(items):
         if isinstance(item, dict):
-            result.errors += _age_faults(item, index, document.get("generated_at"), now, max_age_seconds)
+            if max_age_seconds and (cause := _age_problem(item, document.get("generated_at"), now, max_age_seconds)):
+                result.errors.append(finding("stale_market_data", ("market_data", index), cause, "data"))
             _check_item(item, index, result)
     _check_thesis(document, result)
     if context and context.agent_trade_thesis and context.agent_trade_thesis.paper_intent not in (None, context.intent):
@@ -125,21 +125,14 @@ def _check_item(item: dict[str, Any], index: int, result: ContextAudit) -> None:
         result.rejected_families.add(family or ("*" if has_credential else shown(name)))
 
 
-def _age_faults(
-    item: dict[str, Any], index: int, generated_at: object, now: datetime, limit: int | None
-) -> Iterator[AuditFinding]:
-    if limit is None:
-        return
+def _age_problem(item: dict[str, Any], generated_at: object, now: datetime, limit: int) -> str | None:
     try:
         age = now - moment(item.get("fetched_at") or item.get("source_time") or generated_at)
     except ValueError:
-        cause = "its age is unknown; give fetched_at"
-    else:
-        if -_CLOCK_SKEW_SECONDS <= age.total_seconds() <= limit:
-            return
-        too_old = f"it is {duration(age)} old, and agent.maxDataAgeSeconds is {limit}"
-        cause = too_old if age.total_seconds() > 0 else f"it is dated {duration(age)} in the future"
-    yield finding("stale_market_data", ("market_data", index), cause, "data")
+        return "its age is unknown; give fetched_at"
+    if age.total_seconds() > limit:
+        return f"it is {duration(age)} old, and agent.maxDataAgeSeconds is {limit}"
+    return f"it is dated {duration(age)} in the future" if age.total_seconds() < -_CLOCK_SKEW_SECONDS else None
 
 
 def _check_thesis(document: dict[str, Any], result: ContextAudit) -> None:

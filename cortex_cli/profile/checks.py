@@ -1,7 +1,6 @@
 """Checks of settings against each other and against the field catalog."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 
 from cortex_cli.domain.errors import suggest
@@ -27,10 +26,9 @@ def check(profile: Profile, catalog: FieldCatalog) -> Iterator[Finding]:
 
 
 def _scenario(profile: Profile) -> Iterator[Finding]:
-    if profile.scenario in (1, 2):
-        for key in ("mode", "execution"):
-            if key not in profile.model_fields_set:
-                yield Finding((key,), f"scenario {profile.scenario} must state `{key}`")
+    for key in ("mode", "execution"):
+        if profile.scenario in (1, 2) and key not in profile.model_fields_set:
+            yield Finding((key,), f"scenario {profile.scenario} must state `{key}`")
     if profile.scenario == 2 and not profile.exit.has_stop:
         yield Finding(("exit", "stopLossPct"), "scenario 2 needs stopLossPct or trailingStopPct: only code exits")
     if profile.scenario == 3 and not profile.exit.has_any_stop:
@@ -56,15 +54,12 @@ def _live(profile: Profile) -> Iterator[Finding]:
 
 
 def _repeats(profile: Profile) -> Iterator[Finding]:
-    labels = Counter[str]()
+    labels, symbols = dict[str, int](), dict[str, int]()
     for index, source in enumerate(profile.sources):
-        labels[source.label] += 1
-        if labels[source.label] > 1:
+        if labels.setdefault(source.label, index) != index:
             yield Finding(("sources", index, "name"), f"two sources are called `{source.label}`; give each a name")
-    symbols = Counter[str]()
     for index, seed in enumerate(profile.paper.seed_positions):
-        symbols[seed.symbol] += 1
-        if symbols[seed.symbol] > 1:
+        if symbols.setdefault(seed.symbol, index) != index:
             yield Finding(("paper", "seedPositions", index, "symbol"), f"{seed.symbol} is seeded twice")
 
 

@@ -24,9 +24,11 @@ _EXECUTION = {
 
 def describe(profile: Profile) -> dict[str, list[str]]:
     """The sentences that describe a profile, by heading."""
+    clock = " of open market" if profile.signal_ttl_clock == "market" else ""
+    freshness = f"A signal counts for {plain(profile.signal_ttl_minutes)} minutes{clock}."
     return {
         "Posture": _posture(profile),
-        "Signals": [*(f"{each.label}: {_source(each)}." for each in profile.sources), _freshness(profile)],
+        "Signals": [*(f"{each.label}: {_source(each)}." for each in profile.sources), freshness],
         "Entries": _entries(profile),
         "Exits": _exits(profile),
         "Limits": _limits(profile),
@@ -62,11 +64,6 @@ def _source(source: SourceSection) -> str:
         followed = source.portfolios if isinstance(source, PortfolioSource) else []
         return f"{feed}, following {', '.join(map(str, followed))}" if followed else feed
     return f"polled by {source.type}"
-
-
-def _freshness(profile: Profile) -> str:
-    clock = " of open market" if profile.signal_ttl_clock == "market" else ""
-    return f"A signal counts for {plain(profile.signal_ttl_minutes)} minutes{clock}."
 
 
 def _constraint(constraint: Constraint) -> str:

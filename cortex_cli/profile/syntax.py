@@ -2,13 +2,11 @@
 
 import json
 import re
+from collections.abc import Container
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cortex_cli.domain.text import NESTING_MAX
-
-if TYPE_CHECKING:
-    import yaml
 
 Path = tuple[str | int, ...]
 
@@ -37,7 +35,10 @@ class Parsed:
             path = path[:-1]
         return self.lines.get(path)
 
-    def note(self, path: Path, line: int) -> None:
+    def note(self, path: Path, line: int, siblings: Container[str | int]) -> None:
+        """Record a key's line, and that it is repeated if it is among the `siblings` before it."""
+        if path[-1] in siblings:
+            self.repeated.append((path, line))
         if len(path) > NESTING_MAX or len(self.lines) + len(self.repeated) > VALUES_MAX:
             raise Unreadable(f"a profile may hold {VALUES_MAX:,} values, nested {NESTING_MAX} deep", line)
         self.lines[path] = line
@@ -53,43 +54,30 @@ def parse(text: str, *, as_json: bool) -> Parsed:
 
 
 def _parse_json(text: str) -> Parsed:
+    """The json module gives the data. It reports neither lines nor repeated keys, so those come from the tokens."""
     try:
         parsed = Parsed(json.loads(text) if text.strip() else None)
     except json.JSONDecodeError as error:
         raise Unreadable(f"not valid JSON: {error.msg} at column {error.colno}", error.lineno) from None
     except (RecursionError, ValueError):
         raise Unreadable("not valid JSON: a value is far too deep or too long") from None
+    tokens = ((token, number) for number, line in enumerate(text.split("\n"), 1) for token in _JSON_TOKEN.findall(line))
+
+    def walk(opener: str, path: Path) -> None:
+        keys: set[str | int] = set()
+        while opener in ("{", "[") and (found := next(tokens))[0] not in ("}", "]"):
+            token, line = found
+            key, value = (json.loads(token), next(tokens)[0]) if opener == "{" else (len(keys), token)
+            parsed.note((*path, key), line, keys)
+            keys.add(key)
+            walk(value, (*path, key))
+
     if isinstance(parsed.data, dict):
-        _locate_json(text, parsed)
+        walk(next(tokens)[0], ())
     return parsed
 
 
-def _locate_json(text: str, parsed: Parsed) -> None:
-    """Note the line of each key in valid JSON, and each repeated key. The json module reports neither."""
-    tokens: list[tuple[str, int]] = [
-        (token, number) for number, line in enumerate(text.split("\n"), 1) for token in _JSON_TOKEN.findall(line)
-    ]
-    tokens.reverse()
-
-    def walk(path: Path) -> None:
-        opener, _ = tokens.pop()
-        if opener not in ("{", "["):
-            return
-        keys: set[str | int] = set()
-        while tokens[-1][0] not in ("}", "]"):
-            line = tokens[-1][1]
-            key = json.loads(tokens.pop()[0]) if opener == "{" else len(keys)
-            if key in keys:
-                parsed.repeated.append(((*path, key), line))
-            keys.add(key)
-            parsed.note((*path, key), line)
-            walk((*path, key))
-        tokens.pop()
-
-    walk(())
-
-
-def compose_yaml(text: str) -> "yaml.Node | None":
+def _parse_yaml(text: str) -> Parsed:
     import yaml
 
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -99,20 +87,16 @@ def compose_yaml(text: str) -> "yaml.Node | None":
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if depth > NESTING_MAX:
                 raise Unreadable(f"a profile may be nested {NESTING_MAX} deep")
-        root: yaml.Node | None = yaml.compose(text, loader)
+        root = yaml.compose(text, loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
         hint = " (indent with spaces, not tabs)" if line and "\t" in "".join(text.split("\n")[line - 1 : line]) else ""
         raise Unreadable(f"not valid YAML: {error.problem}{hint}", line) from None
     except yaml.YAMLError as error:
         raise Unreadable(f"not valid YAML: {str(error).splitlines()[0]}") from None
-    return root
-
-
-def _parse_yaml(text: str) -> Parsed:
     parsed = Parsed()
 
-    def build(node: "yaml.Node", path: Path) -> Any:
+    def build(node: yaml.Node, path: Path) -> Any:
         if isinstance(node.value, str):
             return node.value if getattr(node, "style", None) else plain_scalar(node.value, path)
         is_list = getattr(node, "id", None) == "sequence"
@@ -120,13 +104,10 @@ def _parse_yaml(text: str) -> Parsed:
         for index, child in enumerate(node.value):
             marker, value = (child, child) if is_list else child
             key, line = index if is_list else str(marker.value), marker.start_mark.line + 1
-            if key in built:
-                parsed.repeated.append(((*path, key), line))
-            parsed.note((*path, key), line)
+            parsed.note((*path, key), line, built)
             built[key] = build(value, (*path, key))
         return list(built.values()) if is_list else built
 
-    root = compose_yaml(text)
     parsed.data = None if root is None else build(root, ())
     return parsed
 

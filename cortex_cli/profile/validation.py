@@ -45,7 +45,6 @@ class Validation:
     file: str
     profile: Profile | None = None
     findings: list[Finding] = field(default_factory=list)
-    parsed: Parsed = field(default_factory=Parsed)
 
     @property
     def errors(self) -> list[Finding]:
@@ -77,7 +76,7 @@ def validate_parsed(parsed: Parsed, file: str, checks: Checks) -> Validation:
         findings += checks(profile)
     located = [replace(finding, line=finding.line or parsed.line_of(finding.path)) for finding in findings]
     is_valid = all(finding.warning for finding in findings)
-    return Validation(file, profile if is_valid else None, sorted(located, key=lambda each: each.line or 0), parsed)
+    return Validation(file, profile if is_valid else None, sorted(located, key=lambda each: each.line or 0))
 
 
 def _drop_inherited_keys(data: dict[str, Any], findings: list[Finding]) -> dict[str, Any]:

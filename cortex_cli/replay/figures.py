@@ -1,14 +1,15 @@
 """Summary figures of an equity curve and its trades, for a replay or the real book. See docs/guide/replay.md."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
-from itertools import accumulate, pairwise
+from itertools import accumulate, groupby, pairwise
 from math import sqrt
 from statistics import fmean, stdev
 from typing import NamedTuple
+
+from cortex_cli.domain.money import ZERO
 
 _TRADING_DAYS_A_YEAR = 252
 _ANNUALIZE_FROM_DAYS = 30
@@ -58,14 +59,9 @@ def drawdowns(equities: Sequence[float]) -> list[float]:
     ]
 
 
-def _tally(groups: Iterable[tuple[str, Decimal]]) -> dict[str, Tally]:
-    results = defaultdict(list)
-    for name, pnl in groups:
-        results[name].append(pnl)
-    return {
-        name: Tally(len(each), sum(pnl > 0 for pnl in each), sum(each, Decimal(0)))
-        for name, each in sorted(results.items())
-    }
+def _tally(trades: Sequence[Closed], key: Callable[[Closed], str]) -> dict[str, Tally]:
+    groups = {name: [each.pnl for each in group] for name, group in groupby(sorted(trades, key=key), key)}
+    return {name: Tally(len(pnls), sum(pnl > 0 for pnl in pnls), sum(pnls, ZERO)) for name, pnls in groups.items()}
 
 
 def _sharpe(equities: Sequence[float]) -> float | None:
@@ -78,14 +74,13 @@ def figures(start: float, curve: Sequence[Point], trades: Sequence[Closed]) -> F
     equities = [start, *(point.equity for point in curve)]
     growth = equities[-1] / start if curve and start > 0 else None
     days = (curve[-1].day - curve[0].day).days + 1 if curve else 0
+    annual = (growth ** (365.25 / days) - 1) * 100 if growth and growth > 0 and days >= _ANNUALIZE_FROM_DAYS else None
     exposures = [point.invested / point.equity * 100 for point in curve if point.equity > 0]
-    won = sum((each.pnl for each in trades if each.pnl > 0), Decimal(0))
-    lost = sum((each.pnl for each in trades if each.pnl < 0), Decimal(0))
+    won = sum((each.pnl for each in trades if each.pnl > 0), ZERO)
+    lost = sum((each.pnl for each in trades if each.pnl < 0), ZERO)
     return Figures(
         return_pct=None if growth is None else (growth - 1) * 100,
-        annual_return_pct=(growth ** (365.25 / days) - 1) * 100
-        if growth and growth > 0 and days >= _ANNUALIZE_FROM_DAYS
-        else None,
+        annual_return_pct=annual,
         max_drawdown_pct=max(drawdowns(equities)) if curve else None,
         sharpe=_sharpe(equities),
         exposure_pct=fmean(exposures) if exposures else None,
@@ -93,6 +88,6 @@ def figures(start: float, curve: Sequence[Point], trades: Sequence[Closed]) -> F
         win_rate_pct=sum(each.pnl > 0 for each in trades) / len(trades) * 100 if trades else None,
         profit_factor=float(won / -lost) if lost else None,
         pnl=won + lost,
-        by_entry_card=_tally((each.card, each.pnl) for each in trades),
-        by_exit_rule=_tally((each.rule, each.pnl) for each in trades),
+        by_entry_card=_tally(trades, lambda each: each.card),
+        by_exit_rule=_tally(trades, lambda each: each.rule),
     )

@@ -1,4 +1,7 @@
-"""Filling the template and saving it. Every value is scrubbed, cut to length and escaped on its way in."""
+"""The dashboard page and its charts. Every value is scrubbed, cut to length and escaped on its way in.
+
+A chart's lines are drawn in a square that the page stretches. Labels are HTML beside it, to stay readable on a phone.
+"""
 
 import os
 import re
@@ -6,9 +9,10 @@ import tempfile
 from base64 import b64encode
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from decimal import Decimal
+from datetime import date
 from hashlib import sha256
 from importlib.resources import files
+from math import ceil, floor, log10
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +20,10 @@ from cortex_cli.domain.errors import BadInput
 from cortex_cli.domain.money import dollars, plain
 from cortex_cli.domain.secrets import scrub
 from cortex_cli.domain.times import rfc3339, wall_clock
-from cortex_cli.report.chart import SIDE, Chart
+from cortex_cli.replay.figures import drawdowns
 
+SIDE = 1000
+_DATES_SHOWN = 3
 TRADES_SHOWN = 200
 TEXT_MAX = 2000
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -25,6 +31,55 @@ _NOTHING = "\N{EN DASH}"
 
 View = Any
 """A capability's output, whose type lives in the layer above. The template fails on a field that is not there."""
+
+
+@dataclass(frozen=True, slots=True)
+class Plot:
+    line: str
+    area: str
+    grid: list[float]
+    labels: list[str]
+    """Evenly spaced, from the top down."""
+
+
+@dataclass(frozen=True, slots=True)
+class Chart:
+    equity: Plot
+    drawdown: Plot
+    dates: list[str]
+
+
+def chart(start: float, curve: Sequence[tuple[date, float]]) -> Chart | None:
+    """The equity and drawdown plots, or None if there are fewer than two days."""
+    if len(curve) < 2:
+        return None
+    values = [start, *(equity for _, equity in curve)]
+    falls = [-each for each in drawdowns(values)]
+    dollars = _levels(min(values), max(*values, min(values) + 1), 4)
+    percents = _levels(min(*falls, -0.1), 0, 2)
+    places = 2 if dollars[0] - dollars[1] < 1 else 0
+    days = (curve[(len(curve) - 1) * step // (_DATES_SHOWN - 1)][0] for step in range(_DATES_SHOWN))
+    return Chart(
+        equity=_plot(values, dollars, [f"${each:,.{places}f}" for each in dollars], fill_to=SIDE),
+        drawdown=_plot(falls, percents, [f"{each:g}%" for each in percents], fill_to=0),
+        dates=[day.isoformat() for day in dict.fromkeys(days)],
+    )
+
+
+def _levels(low: float, high: float, steps: int) -> list[float]:
+    """Round numbers that span the range, highest first."""
+    rough = (high - low) / steps
+    unit = 10.0 ** floor(log10(rough))
+    step = next(unit * each for each in (1, 2, 5, 10) if unit * each >= rough)
+    return [step * each for each in range(ceil(high / step), floor(low / step) - 1, -1)]
+
+
+def _plot(values: Sequence[float], levels: Sequence[float], labels: list[str], *, fill_to: int) -> Plot:
+    def depth(value: float) -> float:
+        return round((levels[0] - value) / (levels[0] - levels[-1]) * SIDE, 1)
+
+    line = " ".join(f"{index * SIDE / (len(values) - 1):.1f},{depth(each)}" for index, each in enumerate(values))
+    return Plot(line, f"0,{fill_to} {line} {SIDE},{fill_to}", [depth(each) for each in levels], labels)
 
 
 @dataclass(frozen=True)
@@ -75,7 +130,8 @@ def render(page: ReportPage) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update({name: _or_dash(write) for name, write in _FORMATS.items()}, tone=_tone)
+    environment.filters.update({name: _or_dash(write) for name, write in _FORMATS.items()})
+    environment.filters["tone"] = lambda amount: "" if not amount else "gain" if amount > 0 else "loss"
     style, script = _asset("page.css"), _asset("page.js")
     policy = (
         f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; "
@@ -105,10 +161,6 @@ def _as_text(value: object) -> object:
 
 def _or_dash(write: Callable[[Any], str]) -> Callable[[Any], str]:
     return lambda value: _NOTHING if value is None else write(value)
-
-
-def _tone(amount: Decimal | None) -> str:
-    return "" if not amount else "gain" if amount > 0 else "loss"
 
 
 _FORMATS: dict[str, Callable[[Any], str]] = {

@@ -35,16 +35,14 @@ def inherited(env: Mapping[str, str]) -> dict[str, str]:
 @contextmanager
 def child_lock(state: Path) -> Iterator[int]:
     """Wait until any child of an earlier worker has exited, then yield the locked descriptor."""
-    descriptor = os.open(state / "research-child.lock", os.O_RDWR | os.O_CREAT, 0o600)
-    give_up = time.monotonic() + _PREDECESSOR_SECONDS
-    try:
-        while not lock_descriptor(descriptor, blocking=False):
+    path, give_up = state / "research-child.lock", time.monotonic() + _PREDECESSOR_SECONDS
+    path.touch(0o600)
+    with path.open("rb+") as file:
+        while not lock_descriptor(file.fileno(), blocking=False):
             if time.monotonic() > give_up:
                 raise Busy("the analysis of an earlier `cortex research work` has not ended yet")
             time.sleep(0.02)
-        yield descriptor
-    finally:
-        os.close(descriptor)
+        yield file.fileno()
 
 
 def run_child(

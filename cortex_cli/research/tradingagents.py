@@ -16,6 +16,7 @@ from cortex_cli.research.job import Analysis, Rating, Request, markdown_report
 SUMMARY_MAX = 600
 _SCRIPT = Path(__file__).with_name("standalone") / "run_tradingagents.py"
 _ROUNDS = {"shallow": 1, "deep": 3}
+_WORK_PATHS = {"results_dir": "results", "data_cache_dir": "cache", "memory_log_path": "memory.md"}
 _SECTIONS = {
     "Market analyst": "market_report",
     "Social analyst": "sentiment_report",
@@ -63,15 +64,10 @@ def run_tradingagents(settings: Research, request: Request, folder: Path, env: M
 
 def _job(settings: Research, request: Request, work: Path) -> dict[str, Any]:
     rounds = dict.fromkeys(("max_debate_rounds", "max_risk_discuss_rounds"), _ROUNDS[request.depth])
-    fixed = {
-        "output_language": request.language,
-        "results_dir": str(work / "results"),
-        "data_cache_dir": str(work / "cache"),
-        "memory_log_path": str(work / "memory.md"),
-    }
+    paths = {key: str(work / name) for key, name in _WORK_PATHS.items()}
     return {
         "graph": settings.tradingagents.graph,
-        "config": rounds | settings.tradingagents.config | fixed,
+        "config": rounds | settings.tradingagents.config | {"output_language": request.language} | paths,
         "symbol": request.symbol,
         "date": request.date.isoformat(),
         "assetType": request.asset_type,

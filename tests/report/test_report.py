@@ -9,7 +9,7 @@ from datetime import UTC, date, datetime
 import pytest
 
 from cortex_cli.capabilities.account import report as capability
-from cortex_cli.report.chart import chart
+from cortex_cli.report.page import chart
 from cortex_cli.store.disk import Disk
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")

@@ -17,8 +17,7 @@ from cortex_cli.capabilities.views.records import book_events, event_view, trade
 from cortex_cli.domain.events import Event
 from cortex_cli.engine.documents import book_document
 from cortex_cli.profile.english import describe
-from cortex_cli.report.chart import chart
-from cortex_cli.report.page import ReportPage, check_target, save
+from cortex_cli.report.page import ReportPage, chart, check_target, save
 
 EVENTS_SHOWN = 1000
 CHANGES_SHOWN = 10

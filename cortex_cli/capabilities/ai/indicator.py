@@ -193,7 +193,7 @@ def _today(home: Home) -> date:
 
 
 def _checked(home: Home, file: Path, text: str | None) -> Indicator:
-    from cortex_cli.indicators.contract import check
+    from cortex_cli.indicators.sandbox import check
 
     return check(*read_source(file, text), _today(home))
 

@@ -21,10 +21,9 @@ from cortex_cli.capabilities.base import Input, Output
 from cortex_cli.capabilities.strategy.reference import FieldView, field_views
 from cortex_cli.capabilities.strategy.validate import ValidationView, summarize, validate_in_home
 from cortex_cli.domain.errors import BadInput, CortexError, Refused
-from cortex_cli.profile.edit import rewritten, with_changes
+from cortex_cli.profile.edit import protected_changes, rewritten, with_changes
 from cortex_cli.profile.embedded import unscrubbed
 from cortex_cli.profile.english import describe
-from cortex_cli.profile.protected_keys import protected_changes
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.syntax import parse
 from cortex_cli.profile.validation import Validation, validate_text

@@ -30,8 +30,7 @@ from cortex_cli.replay.figures import drawdowns
 from cortex_cli.replay.inputs import LONG_WEEKEND, ReplayInput, refuse_unrecorded
 from cortex_cli.replay.run import Days, Outcome, Replay, as_replayed, sessions_between
 from cortex_cli.replay.sweep import on_all_cores, variants
-from cortex_cli.report.chart import chart
-from cortex_cli.report.page import ReportPage, check_target, save
+from cortex_cli.report.page import ReportPage, chart, check_target, save
 
 _RANKED_BY = {
     "return": "return_pct",

@@ -1,7 +1,8 @@
 """The built-in backend: analysts, a debate, a trader, a risk review and a rating. Each step is one model call."""
 
 import json
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -50,8 +51,7 @@ class _Calls:
     request: Request
     log: Path
     count: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
+    tokens: Counter[str] = field(default_factory=Counter)
 
     def ask(self, step: str, material: object, schema: type[M]) -> M:
         request = self.request
@@ -69,9 +69,9 @@ class _Calls:
         return answer.value
 
     def _record_reply(self, step: str, reply: Answer[Any] | ModelFailure, **more: str) -> None:
-        self.input_tokens += reply.input_tokens
-        self.output_tokens += reply.output_tokens
-        self._record(step, reply=reply.text, inputTokens=reply.input_tokens, outputTokens=reply.output_tokens, **more)
+        used = {"inputTokens": reply.input_tokens, "outputTokens": reply.output_tokens}
+        self.tokens.update(used)
+        self._record(step, reply=reply.text, **used, **more)
 
     def _record(self, step: str, **entry: object) -> None:
         with self.log.open("a") as file:
@@ -110,7 +110,6 @@ def run_pipeline(claude: ClaudeClient, model: str, calls_max: int, request: Requ
         *((_TITLES[turn["speaker"]], turn["text"]) for turn in turns),
         ("Data", "\n".join(data)),
     ]
-    usage = {"model": model, "inputTokens": calls.input_tokens, "outputTokens": calls.output_tokens}
-    state = material | usage | {"decision": decision.model_dump()}
+    state = material | {"model": model, **calls.tokens, "decision": decision.model_dump()}
     report = markdown_report(request, decision.rating, confidence, sections)
     return Analysis(decision.rating, confidence, decision.summary, report, state, calls.count)

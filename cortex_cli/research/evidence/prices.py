@@ -31,13 +31,12 @@ def bars_from_files(folder: Path, date_order: str | None, request: Request, befo
         return files.bars([symbol], BARS_READ, before).get(symbol, [])
     path = folder / f"{request.file_name}.csv"
     text = read_text(path)
-    series = read_plain(text)
-    if series is None:
-        table = BarTable(str(path), text, request.symbol, date_order)
-        if request.symbol not in table.symbols:
-            raise ServiceError(f"{path}: its rows are for another symbol")
-        series = table.series(request.symbol)
-    return series.last(BARS_READ, before)
+    if series := read_plain(text):
+        return series.last(BARS_READ, before)
+    table = BarTable(str(path), text, request.symbol, date_order)
+    if request.symbol not in table.symbols:
+        raise ServiceError(f"{path}: its rows are for another symbol")
+    return table.series(request.symbol).last(BARS_READ, before)
 
 
 def describe_bars(bars: Sequence[Bar], day: date) -> dict[str, Any]:

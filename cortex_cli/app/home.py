@@ -5,7 +5,7 @@ import shlex
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from cortex_cli.adapters.common.clock import SetClock, SystemClock
 from cortex_cli.adapters.common.net.credentials import Credentials
 from cortex_cli.domain.errors import BadInput
+from cortex_cli.domain.structs import frozen
 from cortex_cli.domain.text import decode_text, drop_cut_character
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ class Console:
         return nullcontext(lambda: None)
 
 
-@dataclass(frozen=True)
+@frozen
 class Home:
     """Making one touches nothing on disk."""
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from cortex_cli.adapters.common.bundled import bundled
 from cortex_cli.app.home import Home
+from cortex_cli.domain.structs import mutable
 from cortex_cli.engine.ports import Enricher, History, Prices, Store
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.sources import PLUGIN_PREFIX
@@ -32,7 +33,7 @@ def named_symbols(profile: Profile) -> list[str]:
     return sorted(named | {seed.symbol for seed in profile.paper.seed_positions})
 
 
-@dataclass
+@mutable
 class Market:
     """Each service has one connection for the whole command, and `resources` closes them."""
 

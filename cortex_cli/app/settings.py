@@ -1,6 +1,6 @@
 """Which profile is in force: the armed one, else the file if it is valid, else the last one that was."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, field, replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from cortex_cli import __version__
 from cortex_cli.app.home import Home, read_profile_text
 from cortex_cli.domain.errors import BadInput, CortexError
 from cortex_cli.domain.events import Event, Record
+from cortex_cli.domain.structs import frozen, mutable
 from cortex_cli.engine.context import Posture, Refusal
 from cortex_cli.engine.documents import PAPER
 from cortex_cli.engine.ports import Document, Store
@@ -24,13 +25,13 @@ _EDITED = Refusal(
 _OVERTAKEN = Refusal("settings_changed", "the profile or the arming changed while this command ran; run it again")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Armed:
     book: str
     profile: dict[str, Any]
 
 
-@dataclass(slots=True)
+@mutable
 class Settings:
     profile: dict[str, Any] | None = None
     """The last valid profile that a command ran under."""
@@ -50,7 +51,7 @@ class Settings:
 SETTINGS = Document("settings", Settings, resilient=True)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class ActiveProfile:
     profile: Profile
     written: Profile | None

@@ -1,12 +1,13 @@
 """An account as its broker reports it."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from hashlib import sha256
 
+from cortex_cli.domain.structs import frozen
 
-@dataclass(frozen=True, slots=True)
+
+@frozen
 class Holding:
     """`cost` is per share."""
 
@@ -17,7 +18,7 @@ class Holding:
     """Set by a broker that knows the holding to be ours, as the paper broker does of its seed positions."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Account:
     """`spendable` is what can be bought without margin."""
 

@@ -1,6 +1,6 @@
 """The book: everything that is live about one account. It changes only by events, so its log rebuilds it."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import date, datetime
 from decimal import Decimal
 from enum import StrEnum
@@ -11,9 +11,10 @@ from cortex_cli.domain.marks import Marks
 from cortex_cli.domain.money import ZERO, dollars
 from cortex_cli.domain.orders import Order, Proposal
 from cortex_cli.domain.position import Position
+from cortex_cli.domain.structs import frozen, mutable
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Settling:
     """Fills on one symbol that the broker's positions do not show yet, and their effect on cash."""
 
@@ -21,7 +22,7 @@ class Settling:
     cash_flow: Decimal
 
 
-@dataclass(slots=True)
+@mutable
 class Day:
     date: date
     realized: Decimal = ZERO
@@ -31,7 +32,7 @@ class Day:
     """The price of each holding from which this day's gain or loss is measured."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Halt:
     reason: str
     since: datetime | None = None
@@ -50,7 +51,7 @@ class AlertKind(StrEnum):
     SOURCE = "source"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Alert:
     """A lasting fault. `subject` is a symbol, or a source's name."""
 
@@ -89,7 +90,7 @@ class Change(Protocol):
     def apply_to(self, book: "Book", at: datetime) -> None: ...
 
 
-@dataclass(slots=True)
+@mutable
 class Book:
     salt: str = ""
     """Random, and set when the book is opened. It keeps ids apart across books and resets."""

@@ -1,16 +1,17 @@
 """The NYSE calendar. Times are aware; "the day" is the date in New York."""
 
-from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cache, lru_cache
 from zoneinfo import ZoneInfo
+
+from cortex_cli.domain.structs import frozen
 
 NEW_YORK = ZoneInfo("America/New_York")
 DAY = timedelta(days=1)
 _OPEN, _CLOSE, _EARLY_CLOSE = time(9, 30), time(16), time(13)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Session:
     opens: datetime
     closes: datetime
@@ -36,7 +37,7 @@ def _scheduled_session(day: date) -> Session | None:
     return Session(*(datetime.combine(day, clock, NEW_YORK).astimezone(UTC) for clock in (_OPEN, closes)))
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Calendar:
     """Regular sessions, less any closures that were announced after the holidays package was released."""
 

@@ -1,10 +1,12 @@
 """What the audit log records. docs/reference/audit.md describes each event's data."""
 
-from dataclasses import dataclass
+from dataclasses import field
 from datetime import datetime
 from enum import StrEnum
 from functools import cache
 from typing import Any
+
+from cortex_cli.domain.structs import mutable
 
 
 class Event(StrEnum):
@@ -67,7 +69,7 @@ BOOKKEEPING = frozenset(
 """Events that the book needs for its rebuilding, and that a command's own output leaves out."""
 
 
-@dataclass(slots=True)
+@mutable
 class Record:
     """One line of the audit log. The keys of `data` are snake_case in memory and camelCase in the log."""
 
@@ -75,6 +77,8 @@ class Record:
     event: str
     actor: str
     data: dict[str, Any]
+    line: bytes = field(default=b"", init=False, compare=False, repr=False)
+    """As it was written, once it has been."""
 
 
 @cache

@@ -1,8 +1,9 @@
 """The fields that rule cards can test."""
 
 import re
-from dataclasses import dataclass
 from enum import StrEnum
+
+from cortex_cli.domain.structs import frozen
 
 
 class FieldType(StrEnum):
@@ -25,7 +26,7 @@ ENRICHED = ("ta.", "conviction.", "predictions.", "ind.")
 PERIOD_MAX = 500
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class FieldDef:
     """With `periodic`, the N in the name stands for a number of days, as in `ta.rsiN`."""
 
@@ -41,7 +42,7 @@ class FieldDef:
         return found is not None and 2 <= int(found[1]) <= PERIOD_MAX
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class SourceFields:
     """A source's own fields. An `open` source may bring any other, because its columns are not declared."""
 
@@ -49,7 +50,7 @@ class SourceFields:
     open: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class FieldCatalog:
     common: tuple[FieldDef, ...]
     sources: dict[str, SourceFields]

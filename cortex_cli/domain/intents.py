@@ -1,10 +1,10 @@
 """A request to trade. Rules, signals, models, plugins, theses and people all make one, and only the gate acts on it."""
 
-from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
 
 from cortex_cli.domain.money import ZERO
+from cortex_cli.domain.structs import frozen
 
 DEFAULT_STRATEGY = "default"
 
@@ -54,7 +54,7 @@ class TimeInForce(StrEnum):
     GTC = "gtc"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Terms:
     """How an order is to be filled. `price` is its limit or its stop."""
 
@@ -87,13 +87,13 @@ class Unit(StrEnum):
     PERCENT_OF_EQUITY = "percentOfEquity"
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Size:
     unit: Unit
     value: Decimal
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class OwnLevels:
     """Exits that belong to one position. They apply beside those of its strategy, if it has one."""
 
@@ -105,7 +105,7 @@ class OwnLevels:
         return price <= (self.stop_price or ZERO) or (self.target_price is not None and price >= self.target_price)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Intent:
     symbol: str
     purpose: Purpose

@@ -1,11 +1,11 @@
 """What price providers report."""
 
-from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 from typing import NamedTuple
 
 from cortex_cli.domain.money import tidy
+from cortex_cli.domain.structs import frozen
 
 
 class Quote(NamedTuple):
@@ -29,7 +29,7 @@ class Bar(NamedTuple):
     volume: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Split:
     """Each `old` shares became `new` shares on `day`."""
 

@@ -1,11 +1,12 @@
 """What the last ticks saw. It is kept beside the book and not in the log, which would grow with every quote."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from decimal import Decimal
 from typing import NamedTuple
 
 from cortex_cli.domain.money import ZERO
+from cortex_cli.domain.structs import mutable
 
 
 class Mark(NamedTuple):
@@ -13,7 +14,7 @@ class Mark(NamedTuple):
     at: datetime
 
 
-@dataclass(slots=True)
+@mutable
 class Marks:
     """All of it can be lost without harm, since the next tick reads it again."""
 

@@ -1,12 +1,12 @@
 """Proposals, and the orders that they become."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
 
 from cortex_cli.domain.intents import Action, Intent, Purpose, Terms
 from cortex_cli.domain.money import ZERO
+from cortex_cli.domain.structs import frozen, mutable
 
 AUTO = "auto"
 
@@ -24,7 +24,7 @@ class ProposalStatus(StrEnum):
     WITHDRAWN = "withdrawn"
 
 
-@dataclass(slots=True)
+@mutable
 class Proposal:
     """An intent that has been sized and priced, and waits to be approved or sent."""
 
@@ -79,7 +79,7 @@ NEXT_STATUSES: dict[OrderStatus, frozenset[OrderStatus]] = {
 }
 
 
-@dataclass(slots=True)
+@mutable
 class Order:
     """An order owns its proposal, so a proposal cannot be sent twice."""
 
@@ -131,7 +131,7 @@ class Order:
         return max(ZERO, self.shares - self.filled_shares)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class OrderReport:
     """A broker's word on one order. Shares and fees are running totals; the price is their average."""
 

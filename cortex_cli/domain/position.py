@@ -1,15 +1,16 @@
 """What the book holds of one symbol."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from decimal import Decimal
 
 from cortex_cli.domain.intents import DEFAULT_STRATEGY, OwnLevels
 from cortex_cli.domain.market import Split
 from cortex_cli.domain.money import ZERO, tidy
+from cortex_cli.domain.structs import frozen, mutable
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Lot:
     """What is left of one buy order, or of one adoption. `fees` are charged to trades as the shares are sold."""
 
@@ -19,7 +20,7 @@ class Lot:
     fees: Decimal = ZERO
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class SplitLag:
     """A split that the book has applied and the broker has not. `shares` is the book's count just after it."""
 
@@ -27,7 +28,7 @@ class SplitLag:
     shares: Decimal
 
 
-@dataclass(slots=True)
+@mutable
 class Position:
     """The lots are managed by the exits. `external_shares` are the owner's: counted against the caps, never sold."""
 

@@ -1,9 +1,11 @@
 """Signals, and what intake keeps about them between ticks."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
+
+from cortex_cli.domain.structs import mutable
 
 Scalar = bool | int | float | str
 
@@ -13,7 +15,7 @@ class Direction(StrEnum):
     BEARISH = "bearish"
 
 
-@dataclass(slots=True)
+@mutable
 class Signal:
     """`id` is the identity within `source`: the same id is never new twice."""
 
@@ -28,7 +30,7 @@ class Signal:
     fields: dict[str, Scalar] = field(default_factory=dict)
 
 
-@dataclass(slots=True)
+@mutable
 class Intake:
     """The fresh, unspent signals by symbol, and where each source left off."""
 
@@ -38,7 +40,7 @@ class Intake:
     """The last reason recorded for each symbol in the window, so that it is recorded once."""
 
 
-@dataclass(slots=True)
+@mutable
 class Seen:
     """The identities that one source has delivered: those it still lists, by batch, and those that left, by when."""
 

@@ -1,6 +1,7 @@
 """Times as text."""
 
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 from cortex_cli.domain.calendar import NEW_YORK
 from cortex_cli.domain.errors import excerpt
@@ -18,7 +19,12 @@ def parse_time(text: str) -> datetime:
 
 
 def rfc3339(moment: datetime) -> str:
-    return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")
+    return _utc_text(moment.astimezone(UTC))
+
+
+@lru_cache(maxsize=256)  # The events of one commit share their times.
+def _utc_text(moment: datetime) -> str:
+    return moment.isoformat().replace("+00:00", "Z")
 
 
 def wall_clock(moment: datetime) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
@@ -14,6 +14,7 @@ from cortex_cli.domain.book_events.account import AlertCleared, AlertRaised, Boo
 from cortex_cli.domain.book_events.base import BookEvent
 from cortex_cli.domain.events import Event, Record
 from cortex_cli.domain.marks import Marks
+from cortex_cli.domain.structs import frozen, mutable
 from cortex_cli.engine.documents import PAPER, book_document
 from cortex_cli.engine.ports import Broker, Clock, History, Prices, Store, Transaction
 from cortex_cli.profile.schema import Profile
@@ -22,7 +23,7 @@ from cortex_cli.profile.strategies import strategy_of
 _FIGURES = re.compile(r"[\d.,]+")
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Refusal:
     """Why the gate says no: a stable code, a sentence and the numbers behind it."""
 
@@ -32,7 +33,7 @@ class Refusal:
     actual: Decimal | int | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Posture:
     """Blocks that come from outside the book, such as an invalid profile or a live book that is not armed."""
 
@@ -44,7 +45,7 @@ def minutes(count: Decimal) -> timedelta:
     return timedelta(minutes=float(count))
 
 
-@dataclass
+@mutable
 class Engine:
     profile: Profile
     store: Store
@@ -91,7 +92,7 @@ class Engine:
         self.records += tx.records
 
 
-@dataclass(slots=True)
+@mutable
 class BookTransaction:
     """The book while the state lock is held. Its changes and their events are committed together."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
@@ -14,6 +14,7 @@ from cortex_cli.domain.intents import Intent
 from cortex_cli.domain.market import Bar, Quotes, Split
 from cortex_cli.domain.orders import Order, OrderReport
 from cortex_cli.domain.signals import Signal
+from cortex_cli.domain.structs import frozen, mutable
 from cortex_cli.strategy.cards import Age, Enriched
 
 T = TypeVar("T")
@@ -25,7 +26,7 @@ class Clock(Protocol):
     def sleep(self, seconds: float) -> None: ...
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Document(Generic[T]):
     """A stored value. `kind` is a dataclass, and `kind()` is the value before anything is stored."""
 
@@ -121,7 +122,7 @@ class Enricher(Protocol):
         """Per-symbol fields by symbol and name. The names all share one prefix, such as `ta.`."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class BadRow:
     """`id` is stable while the row is unchanged, so that the fault is reported once."""
 
@@ -129,7 +130,7 @@ class BadRow:
     message: str
 
 
-@dataclass(slots=True)
+@mutable
 class Poll:
     """What a source has now.
 
@@ -155,7 +156,7 @@ class Sources(Protocol):
         """Every source's poll by name, without raising: a source that fails keeps its cursor and lists the failure."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Situation:
     """`candidates` are the fresh bullish signals of symbols that may be bought. `window` has every fresh signal."""
 
@@ -166,7 +167,7 @@ class Situation:
     age: Age
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Skip:
     """`gist` is what must change for the skip to be worth recording again."""
 
@@ -177,7 +178,7 @@ class Skip:
     gist: str = ""
 
 
-@dataclass(slots=True)
+@mutable
 class Decision:
     buys: list[Intent] = field(default_factory=list)
     sells: list[Intent] = field(default_factory=list)

@@ -1,7 +1,7 @@
 """One read of the account, its orders and the market, made outside the state lock."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 
 from cortex_cli.domain.account import Account, account_key
@@ -11,12 +11,13 @@ from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.market import NoQuote, Quote, Quotes, Split
 from cortex_cli.domain.orders import IN_DOUBT, Order, OrderReport, OrderStatus, ProposalStatus
 from cortex_cli.domain.secrets import mask
+from cortex_cli.domain.structs import mutable
 from cortex_cli.engine import splits
 from cortex_cli.engine.context import Engine
 from cortex_cli.engine.marks import usable_quote
 
 
-@dataclass(slots=True)
+@mutable
 class Snapshot:
     revision: int
     """The book's, when the read began."""

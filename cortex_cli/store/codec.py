@@ -95,11 +95,12 @@ def encode_record(seq: int, record: Record) -> bytes:
     """One ASCII line, with the keys always in this order: readers search lines before they parse them."""
     data = {camel(key): value for key, value in record.data.items()}
     line = {"seq": seq, "ts": record.ts, "event": record.event, "actor": record.actor, "data": data}
-    return scrub(_encode(line)).encode() + b"\n"
+    record.line = scrub(_encode(line)).encode() + b"\n"
+    return record.line
 
 
 def as_logged(record: Record) -> dict[str, Any]:
     """A record as a reader of the log would see it, less its place there."""
-    line: dict[str, Any] = json.loads(encode_record(0, record))
+    line: dict[str, Any] = json.loads(record.line or encode_record(0, record))
     del line["seq"]
     return line

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from filelock import BaseFileLock, FileLock, Timeout
-
 from cortex_cli.domain.errors import Busy
 
 _OWNER_ONLY = 0o600
@@ -43,7 +41,9 @@ def sync_folder(folder: Path) -> None:
 @contextmanager
 def hold_lock(path: Path, wait_seconds: float, busy_message: str) -> Iterator[None]:
     """The kernel releases the lock when its process dies, so a kill leaves nothing to clean up."""
-    lock: BaseFileLock = FileLock(path, fallback_to_soft=False)
+    from filelock import FileLock, Timeout  # Slow to load, and commands that only read take no lock.
+
+    lock = FileLock(path, fallback_to_soft=False)
     try:
         lock.acquire(timeout=wait_seconds, poll_interval=_POLL_SECONDS)
     except Timeout:

@@ -1,9 +1,10 @@
 """One commit as one file. Once it is on disk the commit has happened, and anyone can finish applying it."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from cortex_cli.domain.errors import DamagedState
+from cortex_cli.domain.structs import mutable
 from cortex_cli.store.codec import NewerFormat
 
 PENDING = "commit.pending"
@@ -11,7 +12,7 @@ DONE = "commit.done"
 _VERSION = 1
 
 
-@dataclass(slots=True)
+@mutable
 class Commit:
     """On disk: a header line, a line for each file, then the audit lines."""
 

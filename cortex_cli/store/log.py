@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import dropwhile
 from typing import NamedTuple
 
 from cortex_cli.store.disk import Disk
@@ -73,7 +74,7 @@ class Log:
     def append(self, lines: Sequence[bytes]) -> None:
         """Add the lines that are not there yet, so that repeating an interrupted append is harmless."""
         last_seq = self.last_seq()
-        missing = [line for line in lines if (stamp := stamp_of(line)) and stamp.seq > last_seq]
+        missing = list(dropwhile(lambda line: not (stamp := stamp_of(line)) or stamp.seq <= last_seq, lines))
         end = self._whole_lines_end(CURRENT)
         if missing and end and (earlier := self._name_to_roll_to(missing[0])):
             self._disk.write_from(CURRENT, end, b"")

@@ -2,11 +2,12 @@
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from itertools import compress
 from typing import Any, NamedTuple
 
 from cortex_cli.domain.fields import ENRICHED, WINDOW
 from cortex_cli.domain.signals import Scalar, Signal
+from cortex_cli.domain.structs import frozen
 
 Value = Scalar | list[str] | None
 Age = Callable[[Signal], float]
@@ -36,7 +37,7 @@ class Rule(NamedTuple):
     conditions: list[Condition]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Unavailable:
     """A per-symbol field that has no value, and why. `failed` tells a fault from data that does not exist."""
 
@@ -47,7 +48,7 @@ class Unavailable:
 Enriched = Mapping[str, Scalar | Unavailable]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Match:
     card: str
     signals: list[Signal]
@@ -55,7 +56,7 @@ class Match:
     evidence: list[str]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Miss:
     """The constraint that stopped one card."""
 
@@ -79,20 +80,18 @@ def _show(value: Value) -> str:
     return f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
-def holds(actual: Value, op: str, wanted: Scalar) -> bool:
-    """A missing field fails every operator, and so does a value of another type."""
-    if actual is None or isinstance(actual, list):
-        return actual is not None and op == "has" and wanted in actual
-    if isinstance(actual, str) != isinstance(wanted, str) or isinstance(actual, bool) != isinstance(wanted, bool):
-        return False
-    return op != "has" and _COMPARE[op](actual, wanted)
+def _holds(values: Sequence[Value], op: str, wanted: Scalar) -> list[bool]:
+    """Whether each value passes. A missing field fails every operator, and so does a value of another type."""
+    if op == "has":
+        return [isinstance(each, list) and wanted in each for each in values]
+    compare, kind, is_flag = _COMPARE[op], str if isinstance(wanted, str) else (float, int), isinstance(wanted, bool)
+    return [isinstance(each, kind) and compare(each, wanted) and isinstance(each, bool) == is_flag for each in values]
 
 
-def _of_signal(signal: Signal, field: str, age: Age) -> Value:
+def _of_signals(signals: list[Signal], field: str, age: Age) -> list[Value]:
     if field in ("type", "strength", "confidence"):
-        value: Value = getattr(signal, field)
-        return value
-    return round(age(signal), 2) if field == "ageMinutes" else signal.fields.get(field)
+        return [getattr(signal, field) for signal in signals]
+    return [round(age(signal), 2) if field == "ageMinutes" else signal.fields.get(field) for signal in signals]
 
 
 def _of_window(signals: list[Signal], field: str) -> Value:
@@ -143,20 +142,19 @@ def _try_card(card: Rule, signals: list[Signal], age: Age, enrich: Callable[[str
     for constraint in constraints:
         (field, op, wanted), stage = constraint, _stage(constraint)
         if stage == 0:
-            passing = [signal for signal in signals if holds(_of_signal(signal, field, age), op, wanted)]
-            if not passing:
-                return Miss(label, field, op, wanted, _of_signal(signals[0], field, age))
-            signals = passing
+            values = _of_signals(signals, field, age)
+            if not (signals := list(compress(signals, _holds(values, op, wanted)))):
+                return Miss(label, field, op, wanted, values[0])
             continue
         actual = _of_window(signals, field) if stage == 1 else enrich(field).get(field)
         if isinstance(actual, Unavailable):
             return Miss(label, field, op, wanted, None, actual.reason)
-        if not holds(actual, op, wanted):
+        if not all(_holds([actual], op, wanted)):
             return Miss(label, field, op, wanted, actual)
         shared[field] = actual
     evidence = [
-        f"{each.field} {_show(shared[each.field] if each.field in shared else _of_signal(signals[0], each.field, age))}"
-        f" {each.op} {_show(each.value)}"
-        for each in constraints
+        f"{field} {_show(shared[field] if field in shared else _of_signals(signals, field, age)[0])} "
+        f"{op} {_show(value)}"
+        for field, op, value in constraints
     ]
     return Match(label, signals, evidence)

@@ -124,14 +124,14 @@ def measure(scratch, options):
         yield name, costs[name], f"{ratio:.2f} x floor", ratio <= 1.5 and costs[name].mebibytes < 60
     ratio = costs["old"].seconds / costs[next(iter(small))].seconds
     yield "`manage` after 1,000,000 events and 50,000 trades", costs["old"], f"{ratio:.2f} x a new home", ratio <= 1.1
-    for name, tick, make, listing in (
-        ("`intake`: 10,000 signals, 500 symbols, 16 cards, 500 proposals", "intake", flood, "proposals"),
-        ("`manage`: 500 positions, all stopped out", "manage", crash, "trades"),
+    for name, tick, make, listing, target in (
+        ("`intake`: 10,000 signals, 500 symbols, 16 cards, 500 proposals", "intake", flood, "proposals", 4),
+        ("`manage`: 500 positions, all stopped out", "manage", crash, "trades", 5),
     ):
         jobs = {size: afresh(make(scratch / f"{tick}-{size}", size), tick) for size in (500, 5000)}
         check_work(scratch, jobs[500], listing, 500)
         floor, large, huge = medians({"floor": lambda: FLOOR, **jobs}, options.rounds).values()
-        yield name, large, f"{large.seconds / floor.seconds:.1f} x floor", large.seconds <= 5 * floor.seconds
+        yield name, large, f"{large.seconds / floor.seconds:.1f} x floor", large.seconds <= target * floor.seconds
         time = (huge.seconds - floor.seconds) / (large.seconds - floor.seconds)
         memory = (huge.mebibytes - floor.mebibytes) / (large.mebibytes - floor.mebibytes)
         yield (

@@ -1,8 +1,9 @@
 """The real clock, and one that stands still."""
 
 import time
-from dataclasses import dataclass
 from datetime import UTC, datetime
+
+from cortex_cli.domain.structs import mutable
 
 
 class SystemClock:
@@ -13,7 +14,7 @@ class SystemClock:
         time.sleep(seconds)
 
 
-@dataclass(slots=True)
+@mutable
 class SetClock:
     """For `--now`, the demo and replay. It moves only when `moment` is set."""
 

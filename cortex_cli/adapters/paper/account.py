@@ -1,7 +1,7 @@
 """The paper account, and how its orders are matched against prices."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from decimal import Decimal
 
@@ -11,12 +11,13 @@ from cortex_cli.domain.intents import Action, Terms, TimeInForce
 from cortex_cli.domain.market import Split
 from cortex_cli.domain.money import ONE, ZERO, dollars, tidy
 from cortex_cli.domain.orders import OrderReport, OrderStatus
+from cortex_cli.domain.structs import frozen, mutable
 from cortex_cli.profile.schema import Paper
 
 _BASIS_POINTS = Decimal(10_000)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Ticket:
     """An order as the paper broker keeps it."""
 
@@ -31,7 +32,7 @@ class Ticket:
         return OrderReport(status, broker_id=self.id, note=note)
 
 
-@dataclass(slots=True)
+@mutable
 class PaperAccount:
     is_open: bool = False
     cash: Decimal = ZERO

@@ -1,6 +1,6 @@
 """Events in the life of a proposal, until it becomes an order."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
 from typing import Any, Self
@@ -10,12 +10,13 @@ from cortex_cli.domain.book_events.base import BookEvent
 from cortex_cli.domain.events import Event
 from cortex_cli.domain.intents import Action, Intent, OwnLevels, Purpose, Size, Terms
 from cortex_cli.domain.orders import Proposal, ProposalStatus
+from cortex_cli.domain.structs import frozen
 
 ID_LETTERS = 3
 """A proposal's id is this many letters, then its number."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Plan:
     """Own levels as the log spells them, with whether a strategy's exits apply beside them."""
 

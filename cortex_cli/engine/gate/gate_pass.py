@@ -1,6 +1,6 @@
 """Under the lock: check each approved proposal and turn it into a saved order, ready to be sent."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from decimal import Decimal
 from enum import Enum, auto
 from hashlib import sha256
@@ -14,6 +14,7 @@ from cortex_cli.domain.market import NoQuote, Quote, Quotes
 from cortex_cli.domain.money import ZERO, plain
 from cortex_cli.domain.orders import Order, OrderReport, OrderStatus, Proposal, ProposalStatus
 from cortex_cli.domain.position import Position
+from cortex_cli.domain.structs import mutable
 from cortex_cli.engine import orders, proposals
 from cortex_cli.engine.blocks import why_blocked
 from cortex_cli.engine.context import BookTransaction, Refusal
@@ -34,7 +35,7 @@ class Attempt(Enum):
 Tried = set[tuple[Attempt, str]]
 
 
-@dataclass(slots=True)
+@mutable
 class Work:
     """What to ask of the broker once the lock is released."""
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from ipaddress import ip_address
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from cortex_cli.domain.errors import BadInput, LoginLost
 from cortex_cli.domain.secrets import remember_secret
+from cortex_cli.domain.structs import frozen
 from cortex_cli.profile.sources import RemoteSource
 from cortex_cli.store.disk import replace_file, sync_folder
 
@@ -58,7 +59,7 @@ def check_destination(service: str, url: str, connected_hosts: tuple[str, ...] =
     )
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Credential:
     """One service's secrets, in the order of its variables. `hosts` are those it was connected with."""
 

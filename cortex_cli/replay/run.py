@@ -13,6 +13,7 @@ from cortex_cli.adapters.paper.broker import PaperBroker
 from cortex_cli.domain.calendar import DAY, Session, trading_date
 from cortex_cli.domain.errors import Refused
 from cortex_cli.domain.events import Event, Record
+from cortex_cli.domain.position import Position
 from cortex_cli.engine import requests
 from cortex_cli.engine.admission import fresh_since
 from cortex_cli.engine.context import Engine
@@ -158,10 +159,8 @@ class Replay:
             self.prices.levels, stirred = {}, False
             for symbol, (floor, ceiling, quiet) in self._ranges.items():
                 if path := self.prices.paths(symbol).get(self.prices.day):
-                    if quiet.until and quiet.until <= self.clock.moment:
-                        quiet = self.engine.strategy.exits.no_exit_range(
-                            self.engine.peek().positions[symbol], self.clock.moment
-                        )
+                    if self._is_over(quiet):
+                        *_, quiet = self._range_of(self.engine.peek().positions[symbol])
                     elif floor < path[point] < ceiling:
                         continue
                     stirred = True
@@ -187,14 +186,21 @@ class Replay:
             elif record.event == Event.SIGNAL_EXPIRED and record.data.get("direction") == "bullish":
                 outcome.skips["expired_before_the_open"] += 1
         outcome.problems |= dict.fromkeys(each for each in self.engine.problems if "there is no bar" not in each)
+        changed = {record.data.get("symbol") for record in self.engine.records}
         self.engine.records.clear()
         self.engine.problems.clear()
-        self._ranges = {}
-        for symbol, position in book.positions.items():
-            quiet = self.engine.strategy.exits.no_exit_range(position, self.clock.moment)
-            self._ranges[symbol] = (float(quiet.floor) + _FLOAT_MARGIN, float(quiet.ceiling) - _FLOAT_MARGIN, quiet)
+        # A position changes only by an event, so without one its range holds until its time is up.
+        kept = {key: each for key, each in self._ranges.items() if key not in changed and not self._is_over(each[2])}
+        self._ranges = {symbol: kept.get(symbol) or self._range_of(each) for symbol, each in book.positions.items()}
         self._held = {symbol: float(position.shares) for symbol, position in book.positions.items()}
         self._cash = float(book.cash_after_fills) if book.marks.synced_at else self._cash
+
+    def _range_of(self, position: Position) -> tuple[float, float, NoExitRange]:
+        quiet = self.engine.strategy.exits.no_exit_range(position, self.clock.moment)
+        return float(quiet.floor) + _FLOAT_MARGIN, float(quiet.ceiling) - _FLOAT_MARGIN, quiet
+
+    def _is_over(self, quiet: NoExitRange) -> bool:
+        return quiet.until is not None and quiet.until <= self.clock.moment
 
     def _value(self, day: date) -> None:
         invested = 0.0

@@ -55,24 +55,20 @@ def services_used(profile: Profile) -> Iterator[tuple[str, Path, str]]:
             yield "shadowalpha", ("sources", index, "transport"), source.url
 
 
-def _model_key(home: Home, profile: Profile) -> Iterator[Finding]:
-    """A missing Anthropic key is a warning, since the profile still runs. An unusable one is an error."""
-    from cortex_cli.adapters.claude.client import base_url, find_key
-    from cortex_cli.app.settings import without_key
-
-    path: Path = ("decider",) if profile.decider == "claude" else ("claude", "narrate")
-    if message := without_key(home, profile):
-        yield Finding(path, message, warning=True)
-        return
-    try:
-        find_key(home.credentials, base_url(home.env))
-    except (BadInput, LoginLost) as error:
-        yield Finding(path, error.message)
-
-
 def missing_credentials(home: Home, profile: Profile) -> Iterator[Finding]:
+    """A missing Anthropic key is a warning, since the profile still runs. An unusable one is an error."""
     if profile.decider == "claude" or profile.narrates:
-        yield from _model_key(home, profile)
+        from cortex_cli.adapters.claude.client import base_url, find_key
+        from cortex_cli.app.settings import without_key
+
+        path: Path = ("decider",) if profile.decider == "claude" else ("claude", "narrate")
+        try:
+            if message := without_key(home, profile):
+                yield Finding(path, message, warning=True)
+            else:
+                find_key(home.credentials, base_url(home.env))
+        except (BadInput, LoginLost) as error:
+            yield Finding(path, error.message)
     for index, source in enumerate(profile.sources):
         if isinstance(source, RemoteSource) and source.secret and not home.env.get(source.secret.env):
             yield Finding(("sources", index, "secret", "env"), f"{source.secret.env} is not set")

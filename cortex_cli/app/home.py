@@ -3,17 +3,19 @@
 import os
 import shlex
 import sys
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Mapping
 from dataclasses import field
-from datetime import datetime
+from datetime import date, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cortex_cli.adapters.common.clock import SetClock, SystemClock
 from cortex_cli.adapters.common.net.credentials import Credentials
+from cortex_cli.app.console import Console
+from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.errors import BadInput
+from cortex_cli.domain.events import Record
 from cortex_cli.domain.structs import frozen
 from cortex_cli.domain.text import decode_text, drop_cut_character
 
@@ -34,24 +36,6 @@ def read_profile_text(path: Path) -> str:
         return decode_text(drop_cut_character(path.read_bytes()))
     except (OSError, ValueError) as error:
         raise BadInput(f"{path}: {getattr(error, 'strerror', error)}", code="invalid_profile") from None
-
-
-class Console:
-    """How a command talks to its user. This base class is for when no one is at a terminal."""
-
-    def tell(self, line: str) -> None:
-        """Show a line that is not part of the result."""
-
-    def ask(self, question: str, *, secret: bool = False) -> str:
-        raise BadInput(f"this needs a person at a terminal to answer: {question}", code="no_answer")
-
-    def read(self, limit: int) -> str:
-        """What is piped in, up to `limit` characters."""
-        return ""
-
-    def progress(self, total: int) -> AbstractContextManager[Callable[[], None]]:
-        """A context that gives a function to call once for each step."""
-        return nullcontext(lambda: None)
 
 
 @frozen
@@ -87,6 +71,13 @@ class Home:
     @cached_property
     def clock(self) -> "Clock":
         return SetClock(self.simulated_now) if self.simulated_now else SystemClock()
+
+    def today(self) -> date:
+        return trading_date(self.clock.now())
+
+    def record(self, event: str, **data: object) -> Record:
+        """A line for the audit log, timed now and signed by this actor."""
+        return Record(self.clock.now(), event, self.actor, data)
 
     def path(self, text: str) -> Path:
         """A path from the profile."""

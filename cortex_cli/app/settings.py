@@ -1,5 +1,6 @@
 """Which profile is in force: the armed one, else the file if it is valid, else the last one that was."""
 
+from contextlib import suppress
 from dataclasses import asdict, field, replace
 from hashlib import sha256
 from pathlib import Path
@@ -72,9 +73,10 @@ class ActiveProfile:
     def warnings(self) -> list[str]:
         return [hold.message for hold in (self.posture.on_buys, self.posture.on_all) if hold]
 
-    def require_valid(self) -> None:
+    def require_valid(self) -> Profile:
         if self.invalid:
             raise BadInput(self.invalid, code="invalid_profile")
+        return self.profile
 
 
 def without_key(home: Home, profile: Profile) -> str | None:
@@ -101,8 +103,11 @@ def posture_of(home: Home, chosen: ActiveProfile) -> Posture:
 def posture_now(home: Home, chosen: ActiveProfile) -> Posture:
     """A command keeps its profile, so any change since it began holds buys. Only switching off holds sales too."""
     posture = posture_of(home, chosen)
-    if _is_unchanged(home, chosen):
-        return posture
+    with suppress(CortexError):  # Spares the usual tick a second validation of its profile.
+        path = home.profile_file()
+        is_same_text = digest_of(path, read_profile_text(path)) == chosen.digest
+        if is_same_text and home.store.read(SETTINGS).armed == chosen.armed_as:
+            return posture
     try:
         now = active_profile(home)
     except CortexError:
@@ -113,26 +118,16 @@ def posture_now(home: Home, chosen: ActiveProfile) -> Posture:
     return Posture(posture.on_buys or on_buys or on_all, posture.on_all or on_all)
 
 
-def _is_unchanged(home: Home, chosen: ActiveProfile) -> bool:
-    """Spares the usual tick a second validation of its profile."""
-    try:
-        path = home.profile_file()
-        is_same_text = digest_of(path, read_profile_text(path)) == chosen.digest
-        return is_same_text and home.store.read(SETTINGS).armed == chosen.armed_as
-    except CortexError:
-        return False
-
-
-def valid_profile(path: Path) -> Profile:
+def valid_profile(path: Path, text: str | None = None) -> Profile:
     from cortex_cli.app.valid_profile import parse_valid_profile
 
-    return parse_valid_profile(read_profile_text(path), path)
+    return parse_valid_profile(read_profile_text(path) if text is None else text, path)
 
 
-def profile_or_defaults(home: Home) -> Profile:
-    """For the steps of setting up that may come before there is a profile."""
+def profile_or_defaults(home: Home, *, in_force: bool = False) -> Profile:
+    """For the steps of setting up that may come before there is a profile. It reads the file, unless `in_force`."""
     try:
-        return valid_profile(home.profile_file())
+        return active_profile(home).profile if in_force else valid_profile(home.profile_file())
     except BadInput as error:
         if error.code != "no_profile":
             raise
@@ -171,9 +166,7 @@ def _as_written(path: Path, settings: Settings) -> ActiveProfile:
     if digest == settings.digest:
         profile, switched_off = Profile.model_validate(settings.profile), settings.switched_off
     else:
-        from cortex_cli.app.valid_profile import parse_valid_profile
-
-        profile = parse_valid_profile(text, path)
+        profile = valid_profile(path, text)
         # The default is off too, but a line deleted by accident must not switch off a live book's stops.
         switched_off = profile.execution == "off" and "execution" in profile.model_fields_set
     return ActiveProfile(profile, profile, digest=digest, switched_off=switched_off)

@@ -36,17 +36,13 @@ class Command(NamedTuple):
     effect: Effect
     title: str
     group: str
-    version: int = 1
-    package: str = "cortex_cli.capabilities"
 
     def load(self) -> Operation:
         """Import the function named by `target`. Its docstring and annotations give the help, input and output."""
         module, _, name = self.target.partition(":")
-        function = getattr(import_module(f"{self.package}.{module}"), name)
+        function = getattr(import_module(f".{module}", __package__), name)
         hints, about = get_type_hints(function), " ".join((function.__doc__ or self.title).split())
-        return Operation(
-            self.id, self.version, self.title, about, self.effect, hints["args"], hints["return"], function
-        )
+        return Operation(self.id, 1, self.title, about, self.effect, hints["args"], hints["return"], function)
 
 
 READ, PROPOSE, WRITE = Effect
@@ -56,7 +52,7 @@ _GROUPS: dict[str, list[tuple[str, str, Effect, str]]] = {
         ("manage", "trading.ticks:manage", WRITE, "Run the exits"),
     ],
     "Decide": [
-        ("proposals", "trading.history:proposals", READ, "List open proposals"),
+        ("proposals", "account.history:proposals", READ, "List open proposals"),
         ("confirm", "trading.decide:confirm", WRITE, "Approve a proposal"),
         ("reject", "trading.decide:reject", WRITE, "Turn a proposal down"),
         ("close", "trading.decide:close", WRITE, "Sell a position"),
@@ -71,9 +67,9 @@ _GROUPS: dict[str, list[tuple[str, str, Effect, str]]] = {
     "Look": [
         ("status", "account.status:status", READ, "Show the account"),
         ("positions", "account.status:positions", READ, "List positions"),
-        ("orders", "trading.history:orders", READ, "List orders"),
+        ("orders", "account.history:orders", READ, "List orders"),
         ("orders.resolve", "trading.live:orders_resolve", WRITE, "Settle an unknown order"),
-        ("trades", "account.trades:trades", READ, "List closed trades"),
+        ("trades", "account.history:trades", READ, "List closed trades"),
         ("why", "account.audit:why", READ, "Explain a trade or a non-trade"),
         ("audit", "account.audit:audit", READ, "Read or check the audit log"),
         ("report", "account.report:report", READ, "Write the dashboard as one HTML file"),

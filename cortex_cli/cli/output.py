@@ -1,18 +1,21 @@
 """Prints results and errors. Control codes and markup in outside text are escaped."""
 
 import json
-import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+from decimal import Decimal
 from importlib import import_module
 from typing import NamedTuple
 
+from cortex_cli.app.console import printable
 from cortex_cli.capabilities.base import Output
 from cortex_cli.capabilities.catalog import Command
 from cortex_cli.domain.errors import Busy, CortexError
+from cortex_cli.domain.money import plain
 from cortex_cli.domain.secrets import scrub
+from cortex_cli.domain.times import wall_clock
 
-_CONTROL = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 _UNLIMITED_WIDTH = 10_000
 
 
@@ -29,18 +32,14 @@ class Verbatim(str):
 
 
 class TextTable(NamedTuple):
-    """Rows of text. A column whose heading starts with `>` is aligned to the right."""
+    """A column whose heading starts with `>` is aligned to the right. With no rows, `empty` is printed if it is set."""
 
     headings: Sequence[str]
-    rows: Sequence[Sequence[str]]
+    rows: Sequence[Sequence[object]]
+    empty: str = ""
 
 
 Block = str | TextTable
-
-
-def printable(text: str) -> str:
-    """The text with its control codes escaped."""
-    return text if text.isprintable() else re.sub(_CONTROL, lambda hit: hit[0].encode("unicode_escape").decode(), text)
 
 
 def _write(text: str, *, problem: bool = False) -> None:
@@ -58,7 +57,7 @@ def _json(result: Output) -> str:
 
 def renderer_for(command: Command) -> Callable[[Output], Iterable[Block]]:
     """The function in `cli/render/` that turns this command's result into text."""
-    module = import_module(f"cortex_cli.cli.render.{command.target.partition('.')[0]}")
+    module = import_module(f"cortex_cli.cli.render.{command.target.partition('.')[0] or 'setup'}")
     renderer: Callable[[Output], Iterable[Block]] = getattr(module, command.id.replace(".", "_"))
     return renderer
 
@@ -66,24 +65,26 @@ def renderer_for(command: Command) -> Callable[[Output], Iterable[Block]]:
 def print_result(command: Command, result: Output, *, as_json: bool, quiet: bool) -> None:
     if as_json:
         _write(_json(result) + "\n")
-    else:
-        _print_blocks(renderer_for(command)(result), quiet=quiet)
-
-
-def _print_blocks(blocks: Iterable[Block], *, quiet: bool) -> None:
-    for block in blocks:
+        return
+    for block in renderer_for(command)(result):
         if isinstance(block, Verbatim):
             _write(block)
         elif quiet and not isinstance(block, Attention):
             continue
         elif isinstance(block, TextTable):
-            _print_table(block)
+            _write(f"{block.empty}\n" if block.empty and not block.rows else _table_text(block))
         else:
             _write(printable(block) + "\n", problem=isinstance(block, Problem))
     sys.stdout.flush()
 
 
-def _print_table(table: TextTable) -> None:
+def _cell(value: object) -> str:
+    if isinstance(value, datetime):
+        return wall_clock(value)
+    return "-" if value is None else plain(value) if isinstance(value, Decimal) else printable(str(value))
+
+
+def _table_text(table: TextTable) -> str:
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -91,17 +92,14 @@ def _print_table(table: TextTable) -> None:
 
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for heading in table.headings:
-        grid.add_column(
-            Text(printable(heading.lstrip(">"))),
-            justify="right" if heading.startswith(">") else "left",
-            overflow="fold",
-        )
+        label = Text(printable(heading.lstrip(">")))
+        grid.add_column(label, justify="right" if heading.startswith(">") else "left", overflow="fold")
     for row in table.rows:
-        grid.add_row(*(Text(printable(cell)) for cell in row))
+        grid.add_row(*(Text(_cell(cell)) for cell in row))
     console = Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH, highlight=False)
     with console.capture() as captured:
         console.print(grid)
-    _write("".join(line.rstrip() + "\n" for line in captured.get().splitlines()))
+    return "".join(line.rstrip() + "\n" for line in captured.get().splitlines())
 
 
 def print_error(error: CortexError, *, as_json: bool, quiet: bool) -> None:

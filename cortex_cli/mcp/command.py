@@ -56,14 +56,11 @@ def mcp(home: Home, args: McpInput) -> ClientSetup:
 
         from cortex_cli.mcp.server import CortexServer
 
-        async def serve() -> None:
-            await CortexServer(home, read_only=args.read_only).serve()
-
         if sys.stdin.isatty():
             home.console.tell("Waiting for an MCP client; Ctrl-C stops. `cortex mcp --print-config` sets one up.")
         # The thread that reads stdin cannot be cancelled, and there is nothing to save.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-        anyio.run(serve)
+        anyio.run(CortexServer(home, read_only=args.read_only).serve)
     return result
 
 

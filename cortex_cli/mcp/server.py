@@ -5,7 +5,7 @@ import os
 import re
 import sys
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import anyio
 import anyio.to_thread
@@ -22,12 +22,14 @@ from cortex_cli import __version__
 from cortex_cli.app.home import MCP_ACTOR, PROFILE_NAMES, Home
 from cortex_cli.domain.errors import CortexError, ExitCode, excerpt
 from cortex_cli.domain.events import Event, Record, camel
-from cortex_cli.mcp.caller import Caller, CallResult
+from cortex_cli.domain.times import rfc3339
 from cortex_cli.mcp.tools import Tool, tools_from
 
 Context = ServerRequestContext[Any]
 
 WATCH_SECONDS = 1.0
+CALL_SECONDS_MAX = 300
+CALLS_AT_ONCE = 8
 _REPORT = "cortex://analyses/{run_id}/report"
 _REPORT_URI = re.compile(_REPORT.format(run_id="([^/]+)"))
 _INSTRUCTIONS = (
@@ -37,9 +39,22 @@ _INSTRUCTIONS = (
 )
 
 
+class CallResult(NamedTuple):
+    exit_code: int
+    body: dict[str, Any]
+
+    @classmethod
+    def failure(cls, code: str, message: str) -> "CallResult":
+        return cls(ExitCode.FAILED, {"error": {"code": code, "message": message}})
+
+    @property
+    def error(self) -> dict[str, str] | None:
+        return self.body["error"] if self.body.keys() == {"error"} and self.exit_code else None
+
+
 class CortexServer:
     def __init__(self, home: Home, *, read_only: bool) -> None:
-        self._home, self._read_only, self._caller = home, read_only, Caller(home)
+        self._home, self._read_only, self._slots = home, read_only, anyio.Semaphore(CALLS_AT_ONCE)
         self._bus, self._listing = InMemorySubscriptionBus(), anyio.Lock()
         self._tools: dict[str, Tool] = {}
         self._stamp: object = None
@@ -55,7 +70,7 @@ class CortexServer:
             on_call_tool=self._call_tool,
             on_list_resources=_list_resources,
             on_list_resource_templates=_list_templates,
-            on_read_resource=self._read_resource,
+            on_read_resource=self._report,
             on_subscriptions_listen=ListenHandler(self._bus),
         )
         options = server.create_initialization_options(NotificationOptions(tools_changed=True))
@@ -64,13 +79,27 @@ class CortexServer:
             await server.run(reader, writer, options)
             tasks.cancel_scope.cancel()
 
+    async def _call(self, capability: str, arguments: dict[str, Any], actor: str) -> CallResult:
+        """Run a capability as a separate `cortex call` process. So the server holds no state, every call sees the
+        profile and the plugins as they are now, and cancelling one kills its process, which the store survives."""
+        now = ["--now", rfc3339(self._home.simulated_now)] if self._home.simulated_now else []
+        command = [*self._home.process("call", capability, "-"), *now, "--json"]
+        env = {**os.environ, "CORTEX_ACTOR": actor, "CORTEX_DEBUG": ""}
+        async with self._slots:
+            with anyio.move_on_after(CALL_SECONDS_MAX):
+                done = await anyio.run_process(command, input=json.dumps(arguments).encode(), env=env, check=False)
+                with suppress(ValueError):
+                    return CallResult(done.returncode, json.loads(done.stdout))
+                return CallResult.failure("no_result", f"{capability} ended with code {done.returncode} and no result")
+        return CallResult.failure("timeout", f"{capability} was stopped after {CALL_SECONDS_MAX} s")
+
     async def _current_tools(self) -> dict[str, Tool]:
         """The tools, listed again only if the profile or the installed packages have changed."""
         paths = [self._home.profile_option, *(self._home.folder / name for name in PROFILE_NAMES), *sys.path]
         stamp = [os.stat(path).st_mtime_ns if path and os.path.exists(path) else None for path in paths]
         async with self._listing:
             if stamp != self._stamp:
-                answer = await self._caller.call("capabilities", {"schemas": True}, MCP_ACTOR)
+                answer = await self._call("capabilities", {"schemas": True}, MCP_ACTOR)
                 if answer.error is None:
                     self._tools, self._stamp = tools_from(answer.body["capabilities"], read_only=self._read_only), stamp
                 elif not self._tools:
@@ -94,30 +123,25 @@ class CortexServer:
     async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         tool, actor = (await self._current_tools()).get(params.name), _actor(context)
         if tool is None:
-            return _result(
-                CallResult.failure("unknown_tool", f"there is no tool called {excerpt(params.name)}"), failed=True
-            )
+            message = f"there is no tool called {excerpt(params.name)}"
+            return _result(CallResult.failure("unknown_tool", message), failed=True)
         offered = tool.listing.input_schema["properties"]
         given = {key if key in offered else camel(key): value for key, value in (params.arguments or {}).items()}
         if unknown := sorted(given.keys() - offered.keys()):
             answer = CallResult.failure("usage", f"{params.name} has no argument {excerpt(unknown[0])}")
         else:
-            answer = await self._caller.call(tool.binding.capability, {**tool.binding.defaults, **given}, actor)
+            answer = await self._call(tool.binding.capability, {**tool.binding.defaults, **given}, actor)
         # A read that returns a result has succeeded, even if the result is that a profile is invalid.
-        failed = bool(answer.error) or (
-            not tool.read_only and answer.exit_code not in (ExitCode.DONE, ExitCode.DEGRADED)
-        )
+        is_done = tool.read_only or answer.exit_code in (ExitCode.DONE, ExitCode.DEGRADED)
         if not self._read_only:
             await anyio.to_thread.run_sync(_record_call, self._home, actor, params.name, answer.exit_code)
-        return _result(answer, failed=failed)
+        return _result(answer, failed=bool(answer.error) or not is_done)
 
-    async def _read_resource(
-        self, context: Context, params: types.ReadResourceRequestParams
-    ) -> types.ReadResourceResult:
+    async def _report(self, context: Context, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
         found = _REPORT_URI.fullmatch(str(params.uri))
         if found is None:
             raise MCPError(types.INVALID_PARAMS, f"the only resources are {_REPORT}")
-        answer = await self._caller.call("research.report", {"runId": found[1]}, _actor(context))
+        answer = await self._call("research.report", {"runId": found[1]}, _actor(context))
         if answer.error:
             raise MCPError(types.INVALID_PARAMS, answer.error["message"])
         report = types.TextResourceContents(uri=params.uri, mime_type="text/markdown", text=answer.body["markdown"])
@@ -151,7 +175,5 @@ def _actor(context: Context) -> str:
 
 
 def _result(answer: CallResult, *, failed: bool) -> types.CallToolResult:
-    text = types.TextContent(text=json.dumps(answer.body))
-    return types.CallToolResult(
-        content=[text], structured_content=None if answer.error else answer.body, is_error=failed
-    )
+    text, structured = types.TextContent(text=json.dumps(answer.body)), None if answer.error else answer.body
+    return types.CallToolResult(content=[text], structured_content=structured, is_error=failed)

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import mcp_types as types
 
@@ -11,12 +10,11 @@ _PAGE = {"limit": 50}
 _PATH_FORMATS = ("path", "file-path", "directory-path")
 
 
-@dataclass(frozen=True, slots=True)
-class Binding:
+class Binding(NamedTuple):
     """`defaults` can be overridden by the client. `hidden` inputs cannot be given."""
 
     capability: str
-    defaults: Mapping[str, Any] = field(default_factory=dict)
+    defaults: Mapping[str, Any] = {}
     hidden: tuple[str, ...] = ()
     reaches_services: bool = False
     destructive: bool = False
@@ -58,8 +56,7 @@ BINDINGS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Tool:
+class Tool(NamedTuple):
     binding: Binding
     read_only: bool
     listing: types.Tool

@@ -38,7 +38,7 @@ class Days(NamedTuple):
 
 
 @dataclass
-class Outcome:
+class ReplayOutcome:
     curve: list[Point] = field(default_factory=list)
     records: list[Record] = field(default_factory=list)
     """Closed trades and fills."""
@@ -98,7 +98,7 @@ class Replay:
         signals = [each for each in arrivals if each.thesis is None]
         self.sources = ReplaySources(self.profile, signals, watching=bool(inputs.watched))
         self.decider = RulesDecider(self.profile, ReplayFields(self.profile, inputs, self.prices, self.clock))
-        self.outcome = Outcome()
+        self.outcome = ReplayOutcome()
         last_open = sessions[max(sessions)].opens
         late = (each for each in arrivals if each.at > last_open and trading_date(each.at) <= counted.last)
         self.outcome.skips.update("after_the_last_open" for each in late if inputs.can_buy(each))
@@ -107,7 +107,7 @@ class Replay:
         self._last_close: dict[str, float] = {}
         self._cash = float(self.profile.paper.starting_cash)
 
-    def run(self, on_day: Callable[[], None] | None = None) -> Outcome:
+    def run(self, on_day: Callable[[], None] | None = None) -> ReplayOutcome:
         sessions = list(self.sessions.values())
         for day, session, tomorrow in zip(self.sessions, sessions, [*sessions[1:], None], strict=True):
             self._run_day(day, session, tomorrow)

@@ -4,8 +4,7 @@ import sys
 
 import pytest
 
-from cortex_cli.cli.app import run
-from cortex_cli.cli.invocation import COMMANDS
+from cortex_cli.cli.app import COMMANDS, run
 from cortex_cli.cli.output import renderer_for
 from tests.support.desk import finish
 

@@ -6,7 +6,6 @@ import sys
 import pytest
 
 from cortex_cli.cli.app import run
-from cortex_cli.cli.console import Terminal
 
 
 @pytest.mark.parametrize(
@@ -53,8 +52,8 @@ def test_ctrl_c_is_one_json_error(desk, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Terminal, "read", interrupt)
-    assert desk.run("call", "status", "-", code=130)["error"]["code"] == "interrupted"
+    monkeypatch.setattr("cortex_cli.capabilities.ai.calls.plugin_capabilities", interrupt)
+    assert desk.run("call", "user.slow", code=130)["error"]["code"] == "interrupted"
 
 
 @pytest.mark.parametrize("words", ["schema", "nope --json"])

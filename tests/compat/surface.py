@@ -5,8 +5,7 @@ import inspect
 from pathlib import Path
 
 from cortex_cli import plugin
-from cortex_cli.cli.commands import command_for
-from cortex_cli.cli.invocation import COMMANDS
+from cortex_cli.cli.app import COMMANDS, command_for
 from cortex_cli.domain.errors import ExitCode
 from cortex_cli.domain.events import Event
 from cortex_cli.mcp.tools import BINDINGS

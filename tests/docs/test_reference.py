@@ -6,8 +6,7 @@ import re
 import pytest
 import yaml
 
-from cortex_cli.cli.commands import command_for
-from cortex_cli.cli.invocation import COMMANDS
+from cortex_cli.cli.app import COMMANDS, command_for
 from cortex_cli.mcp.tools import BINDINGS
 from cortex_cli.profile.schema import Profile
 from tests.compat.surface import keys

@@ -9,7 +9,7 @@ import pytest
 
 from cortex_cli.app.home import Home
 from cortex_cli.app.research.backend import analyse, child_variables, why_not_ready
-from cortex_cli.app.research.data import gather
+from cortex_cli.app.research.worker import gather
 from cortex_cli.domain.errors import CortexError
 from cortex_cli.domain.market import Bar
 from cortex_cli.profile.schema import Profile

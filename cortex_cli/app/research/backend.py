@@ -1,37 +1,24 @@
-"""Chooses the research backend, and the environment variables that its process is given."""
+"""The process that one analysis runs in: its backend, its variables, a job on stdin and an outcome on stdout."""
 
 import os
+import sys
 from collections.abc import Mapping
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import TypeAdapter
 
 from cortex_cli.adapters.common.net.credentials import Credentials
 from cortex_cli.app.home import Home
-from cortex_cli.domain.errors import CortexError
+from cortex_cli.domain.errors import CortexError, excerpt
 from cortex_cli.profile.schema import Profile
+from cortex_cli.research.child import exit_with_worker
 from cortex_cli.research.job import Analysis, Request
 
 CALL_SECONDS = 300
 _NEVER_PASSED = ("APCA_", "ROBINHOOD_", "SHADOWALPHA_", "CORTEX_")
 _PROVIDERS = ("OPENAI", "OPENAI_COMPATIBLE", "ANTHROPIC", "GOOGLE", "DEEPSEEK")
-
-
-def analyse(
-    profile: Profile, request: Request, folder: Path, credentials: Credentials, env: Mapping[str, str]
-) -> Analysis:
-    """Works from what `gather` left in `folder`. Raises CortexError."""
-    settings = profile.research
-    if settings.backend == "tradingagents":
-        from cortex_cli.research.tradingagents import run_tradingagents
-
-        if problem := _interpreter_problem(profile):
-            raise CortexError(problem, code="backend_failed")
-        return run_tradingagents(settings, request, folder, _without_brokers(env))
-    from cortex_cli.adapters.claude.client import ClaudeClient
-    from cortex_cli.research.pipeline import run_pipeline
-
-    with closing(ClaudeClient(credentials, env, timeout_seconds=CALL_SECONDS)) as claude:
-        return run_pipeline(claude, settings.model or profile.claude.model, settings.max_model_calls, request, folder)
 
 
 def child_variables(home: Home, profile: Profile) -> dict[str, str]:
@@ -52,7 +39,7 @@ def why_not_ready(home: Home, profile: Profile) -> str | None:
     if profile.research.backend == "tradingagents":
         if problem := _interpreter_problem(profile):
             return problem
-        if barred := [name for name in profile.research.tradingagents.env if _is_barred(name)]:
+        if barred := [name for name in profile.research.tradingagents.env if name.upper().startswith(_NEVER_PASSED)]:
             return f"research.tradingagents.env names {barred[0]}, which is never passed to an analysis; remove it"
     try:
         _anthropic_key(home, profile)
@@ -83,9 +70,60 @@ def _interpreter_problem(profile: Profile) -> str | None:
     return None
 
 
-def _is_barred(name: str) -> bool:
-    return name.upper().startswith(_NEVER_PASSED)
-
-
 def _without_brokers(env: Mapping[str, str]) -> dict[str, str]:
-    return {name: value for name, value in env.items() if not _is_barred(name)}
+    return {name: value for name, value in env.items() if not name.upper().startswith(_NEVER_PASSED)}
+
+
+class ChildInput(NamedTuple):
+    profile: dict[str, Any]
+    request: Request
+    folder: Path
+
+
+INPUT = TypeAdapter(ChildInput)
+OUTCOME: TypeAdapter[Analysis | str] = TypeAdapter(Analysis | str)
+"""The analysis, or a string that says why it failed."""
+
+
+def cause_of(error: Exception) -> str:
+    if isinstance(error, CortexError):
+        return error.message
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename or 'a file'}: {error.strerror}"
+    return f"internal error ({type(error).__name__}: {excerpt(error, 300)})"
+
+
+def analyse(
+    profile: Profile, request: Request, folder: Path, credentials: Credentials, env: Mapping[str, str]
+) -> Analysis:
+    """Works from what `gather` left in `folder`. Raises CortexError."""
+    settings = profile.research
+    if settings.backend == "tradingagents":
+        from cortex_cli.research.tradingagents import run_tradingagents
+
+        if problem := _interpreter_problem(profile):
+            raise CortexError(problem, code="backend_failed")
+        return run_tradingagents(settings, request, folder, _without_brokers(env))
+    from cortex_cli.adapters.claude.client import ClaudeClient
+    from cortex_cli.research.pipeline import run_pipeline
+
+    with closing(ClaudeClient(credentials, env, timeout_seconds=CALL_SECONDS)) as claude:
+        return run_pipeline(claude, settings.model or profile.claude.model, settings.max_model_calls, request, folder)
+
+
+def main() -> None:
+    exit_with_worker(int(sys.argv[1]))
+    with os.fdopen(os.dup(1), "wb") as answer:
+        os.dup2(2, 1)  # Whatever a library prints must not be taken for the outcome.
+        try:
+            job = INPUT.validate_json(sys.stdin.buffer.read())
+            profile, credentials = Profile.model_validate(job.profile), Credentials(job.folder, os.environ)
+            outcome = OUTCOME.dump_json(analyse(profile, job.request, job.folder, credentials, os.environ))
+        except Exception as error:
+            outcome = OUTCOME.dump_json(cause_of(error).encode(errors="replace").decode())
+        answer.write(outcome)
+    os._exit(0)  # A backend's leftover threads must not hold up the queue.
+
+
+if __name__ == "__main__":
+    main()

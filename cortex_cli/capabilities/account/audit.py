@@ -126,14 +126,9 @@ def why(home: Home, args: WhyInput) -> Why:
     events, more = _newest(newest_first(home, f'"symbol":"{symbol}"'), args.limit, keep)
     held, orders = book.positions.get(symbol), book.open_orders().get(symbol, [])
     position = position_view(book, symbol, strategy_of(chosen.profile).exits, orders) if held else None
-    return Why(
-        symbol=symbol,
-        summary=_summary(home, symbol, book, position, events),
-        in_the_way=[] if position else _in_the_way(home, symbol, book, chosen),
-        position=position,
-        events=events,
-        more=more,
-    )
+    summary = _summary(home, symbol, book, position, events)
+    obstacles = [] if position else _in_the_way(home, symbol, book, chosen)
+    return Why(symbol=symbol, summary=summary, in_the_way=obstacles, position=position, events=events, more=more)
 
 
 def _summary(home: Home, symbol: str, book: Book, position: PositionView | None, events: list[EventView]) -> str:
@@ -149,9 +144,8 @@ def _summary(home: Home, symbol: str, book: Book, position: PositionView | None,
         return f"Holding {plain(position.shares)} {symbol} since {wall_clock(position.opened_at)}; {nearest}"
     if not events:
         return f"No signal for {symbol} has been received"
-    last = next(
-        (each for each in reversed(events) if each.event in _VERDICTS or each.data.get("onArrival")), events[-1]
-    )
+    verdicts = [each for each in events if each.event in _VERDICTS or each.data.get("onArrival")]
+    last = (verdicts or events)[-1]
     return f"{symbol} is not held. At {wall_clock(last.ts)}: {last.text}"
 
 
@@ -166,9 +160,8 @@ def _in_the_way(home: Home, symbol: str, book: Book, chosen: ActiveProfile) -> l
         found.append(f"entries are halted: {halt.reason}")
     if symbol in profile.entry.symbol_blocklist:
         found.append("it is on entry.symbolBlocklist")
-    for kind, end in book.cooldowns.get(symbol, {}).items():
-        if end > now:
-            found.append(f"its {kind} cooldown ends at {wall_clock(end)}")
+    cooldowns = book.cooldowns.get(symbol, {})
+    found += (f"its {kind} cooldown ends at {wall_clock(end)}" for kind, end in cooldowns.items() if end > now)
     if profile.caps.max_open_positions is not None and len(book.positions) >= profile.caps.max_open_positions:
         found.append(f"caps.maxOpenPositions is {profile.caps.max_open_positions}, and {len(book.positions)} are held")
     if profile.market_hours_only and not profile.calendar.is_open(now):

@@ -12,10 +12,9 @@ from cortex_cli.app.settings import active_profile
 from cortex_cli.capabilities.account.audit import newest_first
 from cortex_cli.capabilities.account.status import StatusInput, status
 from cortex_cli.capabilities.base import Input, Output
-from cortex_cli.capabilities.views.performance import book_curve, performance
-from cortex_cli.capabilities.views.records import book_events, event_view, trades_in
+from cortex_cli.capabilities.views.performance import book_results, performance
+from cortex_cli.capabilities.views.records import event_view
 from cortex_cli.domain.events import Event
-from cortex_cli.engine.documents import book_document
 from cortex_cli.profile.english import describe
 from cortex_cli.report.page import ReportPage, chart, check_target, save
 
@@ -38,9 +37,7 @@ def report(home: Home, args: ReportInput) -> Report:
     chosen, path = active_profile(home), (args.out or home.folder / "report.html").absolute()
     check_target(path)
     learn_secrets(home, chosen.profile)
-    history = book_events(home, chosen.book, Event.TRADE_CLOSED, Event.DAY_CLOSED)
-    trades = trades_in(history)
-    start, curve = book_curve(history, home.store.read(book_document(chosen.book)))
+    trades, start, curve = book_results(home, chosen.book)
     changes = deque(home.store.events(Event.SETTINGS_CHANGED), CHANGES_SHOWN)
     newest = list(islice(newest_first(home), EVENTS_SHOWN + 1))
     page = ReportPage(

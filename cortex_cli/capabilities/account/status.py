@@ -7,8 +7,7 @@ from pydantic import Field
 from cortex_cli.app.home import Home
 from cortex_cli.app.last_ticks import TICKS
 from cortex_cli.app.settings import ActiveProfile, active_profile, without_key
-from cortex_cli.capabilities.base import Data, Input, Output
-from cortex_cli.capabilities.views.paging import Page, PageInput
+from cortex_cli.capabilities.base import Data, Input, Output, Page, PageInput
 from cortex_cli.capabilities.views.records import ProposalView, open_proposals
 from cortex_cli.domain.book import Book
 from cortex_cli.domain.money import Amount, cents, percent_change, tidy

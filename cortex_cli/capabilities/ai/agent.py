@@ -1,82 +1,191 @@
-"""The paper desk, for outside agents that do their own research: brief, audit, submit, account."""
+"""The paper desk, for outside agents that do their own research: brief, audit, submit, account.
+
+Its documents are shared with other tools, so their keys are snake_case.
+"""
 
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import Field
+from pydantic import BeforeValidator, ConfigDict, Field
 
 from cortex_cli import __version__
 from cortex_cli.adapters.common.net.credentials import SERVICES
 from cortex_cli.app.home import Home
-from cortex_cli.app.settings import ActiveProfile, active_profile
+from cortex_cli.app.settings import ActiveProfile, active_profile, profile_or_defaults
 from cortex_cli.capabilities.account.status import current_book, position_view
-from cortex_cli.capabilities.base import Input, Positional
+from cortex_cli.capabilities.base import Data, Input, Output, Positional
 from cortex_cli.capabilities.trading.decide import act
-from cortex_cli.capabilities.views.desk import AuditReport, Brief, PaperAccount, PaperPosition, Submission, paper_order
-from cortex_cli.capabilities.views.records import book_events, open_proposals, orders_in, trades_in
+from cortex_cli.capabilities.views.records import (
+    ProposalView,
+    book_events,
+    open_proposals,
+    orders_in,
+    trades_in,
+)
 from cortex_cli.desk import auditor, briefing
-from cortex_cli.desk.decision import DeskDecision, settle
+from cortex_cli.desk.decision import Decision, DeskDecision, settle
 from cortex_cli.desk.documents import MarketContext, Mode
+from cortex_cli.desk.findings import AuditFinding
 from cortex_cli.desk.policy import families, policy
-from cortex_cli.domain.errors import BadInput, CortexError, Refused
+from cortex_cli.domain.errors import BadInput, CortexError, ExitCode, Refused
 from cortex_cli.domain.intents import Action
-from cortex_cli.domain.money import ZERO, cents
+from cortex_cli.domain.money import ZERO, Amount, cents
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.strategies import strategy_of
 
 _RECENT = 20
 _PROVENANCE = {"source": f"cortex {__version__}"}
 _NO_EXIT = "this thesis has no exit and the profile lends it none, so only `cortex close` will sell the position"
+Upper = Annotated[str, BeforeValidator(str.upper)]
+Sorted = Annotated[list[str], BeforeValidator(sorted)]
+Levels = Annotated[dict[str, Amount], BeforeValidator(lambda levels: {each.rule: each.price for each in levels})]
+
+
+class Snake(Data):
+    model_config = ConfigDict(alias_generator=None, from_attributes=True)
+
+
+class PaperOnly(Snake):
+    real_orders: Literal[False] = False
+    signed_requests: Literal[False] = False
+    reads_api_keys: Literal[False] = False
+
+
+PaperOnly.__name__ = PaperOnly.__qualname__ = "Safety"  # Its name in the published schemas.
+
+
+class Versioned(Output, Snake):
+    schema_version: str = "1.0.0"
+
+
+class Brief(Versioned):
+    schema_: str = Field("agent_soft_layer.v1", alias="schema")
+    prompt_templates: list[dict[str, str]]
+    role_profiles: list[dict[str, str]]
+    endpoint_policy: dict[str, Any]
+    soft_output_contract: dict[str, Any]
+    hard_boundaries: dict[str, Any]
+    provenance: dict[str, str]
+
+
+class Verdict(PaperOnly, Versioned):
+    schema_: str
+    ok: bool
+    symbol: str | None
+
+    @property
+    def exit_code(self) -> ExitCode:
+        return ExitCode.DONE if self.ok else ExitCode.REFUSED
+
+
+class AuditReport(Verdict):
+    schema_: str = Field("agent_market_context_audit.v1", alias="schema")
+    mode: str | None
+    errors: list[AuditFinding]
+    warnings: list[AuditFinding]
+    accepted_families: Sorted
+    rejected_families: Sorted
+    accepted_endpoints: Sorted
+    provenance: dict[str, str] | None
+    source_manifest: str | None
+    allowed_modes: list[str]
+    allowed_market_context_families: list[str]
+    generated_at: datetime
+    safety_boundary_enforced: Literal[True] = True
+
+
+class PaperOrder(Snake):
+    schema_: str = Field("paper_order.v1", serialization_alias="schema")
+    order_id: str = Field(validation_alias="id")
+    proposal_id: str
+    symbol: str
+    side: Upper = Field(validation_alias="action")
+    position_side: Literal["LONG"] = "LONG"
+    order_type: Literal["PAPER_MARKET"] = "PAPER_MARKET"
+    status: Upper
+    quantity: Amount = Field(validation_alias="shares")
+    filled_price: Amount | None = Field(validation_alias="fill_price")
+    notional_usdt: Amount = Field(validation_alias="filled_value")
+    leverage: Literal[1] = 1
+    rule: str
+    created_at: datetime
+    real_order: Literal[False] = False
+    exchange_order_id: None = None
+
+
+class Submission(Verdict):
+    schema_: str = Field("run_once_report.v1", alias="schema")
+    decision: Decision
+    reasons: list[str]
+    message: str
+    proposal: ProposalView | None = None
+    orders: list[PaperOrder] = []
+    warnings: list[str] = []
+    audit: AuditReport
+
+
+class PaperPosition(Snake):
+    symbol: str
+    quantity: Amount = Field(validation_alias="shares")
+    entry_price: Amount | None = Field(validation_alias="cost_basis")
+    last_price: Amount | None = Field(validation_alias="price")
+    unrealized_pnl_usdt: Amount | None = Field(validation_alias="unrealized_pnl")
+    opened_at: datetime
+    exit_levels: Levels = Field(validation_alias="levels")
+
+
+class DeskAccount(Versioned, title="PaperAccount"):
+    schema_: str = Field("paper_account_state.v1", alias="schema")
+    mode: Literal["paper"] = "paper"
+    source: Literal["local_paper_book"] = "local_paper_book"
+    currency: Literal["USD"] = "USD"
+    provenance: dict[str, str]
+    safety: PaperOnly = Field(default_factory=PaperOnly)
+    hard_boundaries: dict[str, Any]
+    limitations: list[str]
+    cash_balance_usdt: Amount
+    equity_usdt: Amount
+    realized_pnl_usdt: Amount
+    unrealized_pnl_usdt: Amount
+    closed_count: int
+    open_positions: list[PaperPosition]
+    open_proposals: list[ProposalView]
+    recent_paper_orders: list[PaperOrder]
+    recent_fills: list[PaperOrder]
+    updated_at: datetime | None
 
 
 class ContextInput(Input):
     file: Annotated[Path | None, Positional("FILE")] = Field(None, description="A market context, as a JSON file.")
     document: dict[str, Any] | str | None = Field(None, description="The market context itself, in place of a file.")
 
-    def source(self) -> Path | dict[str, Any] | str:
-        given = [each for each in (self.file, self.document) if each is not None]
-        if len(given) != 1:
-            raise BadInput("name one FILE, or pass --document", code="usage")
-        return given[0]
-
-
-def _profile_or_defaults(home: Home) -> Profile:
-    try:
-        return active_profile(home).profile
-    except BadInput as error:
-        if error.code != "no_profile":
-            raise
-        return Profile.model_validate({})
-
 
 def _on_paper(home: Home) -> ActiveProfile:
     chosen = active_profile(home)
     if chosen.armed or chosen.profile.mode != "paper":
         cause = "a live book is armed here" if chosen.armed else "this profile is live"
-        raise Refused(
-            f"the paper desk works only in paper mode, and {cause}; use another --home", code="live_mode_forbidden"
-        )
+        message = f"the paper desk works only in paper mode, and {cause}; use another --home"
+        raise Refused(message, code="live_mode_forbidden")
     return chosen
 
 
 def _audited(home: Home, args: ContextInput, profile: Profile) -> tuple[AuditReport, MarketContext | None]:
+    given = [each for each in (args.file, args.document) if each is not None]
+    if len(given) != 1:
+        raise BadInput("name one FILE, or pass --document", code="usage")
     # Looking up our own credentials makes the scan know them, whatever they look like.
     for service in SERVICES:
         with suppress(CortexError):
             home.credentials.find(service)
     now = home.clock.now()
-    found = auditor.audit(args.source(), now, profile.agent.max_data_age_seconds)
+    found = auditor.audit(given[0], now, profile.agent.max_data_age_seconds)
     context = found.context
-    report = AuditReport(
+    report = AuditReport.of(
+        found,
         ok=context is not None,
-        symbol=found.symbol,
         mode=context.mode if context else None,
-        errors=found.errors,
-        warnings=found.warnings,
-        accepted_families=sorted(found.accepted_families),
-        rejected_families=sorted(found.rejected_families),
-        accepted_endpoints=sorted(found.accepted_endpoints),
         provenance=context.provenance.model_dump() if context else None,
         source_manifest=context.provenance.source_manifest if context else None,
         allowed_modes=list(get_args(Mode)),
@@ -88,7 +197,7 @@ def _audited(home: Home, args: ContextInput, profile: Profile) -> tuple[AuditRep
 
 def brief(home: Home, args: Input) -> Brief:
     """Give an outside agent its prompts, role, templates, allowed public endpoints and JSON Schemas."""
-    profile = _profile_or_defaults(home)
+    profile = profile_or_defaults(home, in_force=True)
     return Brief(
         prompt_templates=briefing.prompts(),
         role_profiles=[briefing.role(profile)],
@@ -101,32 +210,25 @@ def brief(home: Home, args: Input) -> Brief:
 
 def audit(home: Home, args: ContextInput) -> AuditReport:
     """Check an agent's market context and list every error. Nothing is fetched or saved."""
-    return _audited(home, args, _profile_or_defaults(home))[0]
+    return _audited(home, args, profile_or_defaults(home, in_force=True))[0]
 
 
 def submit(home: Home, args: ContextInput) -> Submission:
     """Audit a market context, and turn its long thesis into a paper proposal at our own quote. Refused in live mode."""
     chosen = _on_paper(home)
-    chosen.require_valid()
-    report, context = _audited(home, args, chosen.profile)
+    report, context = _audited(home, args, chosen.require_valid())
     if context is None:
         failed = DeskDecision("REJECT", ["agent_market_context_audit_failed"], "the audit failed, so nothing was kept")
-        return Submission(ok=False, symbol=report.symbol, audit=report, **failed._asdict())
+        return Submission.of(failed, ok=False, symbol=report.symbol, audit=report)
     verdicts: list[DeskDecision] = []
     outcome = act(home, lambda engine: verdicts.append(settle(engine, context)), chosen)
     verdict = verdicts[0]
     buys = (each for each in outcome.proposals if (each.symbol, each.action) == (context.symbol, Action.BUY))
     proposal = next(buys, None)
-    is_bare = verdict.decision == "ALLOW" and not _has_an_exit(context, chosen.profile)
-    return Submission(
-        ok=verdict.decision != "REJECT",
-        symbol=context.symbol,
-        proposal=proposal,
-        orders=[paper_order(order) for order in outcome.orders if proposal and order.proposal_id == proposal.id],
-        warnings=[*([_NO_EXIT] if is_bare else []), *outcome.problems],
-        audit=report,
-        **verdict._asdict(),
-    )
+    bare = [_NO_EXIT] if verdict.decision == "ALLOW" and not _has_an_exit(context, chosen.profile) else []
+    orders = [order for order in outcome.orders if proposal and order.proposal_id == proposal.id]
+    placed = {"proposal": proposal, "orders": orders, "warnings": bare + outcome.problems}
+    return Submission.of(verdict, ok=verdict.decision != "REJECT", symbol=context.symbol, audit=report, **placed)
 
 
 def _has_an_exit(context: MarketContext, profile: Profile) -> bool:
@@ -137,26 +239,14 @@ def _has_an_exit(context: MarketContext, profile: Profile) -> bool:
     return profile.agent.use_profile_exits and any(lent)
 
 
-def account(home: Home, args: Input) -> PaperAccount:
+def account(home: Home, args: Input) -> DeskAccount:
     """Show the paper account: cash, equity, positions and recent orders, from the local book alone."""
     chosen = _on_paper(home)
     book, exits = current_book(home, chosen), strategy_of(chosen.profile).exits
     events = book_events(home, chosen.book, "order_", "trade_")
     orders, trades = orders_in(events), trades_in(events)
     held = [position_view(book, symbol, exits, []) for symbol in sorted(book.positions)]
-    positions = [
-        PaperPosition(
-            symbol=each.symbol,
-            quantity=each.shares,
-            entry_price=each.cost_basis,
-            last_price=each.price,
-            unrealized_pnl_usdt=each.unrealized_pnl,
-            opened_at=each.opened_at,
-            exit_levels={level.rule: level.price for level in each.levels},
-        )
-        for each in held
-    ]
-    return PaperAccount(
+    return DeskAccount(
         provenance=_PROVENANCE,
         hard_boundaries=briefing.boundaries(chosen.profile),
         limitations=["Fills are simulated.", "Prices are those of the last tick."],
@@ -165,9 +255,9 @@ def account(home: Home, args: Input) -> PaperAccount:
         realized_pnl_usdt=cents(sum((trade.pnl or ZERO for trade in trades), ZERO)),
         unrealized_pnl_usdt=cents(sum((each.unrealized_pnl or ZERO for each in held), ZERO)),
         closed_count=len(trades),
-        open_positions=positions,
+        open_positions=held,
         open_proposals=open_proposals(home, book),
-        recent_paper_orders=[paper_order(order) for order in orders[-_RECENT:]],
-        recent_fills=[paper_order(order) for order in [each for each in orders if each.filled_shares][-_RECENT:]],
+        recent_paper_orders=orders[-_RECENT:],
+        recent_fills=[each for each in orders if each.filled_shares][-_RECENT:],
         updated_at=book.marks.synced_at,
     )

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -14,20 +14,18 @@ from cortex_cli.app.home import Home
 from cortex_cli.app.market import Market, named_symbols
 from cortex_cli.app.settings import SETTINGS, valid_profile
 from cortex_cli.capabilities.base import Data, Input, Output, Positional
-from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.errors import BadInput, ExitCode, Refused
-from cortex_cli.domain.events import Event, Record
+from cortex_cli.domain.events import Event
 from cortex_cli.domain.fields import FieldType
 from cortex_cli.domain.symbols import Symbol
 from cortex_cli.indicators import PREFIX
 from cortex_cli.indicators.library import FOLDER, INSTALLED_MAX, LIBRARY, Indicator, read_source
+from cortex_cli.indicators.runner import IndicatorReading, Runner
+from cortex_cli.indicators.sandbox import check
 from cortex_cli.profile.schema import Profile
 from cortex_cli.store.disk import sync_folder
 from cortex_cli.store.memory import MemoryStore
 from cortex_cli.strategy.cards import Unavailable
-
-if TYPE_CHECKING:
-    from cortex_cli.indicators.runner import IndicatorReading, Runner
 
 SYMBOLS_MAX = 5000
 _TEST_SYMBOLS = 5
@@ -118,27 +116,21 @@ def validate(home: Home, args: FileInput) -> Checked:
     volume, oldest first. Nothing is written."""
     indicator = _checked(home, args.file, args.source)
     old = home.store.read(LIBRARY).indicators.get(indicator.name)
-    return Checked(
-        indicator=_view(indicator),
-        change="new" if old is None else "unchanged" if old.hash == indicator.hash else "replace",
-    )
+    is_same = old is not None and old.hash == indicator.hash
+    return Checked(indicator=_view(indicator), change="unchanged" if is_same else "replace" if old else "new")
 
 
 def try_out(home: Home, args: TryInput) -> Readings:
     """Show an indicator's values, and what it prints, on each of the latest days of a few symbols."""
-    indicator = _named(home, args)
-    with _history(home, args.symbols, _TEST_SYMBOLS) as (runner, symbols):
-        _check_symbol_count(symbols)
-        readings = _latest_days(runner, indicator, symbols, _today(home), args.days)
+    with _trial(home, args, _TEST_SYMBOLS) as (indicator, runner, symbols):
+        readings = _latest_days(runner, indicator, symbols, home.today(), args.days)
     return Readings(indicator=_view(indicator), rows=[_row(*each) for each in readings])
 
 
 def run(home: Home, args: RunInput) -> Readings:
     """Run an indicator over many symbols, highest value first. Symbols with no value come last, with the reason."""
-    indicator = _named(home, args)
-    with _history(home, args.symbols) as (runner, symbols):
-        _check_symbol_count(symbols)
-        readings = runner.read(indicator, symbols, _today(home))
+    with _trial(home, args) as (indicator, runner, symbols):
+        readings = runner.read(indicator, symbols, home.today())
     rows = [_row(symbol, replace(reading, printed="")) for symbol, reading in readings.items()]
     rows.sort(key=lambda row: (row.value is None, -(row.value or 0), row.symbol))
     return Readings(indicator=_view(indicator), rows=rows)
@@ -158,7 +150,7 @@ def install(home: Home, args: InstallInput) -> Changed:
         message = f"{'replaced' if name in installed else 'installed'} {PREFIX}{name}"
         (home.state / FOLDER).mkdir(mode=0o700, exist_ok=True)
         transaction.edit(LIBRARY).indicators[name] = indicator
-        transaction.record(_record(home, indicator, message))
+        transaction.record(home.record(Event.INDICATOR_CHANGED, name=name, hash=indicator.hash, message=message))
     sync_folder(home.state / FOLDER)
     return Changed(indicator=_view(indicator), message=message, warnings=warnings)
 
@@ -171,7 +163,7 @@ def remove(home: Home, args: RemoveInput) -> Changed:
         indicator = library.get(name)
         _refuse_if_armed(home, name)
         del library.indicators[name]
-        transaction.record(_record(home, indicator, message))
+        transaction.record(home.record(Event.INDICATOR_CHANGED, name=name, hash=indicator.hash, message=message))
     sync_folder(home.state / FOLDER)
     return Changed(indicator=_view(indicator), message=message)
 
@@ -183,30 +175,13 @@ def _refuse_if_armed(home: Home, name: str) -> None:
         raise Refused(message, code="indicator_armed")
 
 
-def _record(home: Home, indicator: Indicator, message: str) -> Record:
-    data = {"name": indicator.name, "hash": indicator.hash, "message": message}
-    return Record(home.clock.now(), Event.INDICATOR_CHANGED, home.actor, data)
-
-
-def _today(home: Home) -> date:
-    return trading_date(home.clock.now())
-
-
 def _checked(home: Home, file: Path, text: str | None) -> Indicator:
-    from cortex_cli.indicators.sandbox import check
-
-    return check(*read_source(file, text), _today(home))
-
-
-def _named(home: Home, args: RunInput) -> Indicator:
-    if args.source is not None or args.indicator.endswith(".py"):
-        return _checked(home, Path(args.indicator.removesuffix(".py") + ".py"), args.source)
-    return home.store.read(LIBRARY).get(args.indicator.removeprefix(PREFIX))
+    return check(*read_source(file, text), home.today())
 
 
 def _tested(home: Home, indicator: Indicator, wanted: list[str]) -> tuple[Indicator, list[str]]:
     with _history(home, wanted, _TEST_SYMBOLS) as (runner, symbols):
-        readings = _latest_days(runner, indicator, symbols, _today(home), _TEST_DAYS)
+        readings = _latest_days(runner, indicator, symbols, home.today(), _TEST_DAYS)
     for symbol, reading in readings:
         if reading.code_failed and isinstance(reading.value, Unavailable):
             message = f"{reading.value.reason} (on {symbol}, up to {reading.last_bar}); nothing was installed"
@@ -218,10 +193,8 @@ def _tested(home: Home, indicator: Indicator, wanted: list[str]) -> tuple[Indica
 
 
 @contextmanager
-def _history(home: Home, wanted: list[str], default_max: int | None = None) -> Iterator[tuple["Runner", list[str]]]:
+def _history(home: Home, wanted: list[str], default_max: int | None = None) -> Iterator[tuple[Runner, list[str]]]:
     """A runner over the bars that a tick would see, and the symbols to run it on. No cache is written."""
-    from cortex_cli.indicators.runner import Runner
-
     profile = valid_profile(home.profile_file())
     market = Market(home, profile, MemoryStore(home.store))
     with market.resources:
@@ -230,16 +203,24 @@ def _history(home: Home, wanted: list[str], default_max: int | None = None) -> I
         yield Runner(market.history), symbols
 
 
-def _check_symbol_count(symbols: list[str]) -> None:
-    if not symbols:
-        raise BadInput("paths.pricesDir has no price files and the profile names no symbols; name some")
-    if len(symbols) > SYMBOLS_MAX:
-        raise BadInput(f"there are {len(symbols):,} symbols, and the limit is {SYMBOLS_MAX:,}; name fewer")
+@contextmanager
+def _trial(home: Home, args: RunInput, default_max: int | None = None) -> Iterator[tuple[Indicator, Runner, list[str]]]:
+    """The indicator that the arguments name, with a runner and the symbols to run it on."""
+    if args.source is not None or args.indicator.endswith(".py"):
+        indicator = _checked(home, Path(args.indicator.removesuffix(".py") + ".py"), args.source)
+    else:
+        indicator = home.store.read(LIBRARY).get(args.indicator.removeprefix(PREFIX))
+    with _history(home, args.symbols, default_max) as (runner, symbols):
+        if not symbols:
+            raise BadInput("paths.pricesDir has no price files and the profile names no symbols; name some")
+        if len(symbols) > SYMBOLS_MAX:
+            raise BadInput(f"there are {len(symbols):,} symbols, and the limit is {SYMBOLS_MAX:,}; name fewer")
+        yield indicator, runner, symbols
 
 
 def _latest_days(
-    runner: "Runner", indicator: Indicator, symbols: list[str], today: date, days: int
-) -> list[tuple[str, "IndicatorReading"]]:
+    runner: Runner, indicator: Indicator, symbols: list[str], today: date, days: int
+) -> list[tuple[str, IndicatorReading]]:
     """Each symbol's readings, newest first, for as long as its history reaches."""
     readings, pending = [], {today: symbols} if symbols else {}
     for _ in range(days):
@@ -253,18 +234,10 @@ def _latest_days(
 
 
 def _view(each: Indicator) -> IndicatorView:
-    return IndicatorView(
-        name=each.name, field=PREFIX + each.name, type=each.type, bars=each.bars, about=each.about, hash=each.hash
-    )
+    return IndicatorView.of(each, field=PREFIX + each.name)
 
 
-def _row(symbol: str, reading: "IndicatorReading") -> ReadingView:
-    value = reading.value
-    return ReadingView(
-        symbol=symbol,
-        last_bar=reading.last_bar,
-        value=None if isinstance(value, Unavailable) else value,
-        reason=value.reason if isinstance(value, Unavailable) else None,
-        failed=isinstance(value, Unavailable) and value.failed,
-        printed=reading.printed,
-    )
+def _row(symbol: str, reading: IndicatorReading) -> ReadingView:
+    if isinstance(reading.value, Unavailable):
+        return ReadingView.of(reading, reading.value, symbol=symbol, value=None)
+    return ReadingView.of(reading, symbol=symbol, reason=None, failed=False)

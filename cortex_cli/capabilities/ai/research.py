@@ -11,9 +11,7 @@ from cortex_cli.app.home import Home
 from cortex_cli.app.research.backend import why_not_ready
 from cortex_cli.app.settings import active_profile
 from cortex_cli.capabilities.base import Data, Input, Output, Positional
-from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.errors import BadInput, CortexError, ExitCode, Refused, excerpt
-from cortex_cli.profile.schema import Profile
 from cortex_cli.research.job import Analyst, AssetType, Depth, Rating, Request
 from cortex_cli.research.queue import Queue
 from cortex_cli.research.runs import REPORT, Run, Status, us_symbol
@@ -26,12 +24,6 @@ _EARLIEST = dt.date(1970, 1, 1)
 
 def _queue(home: Home) -> Queue:
     return Queue(home.store, home.state, home.clock, home.actor)
-
-
-def _valid_profile(home: Home) -> Profile:
-    chosen = active_profile(home)
-    chosen.require_valid()
-    return chosen.profile
 
 
 class RunView(Output):
@@ -53,9 +45,7 @@ class RunView(Output):
 
 
 def _view(run: Run) -> RunView:
-    asked = {name: getattr(run.request, name) for name in Request.__slots__}
-    own = {name: getattr(run, name) for name in RunView.model_fields if name in Run.__slots__}
-    return RunView(run_id=run.id, **asked, **own)
+    return RunView.of(run, run.request, run_id=run.id)
 
 
 class StartInput(Input):
@@ -93,8 +83,9 @@ class Started(Output):
     warnings: list[str]
 
 
-def _request(args: StartInput, today: dt.date) -> Request:
-    is_stock = args.asset_type == "stock"
+def start(home: Home, args: StartInput) -> Started:
+    """Queue a long analysis of one symbol and return at once. `cortex research work` runs it."""
+    profile, today, is_stock = active_profile(home).require_valid(), home.today(), args.asset_type == "stock"
     symbol = (is_stock and us_symbol(args.symbol)) or args.symbol.strip().upper().replace("/", "-")
     if not _ANY_SYMBOL.fullmatch(symbol):
         raise BadInput(f"{excerpt(args.symbol)} is not a symbol such as AAPL, BTC or 600519.SH")
@@ -104,12 +95,7 @@ def _request(args: StartInput, today: dt.date) -> Request:
     analysts = tuple(each for each in _ANALYSTS if each in wanted and (is_stock or each != "fundamentals"))
     if not analysts:
         raise BadInput("crypto has no fundamentals; choose among the market, social and news analysts")
-    return Request(symbol, args.asset_type, args.date or today, args.depth, args.language, analysts)
-
-
-def start(home: Home, args: StartInput) -> Started:
-    """Queue a long analysis of one symbol and return at once. `cortex research work` runs it."""
-    profile, request = _valid_profile(home), _request(args, trading_date(home.clock.now()))
+    request = Request(symbol, args.asset_type, args.date or today, args.depth, args.language, analysts)
     problem = why_not_ready(home, profile)
     warnings = [f"the run will fail as things stand: {problem}"] if problem else []
     if any(each not in request.analysts for each in args.analysts):
@@ -127,13 +113,6 @@ def status(home: Home, args: RunIdInput) -> RunView:
     return _view(_queue(home).find(args.run_id))
 
 
-def _succeeded(queue: Queue, run_id: str) -> Run:
-    run = queue.find(run_id)
-    if run.status != "succeeded":
-        raise Refused(f"run {run.id} has no result; its status is {run.status}: {run.message}", code="no_result")
-    return run
-
-
 class RunResult(RunView):
     summary: str
     model_calls: int
@@ -144,14 +123,9 @@ class RunResult(RunView):
 def result(home: Home, args: RunIdInput) -> RunResult:
     """Show the rating, confidence and summary of a run that has succeeded."""
     queue = _queue(home)
-    run = _succeeded(queue, args.run_id)
-    return RunResult(
-        **dict(_view(run)),
-        summary=run.summary,
-        model_calls=run.model_calls,
-        why_no_signal=run.why_no_signal,
-        folder=queue.folders.folder(run.id),
-    )
+    if (run := queue.find(args.run_id)).status != "succeeded":
+        raise Refused(f"run {run.id} has no result; its status is {run.status}: {run.message}", code="no_result")
+    return RunResult.of(run, run.request, run_id=run.id, folder=queue.folders.folder(run.id))
 
 
 class RunReport(Output):
@@ -162,8 +136,7 @@ class RunReport(Output):
 
 def report(home: Home, args: RunIdInput) -> RunReport:
     """Print the Markdown report of a run that has succeeded."""
-    queue = _queue(home)
-    path = queue.folders.folder(_succeeded(queue, args.run_id).id) / REPORT
+    path = result(home, args).folder / REPORT
     return RunReport(run_id=args.run_id, path=path, markdown=path.read_text("utf-8", "replace"))
 
 
@@ -218,7 +191,7 @@ def work(home: Home, args: Input) -> Worked:
     from cortex_cli.app.research.worker import run_claimed
     from cortex_cli.research.child import child_lock
 
-    profile, queue = _valid_profile(home), _queue(home)
+    profile, queue = active_profile(home).require_valid(), _queue(home)
     with home.store.exclusive("research work"), child_lock(home.state) as lock:
         interrupted = queue.requeue_interrupted(profile.research.max_attempts)
         claimed = queue.claim()
@@ -268,15 +241,8 @@ class ResearchCapabilities(Output):
 
 def capabilities(home: Home, args: Input) -> ResearchCapabilities:
     """Show the backend and whether it can run, the choices that `start` takes, and the limits."""
-    profile = _valid_profile(home)
+    profile = active_profile(home).require_valid()
     problem = why_not_ready(home, profile)
-    return ResearchCapabilities(
-        backend=profile.research.backend,
-        ready=problem is None,
-        problem=problem,
-        asset_types=list(get_args(AssetType)),
-        depths=list(get_args(Depth)),
-        analysts=list(_ANALYSTS),
-        ratings=list(get_args(Rating)),
-        limits=Limits(**{name: getattr(profile.research, name) for name in Limits.model_fields}),
-    )
+    kinds: dict[str, Any] = {"asset_types": AssetType, "depths": Depth, "analysts": Analyst, "ratings": Rating}
+    choices, limits = {name: get_args(kind) for name, kind in kinds.items()}, Limits.of(profile.research)
+    return ResearchCapabilities.of(profile.research, ready=problem is None, problem=problem, limits=limits, **choices)

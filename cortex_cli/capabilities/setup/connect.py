@@ -1,18 +1,21 @@
-"""Connecting to outside services."""
+"""Connecting to outside services. Each client is imported late, since only one is needed."""
 
-from importlib import import_module
+from contextlib import closing
 from typing import Annotated
 from urllib.parse import urlsplit
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from cortex_cli.adapters.common.net.credentials import SERVICES, check_destination
+from cortex_cli.adapters.robinhood.logins import LoginFile
 from cortex_cli.app.credentials import origin_of
 from cortex_cli.app.home import Home
 from cortex_cli.app.settings import profile_or_defaults
 from cortex_cli.capabilities.base import Data, Input, Output, Positional
-from cortex_cli.domain.errors import BadInput, excerpt
-from cortex_cli.domain.secrets import remember_secret
+from cortex_cli.domain.errors import BadInput, ServiceError, excerpt
+from cortex_cli.domain.secrets import mask, remember_secret
+from cortex_cli.profile.schema import Profile
+from cortex_cli.profile.sources import ShadowAlphaFeed
 
 
 class ConnectInput(Input):
@@ -37,9 +40,8 @@ class Connections(Output):
 def connections(home: Home, args: Input) -> Connections:
     """List the services and whether each has a credential. No credential is shown."""
     origins = {name: origin_of(home, name) for name in SERVICES}
-    return Connections(
-        connections=[Connection(name=name, connected=bool(at), origin=at) for name, at in origins.items()]
-    )
+    found = [Connection(name=name, connected=bool(at), origin=at) for name, at in origins.items()]
+    return Connections(connections=found)
 
 
 def connect(home: Home, args: ConnectInput) -> Connections:
@@ -48,17 +50,17 @@ def connect(home: Home, args: ConnectInput) -> Connections:
     if args.name is not None:
         if args.name not in SERVICES:
             raise BadInput(f"{excerpt(args.name)} is not one of {', '.join(SERVICES)}", code="usage")
-        connector = import_module(f"{__package__}.connectors.{args.name}")
         if args.disconnect:
             home.credentials.remove(args.name)
-            getattr(connector, "disconnect", lambda home: None)(home)
+            if args.name == "robinhood":
+                LoginFile(home.credentials).remove()
             message = f"Removed any saved {args.name} credential."
         else:
-            message = connector.connect(home, profile_or_defaults(home), args)
+            message = _CONNECTORS[args.name](home, profile_or_defaults(home), args)
     return connections(home, args).model_copy(update={"message": message})
 
 
-def ask_credential(home: Home, service: str, *urls: str, chosen: bool = False) -> tuple[str, ...]:
+def _ask_credential(home: Home, service: str, *urls: str, chosen: bool = False) -> tuple[str, ...]:
     """The credential from the environment, else typed in. Typing it also marks the hosts of `urls` as trusted.
 
     `chosen` means that the urls came from the environment rather than the profile, so they are trusted already.
@@ -69,10 +71,117 @@ def ask_credential(home: Home, service: str, *urls: str, chosen: bool = False) -
     if found:
         return found.values
     destination = f" (for {urlsplit(urls[0]).hostname})" if urls else ""
-    values = tuple(
-        home.console.ask(f"{name}{destination}", secret=True).strip() for name in SERVICES[service].variables
-    )
+    variables = SERVICES[service].variables
+    values = tuple(home.console.ask(f"{name}{destination}", secret=True).strip() for name in variables)
     remember_secret(*values)
     if not all(value and value.isascii() and value.isprintable() for value in values):
         raise BadInput("a credential is one line of plain text, and cannot be empty")
     return values
+
+
+def _alpaca(home: Home, profile: Profile, args: ConnectInput) -> str:
+    """Show both hosts and test the keys at each before saving, since saved keys are sent to both from then on."""
+    from cortex_cli.adapters.alpaca.api import AlpacaApi, unreadable
+    from cortex_cli.adapters.alpaca.rows import AlpacaAccount
+    from cortex_cli.adapters.common.net.web import host_of
+
+    url, data_url = profile.alpaca.url, profile.alpaca.data_url
+    home.console.tell(f"The keys are for {host_of(url)} (trading) and {host_of(data_url)} (market data).")
+    keys = _ask_credential(home, "alpaca", url, data_url)
+    with closing(AlpacaApi(profile.alpaca, home.credentials, home.clock, keys=keys)) as api:
+        account = AlpacaAccount.read(api.trading("/v2/account"))
+        if account.id is None:
+            raise unreadable("an account")
+        api.data("/v2/stocks/snapshots", {"symbols": "SPY"})
+    home.credentials.save("alpaca", keys, url, data_url)
+    return f"Connected to Alpaca account {mask(account.account_number or account.id)} at {host_of(url)}."
+
+
+class Ready(BaseModel):
+    ready: bool
+
+
+def _anthropic(home: Home, profile: Profile, args: ConnectInput) -> str:
+    """One small call proves the key, the profile's model and structured output together."""
+    from cortex_cli.adapters.claude.client import ClaudeClient, base_url
+    from cortex_cli.adapters.common.net.web import host_of
+
+    url = base_url(home.env)
+    (key,) = _ask_credential(home, "anthropic", url, chosen=True)
+    seconds = profile.claude.timeout_seconds
+    with closing(ClaudeClient(home.credentials, home.env, timeout_seconds=seconds, key=key)) as claude:
+        answer = claude.ask(profile.claude.model, "This is a connection test.", "Are you ready?", Ready, 1024)
+    home.credentials.save("anthropic", (key,), url)
+    return f"Connected to {answer.model} at {host_of(url)}."
+
+
+def _notify(home: Home, profile: Profile, args: ConnectInput) -> str:
+    """Nothing is saved unless every URL takes the test."""
+    from cortex_cli.adapters.notify.sender import Message, send, split_urls
+    from cortex_cli.app.notices.delivery import start_from_now, title
+
+    home.console.tell("Notifications go to apprise URLs, separated by spaces, such as ntfys://ntfy.sh/YOUR-TOPIC.")
+    values = _ask_credential(home, "notify")
+    urls = split_urls(values[0])
+    if not urls:
+        raise BadInput("no notification URL was given")
+    deliveries = send({url: [Message(title(home), "This is a test. Notifications will arrive here.")] for url in urls})
+    faults = [f"URL {place} {each.fault}" for place, each in enumerate(deliveries.values(), 1) if each.fault]
+    if faults:
+        raise ServiceError(f"nothing was saved: {'; '.join(faults)}", code="notify_failed")
+    home.credentials.save("notify", values)
+    start_from_now(home)
+    return f"Sent a test to {len(urls)} URL(s), and saved them."
+
+
+def _robinhood(home: Home, profile: Profile, args: ConnectInput) -> str:
+    from cortex_cli.adapters.robinhood.api import RobinhoodApi
+    from cortex_cli.adapters.robinhood.oauth import BROWSER_WAIT_SECONDS, log_in
+
+    def show(consent_url: str) -> None:
+        where = "any browser" if args.paste else "a browser on this machine"
+        home.console.tell(f"Open this address in {where}, then approve in the Robinhood app:")
+        home.console.tell(consent_url)
+        if args.paste:
+            home.console.tell("The browser then fails to load a page at 127.0.0.1. Copy that page's whole address.")
+        else:
+            home.console.tell(f"Waiting up to {BROWSER_WAIT_SECONDS // 60} minutes. With no browser here, use --paste.")
+
+    with closing(RobinhoodApi(profile.robinhood, home.credentials, home.clock)) as api:
+        if home.credentials.find("robinhood"):
+            return (
+                f"ROBINHOOD_MCP_TOKEN reaches agentic account {mask(api.account_number)}. "
+                "Nothing was saved; unset it to log in with a login that renews itself."
+            )
+        ask_callback = (lambda: home.console.ask("Callback URL")) if args.paste else None
+        token, login = log_in(profile.robinhood.url, show, ask_callback)
+        number = api.account_reached_by(token)
+    file = LoginFile(home.credentials)
+    file.save(login)
+    return f"Connected to Robinhood agentic account {mask(number)}. The login is saved in {file.path}."
+
+
+def _shadowalpha(home: Home, profile: Profile, args: ConnectInput) -> str:
+    """Uses the profile's first live ShadowAlpha address, or its first address if none is live."""
+    from cortex_cli.adapters.shadowalpha.live import LiveTransport
+    from cortex_cli.adapters.shadowalpha.transport import listed
+
+    feeds, own = [each for each in profile.sources if isinstance(each, ShadowAlphaFeed)], profile.enrichment.shadowalpha
+    choices = [*((each.transport, each.url) for each in feeds), (own.transport, own.url)]
+    url = next((url for transport, url in choices if transport == "live"), choices[0][1])
+    values = _ask_credential(home, "shadowalpha", url)
+    live = LiveTransport(url, home.credentials, home.store, home.clock, for_exits=False, token=values[0])
+    with closing(live):
+        listed("get_stock_ideas", live.call("get_stock_ideas", {"limit": 1}), "ideas")
+    home.credentials.save("shadowalpha", values, url)
+    return f"Connected to ShadowAlpha at {urlsplit(url).hostname}."
+
+
+# Each verifies and saves a credential, and says what it reached.
+_CONNECTORS = {
+    "alpaca": _alpaca,
+    "anthropic": _anthropic,
+    "notify": _notify,
+    "robinhood": _robinhood,
+    "shadowalpha": _shadowalpha,
+}

@@ -8,7 +8,7 @@ from pathlib import Path
 from cortex_cli.adapters.common.bundled import bundled
 from cortex_cli.app.home import Home
 from cortex_cli.capabilities.account.audit import AuditInput, audit
-from cortex_cli.capabilities.account.trades import TradesInput, trades
+from cortex_cli.capabilities.account.history import TradesInput, trades
 from cortex_cli.capabilities.base import Data, Input, Output
 from cortex_cli.capabilities.trading.decide import ConfirmInput, confirm
 from cortex_cli.capabilities.trading.ticks import TickInput, intake, manage
@@ -49,6 +49,5 @@ def demo(home: Home, args: Input) -> Demo:
             steps.append(DemoStep(command=f"cortex confirm {proposal.id}", events=confirmed.events))
         while len(steps) < _TICKS_MAX and all(each.event != Event.TRADE_CLOSED for each in steps[-1].events):
             steps.append(DemoStep(command="cortex manage", events=manage(later(), TickInput()).events))
-        return Demo(
-            steps=steps, trades=trades(later(), TradesInput()).trades, audit=audit(later(), AuditInput()).events
-        )
+        closed, log = trades(later(), TradesInput()), audit(later(), AuditInput())
+        return Demo(steps=steps, trades=closed.trades, audit=log.events)

@@ -45,21 +45,16 @@ def init(home: Home, args: InitInput) -> NewHome:
     home = replace(home, folder=folder, profile_option=None)
     if blocker := next((path for path in (folder, *folder.parents) if path.is_file()), None):
         raise BadInput(f"{blocker} is a file; name a folder for the home")
-    for name in PROFILE_NAMES:
-        if (home.folder / name).exists():
-            raise BadInput(f"{home.folder / name} already exists, and is left as it is", code="home_exists")
+    if found := [folder / name for name in PROFILE_NAMES if (folder / name).exists()]:
+        raise BadInput(f"{found[0]} already exists, and is left as it is", code="home_exists")
     (home.folder / "inbox").mkdir(parents=True, exist_ok=True)
     home.store.disk.create()
     (home.state / ".gitignore").write_bytes(bundled("state/.gitignore").read_bytes())
     (home.folder / "cortex.yaml").write_bytes(bundled("profiles/scenario3.yaml").read_bytes())
-    steps = [("signal", "add", "AAPL"), ("intake",), ("confirm", "ID"), ("manage",), ("status",)]
-    later = [("connect", "alpaca"), ("paper", "reset"), ("schedule", "--install"), ("doctor",)]
-    return NewHome(
-        home=str(home.folder),
-        created=["cortex.yaml", "inbox/", "state/"],
-        next_steps=[home.command(*words) for words in steps],
-        later_steps=[home.command(*words) for words in later],
-    )
+    steps = [home.command(*step.split()) for step in ("signal add AAPL", "intake", "confirm ID", "manage", "status")]
+    later = [home.command(*step.split()) for step in ("connect alpaca", "paper reset", "schedule --install", "doctor")]
+    created = ["cortex.yaml", "inbox/", "state/"]
+    return NewHome(home=str(home.folder), created=created, next_steps=steps, later_steps=later)
 
 
 class SignalInput(Input):
@@ -118,9 +113,8 @@ class FreshAccount(Output):
 
 def paper_reset(home: Home, args: Input) -> FreshAccount:
     """Start the paper account again from the profile's cash and seed positions. The log and live books are kept."""
-    chosen, document = active_profile(home), book_document(PAPER)
-    chosen.require_valid()
-    settings, book, now = chosen.profile.paper, Book(), home.clock.now()
+    settings, document = active_profile(home).require_valid().paper, book_document(PAPER)
+    book, now = Book(), home.clock.now()
     with home.store.transaction() as transaction:
         with suppress(DamagedState):
             book = transaction.edit(document)

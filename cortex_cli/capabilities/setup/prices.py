@@ -16,12 +16,11 @@ from cortex_cli.app.market import named_symbols
 from cortex_cli.app.settings import valid_profile
 from cortex_cli.app.wiring import Adapters
 from cortex_cli.capabilities.base import Data, Input, Output, Positional
-from cortex_cli.domain.calendar import DAY, trading_date
+from cortex_cli.domain.calendar import DAY
 from cortex_cli.domain.errors import BadInput, ExitCode, ServiceError
 from cortex_cli.domain.market import Bar
 from cortex_cli.domain.money import plain
 from cortex_cli.domain.symbols import Symbol
-from cortex_cli.profile.schema import Profile
 from cortex_cli.store.disk import replace_file
 
 _REMOTE = ("alpaca", "robinhood", "shadowalpha")
@@ -65,11 +64,14 @@ class FetchedPrices(Output):
 def prices_fetch(home: Home, args: FetchInput) -> FetchedPrices:
     """Save split-adjusted daily bars as SYMBOL.csv in paths.pricesDir, keeping the days that are already there."""
     profile = valid_profile(home.profile_file())
-    result = FetchedPrices(provider=args.provider or _own_provider(profile))
+    named = (args.provider, profile.enrichment.ta.provider, profile.quote_service)
+    if not (provider := next((name for name in named if name in _REMOTE), None)):
+        raise BadInput(f"the profile takes no prices from a service; give --provider, one of {', '.join(_REMOTE)}")
+    result = FetchedPrices(provider=provider)
     symbols = list(dict.fromkeys(args.symbols)) or named_symbols(profile)
     if not symbols:
         raise BadInput("the profile names no symbols; name some, as in `cortex prices fetch AAPL MSFT`")
-    today = trading_date(home.clock.now())
+    today = home.today()
     last = min(args.to or today, today - DAY)
     first = args.from_ or max(_EARLIEST + _DEFAULT_SPAN, last) - _DEFAULT_SPAN
     if not _EARLIEST <= first <= last:
@@ -95,13 +97,6 @@ def prices_fetch(home: Home, args: FetchInput) -> FetchedPrices:
                 except OSError as error:
                     result.failures.append(f"{symbol}: {folder} cannot be written: {error.strerror}")
     return result
-
-
-def _own_provider(profile: Profile) -> str:
-    for name in (profile.enrichment.ta.provider, profile.quote_service):
-        if name in _REMOTE:
-            return name
-    raise BadInput(f"the profile takes no prices from a service; give --provider, one of {', '.join(_REMOTE)}")
 
 
 def _span(files: BarFiles, symbol: str, first: date, last: date) -> tuple[date, date]:
@@ -133,7 +128,11 @@ def _save(files: BarFiles, path: Path, symbol: str, fetched: list[Bar], wanted: 
         backup = next(each for number in count(1) if not (each := path.with_name(f"{path.name}.{number}.bak")).exists())
         replace_file(backup, content)
         notes.append(f"the old file is kept as {backup.name}")
-    replace_file(path, "\n".join([PLAIN_HEADER, *(_line(new[day]) for day in days), ""]).encode())
+    lines = [PLAIN_HEADER]
+    for bar in map(new.__getitem__, days):
+        prices = ",".join(map(plain, (bar.open, bar.high, bar.low, bar.close)))
+        lines.append(f"{bar.day},{prices},{'' if bar.volume is None else bar.volume}")
+    replace_file(path, "\n".join([*lines, ""]).encode())
     return SavedPrices(symbol=symbol, file=str(path), rows=len(days), first=days[0], last=days[-1], notes=notes)
 
 
@@ -141,8 +140,3 @@ def _same_scale(old: dict[date, Bar], new: dict[date, Bar]) -> bool:
     """Whether the closes agree at both ends of the days in common. False if there are no such days."""
     ratios = [old[day].close / new[day].close for day in sorted(old.keys() & new.keys())]
     return bool(ratios) and all(abs(median(end) - 1) < _SAME_SCALE for end in (ratios[:3], ratios[-3:]))
-
-
-def _line(bar: Bar) -> str:
-    prices = map(plain, (bar.open, bar.high, bar.low, bar.close))
-    return ",".join([str(bar.day), *prices, "" if bar.volume is None else str(bar.volume)])

@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from cortex_cli.adapters.claude.budget import USAGE
@@ -15,7 +16,7 @@ from cortex_cli.capabilities.base import Data, Input, Output
 from cortex_cli.domain.account import Holding
 from cortex_cli.domain.book import Book
 from cortex_cli.domain.errors import BadInput, DamagedState
-from cortex_cli.domain.events import Event, Record
+from cortex_cli.domain.events import Event
 from cortex_cli.domain.signals import Intake, Seen
 from cortex_cli.engine.documents import INTAKE, PAPER, book_document, seen_document
 from cortex_cli.engine.ports import Document, Transaction
@@ -26,8 +27,6 @@ from cortex_cli.store.files import BACKUP, file_name
 from cortex_cli.store.journal import PENDING, Commit
 from cortex_cli.store.rebuild import DOES_NOT_FOLLOW, Rebuilder
 from cortex_cli.store.verify import read_log
-
-Fallback = tuple[Document[Any], Callable[[], Any], str]
 
 
 class Restored(Data):
@@ -45,54 +44,49 @@ def recover(home: Home, args: Input) -> Recovery:
     if not home.state.is_dir():
         home.profile_file()
         return Recovery(restored=[])
-    restored = _drop_damaged_journal(home)
+    restored = list(_drop_damaged_journal(home))
     with home.store.transaction() as transaction:
-        restored += filter(None, (_restore(home, transaction, *fallback) for fallback in _fallbacks(home)))
+        restored += _restore_unreadable(home, transaction)
         restored += _rebuild_edited_books(home, transaction, {each.file for each in restored})
         if any(each.file.startswith("seen-") for each in restored):
             transaction.edit(INTAKE).cursors.clear()
         for each in restored:
-            data = {"file": each.file, "message": f"restored {each.file} {each.how}"}
-            transaction.record(Record(home.clock.now(), Event.STATE_RECOVERED, home.actor, data))
+            message = f"restored {each.file} {each.how}"
+            transaction.record(home.record(Event.STATE_RECOVERED, file=each.file, message=message))
     return Recovery(restored=restored)
 
 
-def _keep_copy(home: Home, name: str) -> str | None:
-    raw = home.store.disk.read(name)
-    if raw is None:
-        return None
-    copy = f"{name}.damaged-{home.clock.now():%Y%m%dT%H%M%S}-{secrets.token_hex(2)}"
-    home.store.disk.replace(copy, raw)
-    return copy
+def _restored(home: Home, name: str, how: str) -> Restored:
+    """The note of a restored file. The damaged one, if it is there, is copied aside."""
+    raw, copy = home.store.disk.read(name), None
+    if raw is not None:
+        copy = f"{name}.damaged-{home.clock.now():%Y%m%dT%H%M%S}-{secrets.token_hex(2)}"
+        home.store.disk.replace(copy, raw)
+    return Restored(file=name, how=how, damaged_copy=copy)
 
 
-def _drop_damaged_journal(home: Home) -> list[Restored]:
+def _drop_damaged_journal(home: Home) -> Iterator[Restored]:
     with home.store.locked():
         try:
             if (raw := home.store.disk.read(PENDING)) is not None:
                 Commit.decode(PENDING, raw)
         except DamagedState:
-            copy = _keep_copy(home, PENDING)
+            yield _restored(home, PENDING, "by dropping the commit; run `cortex audit --verify`")
             home.store.disk.remove(PENDING)
-            return [
-                Restored(file=PENDING, how="by dropping the commit; run `cortex audit --verify`", damaged_copy=copy)
-            ]
-    return []
 
 
-def _restore(
-    home: Home, transaction: Transaction, document: Document[Any], rebuild: Callable[[], Any], rebuilt_how: str
-) -> Restored | None:
-    name = file_name(document)
-    with suppress(DamagedState):
-        home.store.read(document)
-        return None
-    try:
-        value, how = decode_document(document, home.store.disk.read(name + BACKUP) or b""), "from its backup"
-    except ValueError:
-        value, how = rebuild(), rebuilt_how
-    transaction.replace(document, value)
-    return Restored(file=name, how=how, damaged_copy=_keep_copy(home, name))
+def _restore_unreadable(home: Home, transaction: Transaction) -> Iterator[Restored]:
+    for document, rebuild, rebuilt_how in _fallbacks(home):
+        with suppress(DamagedState):
+            home.store.read(document)
+            continue
+        name = file_name(document)
+        try:
+            value, how = decode_document(document, home.store.disk.read(name + BACKUP) or b""), "from its backup"
+        except ValueError:
+            value, how = rebuild(), rebuilt_how
+        transaction.replace(document, value)
+        yield _restored(home, name, how)
 
 
 def _rebuild_edited_books(home: Home, transaction: Transaction, done: set[str]) -> Iterator[Restored]:
@@ -102,22 +96,17 @@ def _rebuild_edited_books(home: Home, transaction: Transaction, done: set[str]) 
         document = book_document(name)
         if file_name(document) not in done and book.is_logged and (stored := transaction.edit(document)) != book:
             transaction.replace(document, replace(book, marks=stored.marks))
-            copy = _keep_copy(home, file_name(document))
-            yield Restored(file=file_name(document), how="from the audit log", damaged_copy=copy)
+            yield _restored(home, file_name(document), "from the audit log")
 
 
-def _fallbacks(home: Home) -> list[Fallback]:
+def _fallbacks(home: Home) -> list[tuple[Document[Any], Callable[[], Any], str]]:
     """Each document, with what stands in for it when its backup is lost too."""
     books = {*home.store.book_names(), *(event["data"]["book"] for event in home.store.events(Event.BOOK_OPENED))}
     sources = {event["data"]["source"] for event in home.store.events(Event.SIGNAL_RECEIVED, Event.SIGNAL_EXPIRED)}
     with suppress(BadInput):
         sources |= {source.label for source in valid_profile(home.profile_file()).sources}
-
-    def book_fallback(name: str) -> Fallback:
-        return book_document(name), lambda: _book_from_log(home, name), "from the audit log"
-
     return [
-        *map(book_fallback, sorted(books)),
+        *((book_document(name), partial(_book_from_log, home, name), "from the audit log") for name in sorted(books)),
         (PAPER_ACCOUNT, lambda: _paper_account_from_log(home), "from the audit log"),
         (INTAKE, Intake, "as empty; signals that were waiting are lost"),
         *((seen_document(each), lambda: Seen(lost=True), "as if all that is listed now were seen") for each in sources),
@@ -134,21 +123,15 @@ def _book_from_log(home: Home, name: str) -> Book:
         for event in home.store.events():
             if event["data"].get("book") == name:
                 rebuilder.take(event)
-        book = rebuilder.book()
+        return rebuilder.book()
     except DOES_NOT_FOLLOW:
-        message = (
-            f"the {name} book, its backup and the audit log are all damaged; restore state/ from a copy of your own"
-        )
-        raise DamagedState(message) from None
-    return book
+        fault = f"the {name} book, its backup and the audit log are all damaged"
+        raise DamagedState(f"{fault}; restore state/ from a copy of your own") from None
 
 
 def _paper_account_from_log(home: Home) -> PaperAccount:
     book = _book_from_log(home, PAPER)
-    holdings = {
-        symbol: Holding(each.shares, each.shares, each.cost, each.opened_at)
-        for symbol, each in book.positions.items()
-        if each.lots
-    }
+    held = {symbol: each for symbol, each in book.positions.items() if each.lots}
+    holdings = {symbol: Holding(each.shares, each.shares, each.cost, each.opened_at) for symbol, each in held.items()}
     splits = {symbol: each.splits[-1] for symbol, each in book.positions.items() if each.splits}
     return PaperAccount(book.account_key is not None, book.cash_after_fills, holdings, last_splits=splits)

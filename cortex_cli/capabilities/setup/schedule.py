@@ -49,9 +49,7 @@ def schedule(home: Home, args: ScheduleInput) -> Schedule:
         removed = UserSystemd(home.env).remove(unit_prefix(home.folder))
         note = "Nothing checks this home's stops now." if removed else "This home has no units installed."
         return Schedule(removed=removed, notes=[note])
-    chosen = active_profile(home)
-    chosen.require_valid()
-    profile = chosen.profile
+    profile = active_profile(home).require_valid()
     wanted = [*jobs(profile), *([research_job(profile)] if args.research else [])]
     plan = Plan(sys.executable, home.folder, home.profile_option, wanted, profile.market_hours_only)
     notes = list(_notes(plan, cron=args.cron))

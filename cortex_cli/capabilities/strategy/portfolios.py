@@ -25,16 +25,6 @@ class Portfolios(Output):
     portfolios: list[PortfolioView]
 
 
-_KEYS = {
-    "id": "portfolioId",
-    "name": "portfolioName",
-    "status": "status",
-    "open_positions": "openPositions",
-    "win_rate_pct": "portfolioWinRatePct",
-    "return_pct": "portfolioReturnPct",
-}
-
-
 def portfolios(home: Home, args: Input) -> Portfolios:
     """List the ShadowAlpha portfolios that a `shadowalpha-portfolio` source can follow."""
     profile = profile_or_defaults(home)
@@ -52,9 +42,14 @@ def portfolios(home: Home, args: Input) -> Portfolios:
         listing = list_portfolios(adapters.shadowalpha(transport, url, fixture))
     followed = {str(each).casefold() for source in sources for each in source.portfolios}
     views = [
-        PortfolioView.model_validate(
-            {ours: entry.get(theirs) for ours, theirs in _KEYS.items()}
-            | {"followed": bool(followed & {key, str(entry.get("portfolioName")).casefold()})}
+        PortfolioView(
+            id=entry.get("portfolioId"),
+            name=entry.get("portfolioName"),
+            status=entry.get("status"),
+            open_positions=entry.get("openPositions"),
+            win_rate_pct=entry.get("portfolioWinRatePct"),
+            return_pct=entry.get("portfolioReturnPct"),
+            followed=bool(followed & {key, str(entry.get("portfolioName")).casefold()}),
         )
         for key, entry in listing.items()
     ]

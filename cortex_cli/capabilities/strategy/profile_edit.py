@@ -1,21 +1,14 @@
 """Reading, checking and saving the profile as data, for agents."""
 
 import json
-from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import BeforeValidator, Field, JsonValue
 
 from cortex_cli.app.home import Home, read_profile_text
-from cortex_cli.app.settings import (
-    NO_BEARING_ON_LIVE_TRADING,
-    SETTINGS,
-    active_profile,
-    digest_of,
-    record_settings,
-)
+from cortex_cli.app.settings import NO_BEARING_ON_LIVE_TRADING, SETTINGS, active_profile, digest_of, record_settings
 from cortex_cli.app.valid_profile import parse_valid_profile, standard_checks
 from cortex_cli.capabilities.base import Input, Output
 from cortex_cli.capabilities.strategy.reference import FieldView, field_views
@@ -34,9 +27,9 @@ JsonObject = Annotated[
 ]
 
 
-@dataclass(frozen=True, slots=True)
-class ProfileFile:
+class ProfileFile(NamedTuple):
     path: Path
+    is_json: bool
     text: str
     data: dict[str, Any]
     profile: Profile
@@ -46,16 +39,12 @@ def _revision(text: str) -> str:
     return sha256(text.encode()).hexdigest()[:16]
 
 
-def _is_json(path: Path) -> bool:
-    return path.suffix.lower() == ".json"
-
-
 def _read_file(home: Home) -> ProfileFile:
     """The profile file. Raises if it is invalid, since an edit's protected keys could not be compared with it."""
     path = home.profile_file()
-    text = read_profile_text(path)
+    text, is_json = read_profile_text(path), path.suffix.lower() == ".json"
     profile = parse_valid_profile(text, path)
-    return ProfileFile(path, text, parse(text, as_json=_is_json(path)).data, profile)
+    return ProfileFile(path, is_json, text, parse(text, as_json=is_json).data, profile)
 
 
 class ProfileView(Output):
@@ -98,12 +87,11 @@ def _validate_draft(home: Home, file: ProfileFile, draft: Draft) -> tuple[str, V
     if validation.profile is None:
         validation.file, validation.findings = "the draft", [each.without_line() for each in validation.findings]
         return "", validation
-    text = file.text if data == file.data else rewritten(file.text, file.data, data, as_json=_is_json(file.path))
+    text = file.text if data == file.data else rewritten(file.text, file.data, data, as_json=file.is_json)
     final = validate_in_home(home, text, str(file.path), offline=True)
     if final.profile is not None and final.profile != validation.profile:
-        raise BadInput(
-            "this edit cannot be written into the file faithfully, perhaps for a YAML alias; edit it by hand"
-        )
+        message = "this edit cannot be written into the file faithfully, perhaps for a YAML alias; edit it by hand"
+        raise BadInput(message)
     return text, final
 
 
@@ -129,16 +117,15 @@ def save(home: Home, args: SaveInput) -> Saved:
     _read_file(home)
     with home.store.exclusive("profile save"):
         file = _read_file(home)
-        _require_revision(args, _revision(file.text))
+        _require_revision(args, file.text)
         text, validation = _validate_draft(home, file, args)
         if validation.profile is None:
             raise BadInput(validation.explain(), code="invalid_profile")
         old, new = file.profile, validation.profile
         modes = ((old.execution, new.execution), (old.exit_execution, new.exit_execution))
         if any(after == "auto" != before for before, after in modes) and not args.confirm_auto:
-            raise Refused(
-                "this edit lets orders go without asking; pass confirmAuto if the user wants that", code="confirm_auto"
-            )
+            message = "this edit lets orders go without asking; pass confirmAuto if the user wants that"
+            raise Refused(message, code="confirm_auto")
         _refuse_resuming_buys(home, old, new)
         result = summarize(validation, old)
         record_settings(home, home.store, active_profile(home))
@@ -157,8 +144,8 @@ def _refuse_resuming_buys(home: Home, old: Profile, new: Profile) -> None:
         raise Refused(message, code="would_resume_buys")
 
 
-def _require_revision(args: SaveInput, revision: str) -> None:
-    if args.revision != revision:
+def _require_revision(args: SaveInput, text: str) -> None:
+    if args.revision != _revision(text):
         raise Refused("the profile has changed since that revision; read it again", code="stale_revision")
 
 
@@ -167,7 +154,7 @@ def _commit(home: Home, file: ProfileFile, text: str, args: SaveInput) -> None:
     path = file.path.resolve()
     with home.store.transaction() as transaction:
         transaction.edit(SETTINGS).author_of = (digest_of(file.path, text), home.actor)
-    _require_revision(args, _revision(read_profile_text(path)))
+    _require_revision(args, read_profile_text(path))
     _replace_keeping_mode(path, text)
     try:
         record_settings(home, home.store, active_profile(home))

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 from pydantic import ConfigDict, Field
 
 from cortex_cli.adapters.common.bundled import bundled
-from cortex_cli.app.fields import FEED_FIELDS, field_catalog
 from cortex_cli.app.home import Home
 from cortex_cli.app.settings import active_profile, valid_profile
+from cortex_cli.app.valid_profile import FEED_FIELDS, field_catalog
 from cortex_cli.capabilities.base import Data, Input, Output, Positional
 from cortex_cli.domain.errors import BadInput, excerpt, suggest
 from cortex_cli.domain.fields import OPERATORS, SIGNAL_FIELDS, SYMBOL_FIELDS, WINDOW, FieldDef
@@ -43,21 +43,13 @@ def field_views(profile: Profile | None, installed: Iterable[Indicator] = ()) ->
         *(("window" if field.name.startswith(WINDOW) else "signal", field) for field in SIGNAL_FIELDS),
         *((feed, field) for feed, own in FEED_FIELDS.items() for field in own),
         *((field.name.partition(".")[0], field) for field in SYMBOL_FIELDS),
-        *(
-            ("ind", FieldDef(PREFIX + each.name, each.about or "An installed indicator", each.type))
-            for each in installed
-        ),
+        *(("ind", FieldDef(PREFIX + it.name, it.about or "An installed indicator", it.type)) for it in installed),
     ]
     if profile:
         own = field_catalog(profile).sources
         declaring = (source.label for source in profile.sources if source.type not in FEED_FIELDS)
         groups += [(label, field) for label in declaring for field in own[label].fields]
-    return [
-        FieldView(
-            name=each.name, group=group, type=each.type, operators=[*OPERATORS[each.type]], description=each.description
-        )
-        for group, each in groups
-    ]
+    return [FieldView.of(each, group=group, operators=OPERATORS[each.type]) for group, each in groups]
 
 
 def fields(home: Home, args: FieldsInput) -> Fields:
@@ -86,17 +78,17 @@ class StrategyInput(Input):
     file: Annotated[Path | None, Positional("FILE")] = Field(None, description="Default: the profile in force.")
 
 
-class Strategy(Output):
+class StrategyText(Output, title="Strategy"):
     sections: dict[str, list[str]]
     warnings: list[str]
 
 
-def strategy(home: Home, args: StrategyInput) -> Strategy:
+def strategy(home: Home, args: StrategyInput) -> StrategyText:
     """Say the profile in plain English."""
     if args.file:
-        return Strategy(sections=describe(valid_profile(args.file)), warnings=[])
+        return StrategyText(sections=describe(valid_profile(args.file)), warnings=[])
     chosen = active_profile(home)
-    return Strategy(sections=describe(chosen.profile), warnings=chosen.warnings)
+    return StrategyText(sections=describe(chosen.profile), warnings=chosen.warnings)
 
 
 class TemplateInput(Input):
@@ -120,6 +112,5 @@ def template(home: Home, args: TemplateInput) -> Templates:
     if args.name is not None and args.name not in known:
         hint = suggest(args.name, known) or " `cortex template` lists them."
         raise BadInput(f"no template is called {excerpt(args.name)}.{hint}")
-    return Templates(
-        templates=[Template(name=name, **body) for name, body in known.items() if args.name in (None, name)]
-    )
+    chosen = known if args.name is None else [args.name]
+    return Templates(templates=[Template(name=name, **known[name]) for name in chosen])

@@ -16,9 +16,8 @@ from cortex_cli.app.settings import valid_profile
 from cortex_cli.app.valid_profile import standard_checks
 from cortex_cli.capabilities.base import Data, Output
 from cortex_cli.capabilities.strategy.replay_options import HistoryArgs, capped, open_bars, open_input, span
-from cortex_cli.capabilities.views.performance import Dollars, Figure, Performance, performance
+from cortex_cli.capabilities.views.performance import Dollars, Figure, Performance, performance, trades_csv
 from cortex_cli.capabilities.views.records import TradeView
-from cortex_cli.capabilities.views.trades_csv import trades_csv
 from cortex_cli.domain.calendar import DAY
 from cortex_cli.domain.errors import BadInput, ExitCode
 from cortex_cli.domain.events import Event
@@ -28,24 +27,20 @@ from cortex_cli.profile.english import describe
 from cortex_cli.profile.schema import Profile
 from cortex_cli.replay.figures import drawdowns
 from cortex_cli.replay.inputs import LONG_WEEKEND, ReplayInput, refuse_unrecorded
-from cortex_cli.replay.run import Days, Outcome, Replay, as_replayed, sessions_between
+from cortex_cli.replay.run import Days, Replay, ReplayOutcome, as_replayed, sessions_between
 from cortex_cli.replay.sweep import on_all_cores, variants
 from cortex_cli.report.page import ReportPage, chart, check_target, save
 
-_RANKED_BY = {
+_BRIEF_ROWS = 20
+_FIGURES = {
+    "drawdown": "max_drawdown_pct",
     "return": "return_pct",
     "sharpe": "sharpe",
-    "drawdown": "max_drawdown_pct",
+    "win_rate": "win_rate_pct",
+    "trades": "trades",
     "profit-factor": "profit_factor",
 }
-_BRIEF_ROWS = 20
-_THRESHOLDS = {
-    "max_drawdown": "max_drawdown_pct",
-    "min_return": "return_pct",
-    "min_sharpe": "sharpe",
-    "min_win_rate": "win_rate_pct",
-    "min_trades": "trades",
-}
+"""The field of a summary that each ranking and threshold is about."""
 
 
 class ReplayArgs(HistoryArgs):
@@ -119,7 +114,11 @@ def replay(home: Home, args: ReplayArgs) -> Replayed:
     for profile in [*(profile for _, profile in choices), *([old] if old else [])]:
         refuse_unrecorded(profile)
     bars = open_bars(home, written, args)
-    all_inputs = [open_input(home, written, args, bars), *([_older_input(home, old, args, bars)] if old else [])]
+    all_inputs = [open_input(home, written, args, bars)]
+    try:
+        all_inputs += [open_input(home, old, args, bars)] if old else []
+    except BadInput as error:
+        raise BadInput(f"--against: {error.message}", code=error.code) from None
     first, last = span(all_inputs, args)
     if args.holdout and not first < args.holdout <= last:
         raise BadInput(f"--holdout must be after {first} and no later than {last}", code="empty_range")
@@ -131,9 +130,8 @@ def replay(home: Home, args: ReplayArgs) -> Replayed:
         summary, trades, outcome = _run(profile, all_inputs[0], Days(first, ranked_to), args, advance)
     summary.benchmark = benchmark
     # The days run are only those with prices, but a signal outside them must still be counted.
-    summary.unpriced = all_inputs[0].unpriced(
-        args.from_ or date.min, ranked_to if args.holdout else args.to or date.max
-    )
+    counted_to = ranked_to if args.holdout else args.to or date.max
+    summary.unpriced = all_inputs[0].unpriced(args.from_ or date.min, counted_to)
     if args.csv:
         try:
             args.csv.write_text(trades_csv(trades), encoding="utf-8")
@@ -142,7 +140,7 @@ def replay(home: Home, args: ReplayArgs) -> Replayed:
     result = Replayed(
         summary=summary,
         trades=trades,
-        equity=[EquityPoint.model_validate({"day": point.day, "equity": point.equity}) for point in outcome.curve],
+        equity=[EquityPoint.of(point) for point in outcome.curve],
         against=_run(old, all_inputs[1], Days(first, ranked_to), args)[0] if old else None,
         sweep=sweep,
         assumptions=_assumptions(profile),
@@ -150,46 +148,34 @@ def replay(home: Home, args: ReplayArgs) -> Replayed:
         failed_thresholds=_failed_thresholds(summary, args),
     )
     if args.report:
-        _write_report(home, result, profile, args.report)
+        learn_secrets(home, profile)
+        drawn = chart(float(summary.starting_cash), [(each.day, float(each.equity)) for each in result.equity])
+        save(ReportPage(drawn, summary, trades, describe(as_replayed(profile)), replay=result), args.report)
     if args.brief:
-        result.trades, result.equity, result.sweep = (
-            trades[-_BRIEF_ROWS:],
-            result.equity[-_BRIEF_ROWS:],
-            sweep[:_BRIEF_ROWS],
-        )
+        del result.trades[:-_BRIEF_ROWS], result.equity[:-_BRIEF_ROWS], result.sweep[_BRIEF_ROWS:]
     return result
 
 
-def _older_input(home: Home, old: Profile, args: ReplayArgs, bars: BarFiles) -> ReplayInput:
-    try:
-        return open_input(home, old, args, bars)
-    except BadInput as error:
-        raise BadInput(f"--against: {error.message}", code=error.code) from None
-
-
-def _warnings(all_inputs: list[ReplayInput], outcome: Outcome, days: Days) -> list[str]:
-    ours = [*_expiry_warning(outcome), *all_inputs[0].warnings, *outcome.problems, *all_inputs[0].price_warnings(*days)]
+def _warnings(all_inputs: list[ReplayInput], outcome: ReplayOutcome, days: Days) -> list[str]:
+    count = outcome.skips["expired_before_the_open"]
+    hint = "`signalTtlClock: market` with `signalTtlMinutes: 390` carries any signal to the next open"
+    expired = [f"{count} bullish signal(s) expired before an open; {hint}"] if count else []
+    ours = [*expired, *all_inputs[0].warnings, *outcome.problems, *all_inputs[0].price_warnings(*days)]
     older = [each for inputs in all_inputs[1:] for each in (*inputs.warnings, *inputs.price_warnings(*days))]
     return capped([*ours, *(f"--against: {each}" for each in older if each not in ours)])
 
 
-def _write_report(home: Home, result: Replayed, profile: Profile, path: Path) -> None:
-    learn_secrets(home, profile)
-    drawn = chart(float(result.summary.starting_cash), [(each.day, float(each.equity)) for each in result.equity])
-    save(ReportPage(drawn, result.summary, result.trades, describe(as_replayed(profile)), replay=result), path)
-
-
 def _run(
     profile: Profile, inputs: ReplayInput, days: Days, args: ReplayArgs, on_day: Callable[[], None] | None = None
-) -> tuple[Summary, list[TradeView], Outcome]:
+) -> tuple[Summary, list[TradeView], ReplayOutcome]:
     first, last = days
     if not (sessions := sessions_between(profile, first, last)):
         raise BadInput(f"the range {first} to {last} has no trading day", code="empty_range")
     counted = days if first == args.holdout else Days(max(args.from_ or date.min, first - LONG_WEEKEND), last)
     outcome, cash = Replay(profile, inputs, sessions, counted).run(on_day), profile.paper.starting_cash
     trades = [TradeView.model_validate(each.data) for each in outcome.records if each.event == Event.TRADE_CLOSED]
-    summary = Summary(
-        **dict(performance(float(cash), outcome.curve, trades)),
+    summary = Summary.of(
+        performance(float(cash), outcome.curve, trades),
         first_day=outcome.curve[0].day,
         last_day=outcome.curve[-1].day,
         starting_cash=cash,
@@ -214,22 +200,20 @@ def _sweep(
         later = _run(profile, inputs, Days(holdout, days.last), args)[0] if holdout else None
         return Choice(settings=settings, summary=summary, holdout=later)
 
-    def score(index: int) -> Decimal:
+    def score(index: int) -> tuple[Decimal, Decimal]:
         summary = results[index].summary
-        figure: Decimal | None = getattr(summary, _RANKED_BY[args.rank_by])
+        figure: Decimal | None = getattr(summary, _FIGURES[args.rank_by])
         if figure is None:
             never_lost = args.rank_by == "profit-factor" and summary.pnl > 0
-            return Decimal("Infinity" if never_lost else "-Infinity")
-        return -figure if args.rank_by == "drawdown" else figure
+            return Decimal("Infinity" if never_lost else "-Infinity"), summary.final_equity
+        return -figure if args.rank_by == "drawdown" else figure, summary.final_equity
 
     results = []
     with home.console.progress(len(choices)) as advance:
         for choice in on_all_cores(job, len(choices)):
             results.append(choice)
             advance()
-    order = sorted(
-        range(len(results)), key=lambda index: (score(index), results[index].summary.final_equity), reverse=True
-    )
+    order = sorted(range(len(results)), key=score, reverse=True)
     return [results[index] for index in order], choices[order[0]][1]
 
 
@@ -237,9 +221,8 @@ def _benchmark(bars: BarFiles, symbol: str, first: date, last: date) -> Benchmar
     series = bars.series(symbol)
     start, end = (bisect_left(series.days, first), bisect_right(series.days, last)) if series else (0, 0)
     if series is None or start >= end:
-        raise BadInput(
-            bars.fault(symbol) or f"--benchmark: {symbol} has no prices from {first} to {last}", code="no_prices"
-        )
+        message = bars.fault(symbol) or f"--benchmark: {symbol} has no prices from {first} to {last}"
+        raise BadInput(message, code="no_prices")
     values = [series.opens[start], *series.closes[start:end]]
     figures = {"return_pct": (values[-1] / values[0] - 1) * 100, "max_drawdown_pct": max(drawdowns(values))}
     return Benchmark.model_validate({"symbol": symbol, **figures})
@@ -248,18 +231,12 @@ def _benchmark(bars: BarFiles, symbol: str, first: date, last: date) -> Benchmar
 def _failed_thresholds(summary: Summary, args: ReplayArgs) -> list[str]:
     """A message for each threshold that is missed. A figure that is unknown counts as a miss."""
     failed = []
-    for flag, name in _THRESHOLDS.items():
-        limit, actual = getattr(args, flag), getattr(summary, name)
+    for flag in ("max_drawdown", "min_return", "min_sharpe", "min_win_rate", "min_trades"):
+        limit, actual = getattr(args, flag), getattr(summary, _FIGURES[flag.partition("_")[2]])
         if limit is not None and (actual is None or (actual > limit if flag.startswith("max") else actual < limit)):
             shown = "unknown" if actual is None else plain(Decimal(actual))
             failed.append(f"--{flag.replace('_', '-')} is {limit}, and the result is {shown}")
     return failed
-
-
-def _expiry_warning(outcome: Outcome) -> list[str]:
-    count = outcome.skips["expired_before_the_open"]
-    hint = "`signalTtlClock: market` with `signalTtlMinutes: 390` carries any signal to the next open"
-    return [f"{count} bullish signal(s) expired before an open; {hint}"] if count else []
 
 
 def _assumptions(profile: Profile) -> list[str]:

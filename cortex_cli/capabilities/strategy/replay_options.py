@@ -28,9 +28,8 @@ def open_bars(home: Home, profile: Profile, args: HistoryArgs) -> BarFiles:
     folder = args.prices or home.path(profile.paths.prices_dir)
     bars = BarFiles(folder, profile.paths.prices_date_order) if folder.is_dir() else None
     if bars is None or not bars.symbols():
-        raise BadInput(
-            f"{folder} has no price files; `cortex prices fetch` saves some, or pass --prices", code="no_prices"
-        )
+        message = f"{folder} has no price files; `cortex prices fetch` saves some, or pass --prices"
+        raise BadInput(message, code="no_prices")
     return bars
 
 

@@ -1,6 +1,5 @@
 """Which sources, analysts or kinds of signal were worth following."""
 
-from dataclasses import asdict
 from datetime import date
 
 from pydantic import Field
@@ -55,9 +54,6 @@ def scorecard(home: Home, args: ScorecardInput) -> Scorecard:
         hint = suggest(args.by, known) or f" They have: {', '.join(sorted(known))}."
         raise BadInput(f"--by: no signal has the field {excerpt(args.by)}.{hint}")
     groups, unpriced = score_signals(inputs, arrivals, profile.calendar, args.by)
-    return Scorecard(
-        by=args.by,
-        groups=[GroupView.model_validate(asdict(group)) for group in groups],
-        unpriced=unpriced,
-        warnings=capped([*inputs.warnings, *inputs.price_warnings(first, last)]),
-    )
+    views = [GroupView.model_validate(group, from_attributes=True) for group in groups]
+    warnings = capped([*inputs.warnings, *inputs.price_warnings(first, last)])
+    return Scorecard(by=args.by, groups=views, unpriced=unpriced, warnings=warnings)

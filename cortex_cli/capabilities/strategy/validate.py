@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import Field
 
 from cortex_cli.app.credentials import missing_credentials, services_used
-from cortex_cli.app.fields import field_catalog
 from cortex_cli.app.home import Home, read_profile_text
-from cortex_cli.app.valid_profile import parse_valid_profile, standard_checks
+from cortex_cli.app.valid_profile import field_catalog, parse_valid_profile, standard_checks
 from cortex_cli.capabilities.base import Data, Input, Output, Positional
 from cortex_cli.domain.errors import BadInput, DamagedState, ExitCode, ServiceError, suggest
 from cortex_cli.domain.signals import Signal
@@ -98,41 +97,31 @@ def validate_in_home(home: Home, text: str, file: str, *, offline: bool) -> Vali
 
 
 def summarize(validation: Validation, old: Profile | None) -> ValidationView:
-    def views(*, warning: bool) -> list[FindingView]:
-        chosen = (each for each in validation.findings if each.warning == warning)
-        return [FindingView(path=dotted(each.path), message=each.message, line=each.line) for each in chosen]
-
-    result = ValidationView(
-        ok=validation.profile is not None,
-        file=validation.file,
-        errors=views(warning=False),
-        warnings=views(warning=True),
-    )
+    result = ValidationView(ok=validation.profile is not None, file=validation.file, errors=[], warnings=[])
+    for each in validation.findings:
+        (result.warnings if each.warning else result.errors).append(FindingView.of(each, path=dotted(each.path)))
     if old and validation.profile:
         changes = diff(old.as_data(), validation.profile.as_data())
-        result.changes = [ChangeView.model_validate(change, from_attributes=True) for change in changes]
+        result.changes = [ChangeView.of(change) for change in changes]
         result.loosens = any(change.loosens for change in changes)
     return result
 
 
-def _plugin_parts(profile: Profile) -> Iterator[tuple[KeyPath, "Kind", str]]:
-    if profile.decider.startswith(PLUGIN_PREFIX):
-        yield ("decider",), "deciders", profile.decider
-    if profile.quote_source.startswith(PLUGIN_PREFIX):
-        yield ("quoteSource",), "prices", profile.quote_source
-    for index, source in enumerate(profile.sources):
-        if isinstance(source, PluginSource):
-            yield ("sources", index, "plugin"), "sources", source.plugin
-
-
 def _plugin_faults(profile: Profile) -> Iterator[Finding]:
     """Import the enabled plugins and report their faults. Ticks skip this, so no plugin can invalidate a profile."""
-    named = list(_plugin_parts(profile))
+    chosen: list[tuple[KeyPath, Kind, str]] = [
+        (("decider",), "deciders", profile.decider),
+        (("quoteSource",), "prices", profile.quote_source),
+    ]
+    named = [each for each in chosen if each[2].startswith(PLUGIN_PREFIX)]
+    for index, source in enumerate(profile.sources):
+        if isinstance(source, PluginSource):
+            named.append((("sources", index, "plugin"), "sources", source.plugin))
     if not (profile.plugins or named):
         return
     from cortex_cli.adapters.plugins.guard import PluginFailed
     from cortex_cli.adapters.plugins.registry import Plugins
-    from cortex_cli.capabilities.plugins import operations_of
+    from cortex_cli.capabilities.ai.calls import operations_of
 
     plugins = Plugins(profile.plugins)
     for name, problem in plugins.problems.items():
@@ -147,41 +136,41 @@ def _plugin_faults(profile: Profile) -> Iterator[Finding]:
                 yield Finding(path, error.message)
 
 
-def _missing_indicators(home: Home, profile: Profile) -> Iterator[Finding]:
-    """Rules that name an indicator which is not installed. Ticks skip this check, and fail only those rules."""
+def _constraints(profile: Profile) -> Iterator[tuple[KeyPath, str | None, str]]:
+    """Each field that a rule card tests: where it is named, the card's source, and its name."""
     for index, card in enumerate(profile.entry.rules):
         for position, constraint in enumerate(card.constraints):
-            if not constraint.field.startswith(PREFIX):
-                continue
+            yield ("entry", "rules", index, "constraints", position, "field"), card.source, constraint.field
+
+
+def _missing_indicators(home: Home, profile: Profile) -> Iterator[Finding]:
+    """Rules that name an indicator which is not installed. Ticks skip this check, and fail only those rules."""
+    for path, _, name in _constraints(profile):
+        if name.startswith(PREFIX):
             from cortex_cli.indicators.library import LIBRARY
 
             try:
-                home.store.read(LIBRARY).get(constraint.field.removeprefix(PREFIX))
+                home.store.read(LIBRARY).get(name.removeprefix(PREFIX))
             except (BadInput, DamagedState) as error:
-                yield Finding(("entry", "rules", index, "constraints", position, "field"), error.message)
+                yield Finding(path, error.message)
 
 
 def _unseen_fields(home: Home, profile: Profile) -> Iterator[Finding]:
     """Warn of fields that no row has. If a source does not declare its columns, that is the only sign of a typo."""
     catalog, seen = field_catalog(profile), dict[str, set[str]]()
-    for index, card in enumerate(profile.entry.rules):
-        sources = [source for source in profile.sources if card.source in (None, source.label)]
+    for path, label, name in _constraints(profile):
+        sources = [source for source in profile.sources if label in (None, source.label)]
         known = [*catalog.common, *(field for source in sources for field in catalog.sources[source.label].fields)]
         files = [source for source in sources if isinstance(source, FileSource) and source.fields is None]
         unreadable = any(catalog.sources[source.label].open for source in sources if source not in files)
-        for position, constraint in enumerate(card.constraints):
-            if not files or unreadable or any(field.matches(constraint.field) for field in known):
-                continue
-            if constraint.field.startswith(PREFIX):
-                continue
-            for source in files:
-                if source.label not in seen:
-                    seen[source.label] = _columns(home, source)
-            columns = {name for source in files for name in seen[source.label]}
-            if constraint.field not in columns:
-                hint = suggest(constraint.field, [*columns, *(field.name for field in known)])
-                message = f"no row has the field `{constraint.field}`, and a missing field fails every test.{hint}"
-                yield Finding(("entry", "rules", index, "constraints", position, "field"), message, warning=True)
+        if not files or unreadable or name.startswith(PREFIX) or any(field.matches(name) for field in known):
+            continue
+        seen |= {source.label: _columns(home, source) for source in files if source.label not in seen}
+        columns = {column for source in files for column in seen[source.label]}
+        if name not in columns:
+            hint = suggest(name, [*columns, *(field.name for field in known)])
+            message = f"no row has the field `{name}`, and a missing field fails every test.{hint}"
+            yield Finding(path, message, warning=True)
 
 
 def _columns(home: Home, settings: FileSource) -> set[str]:

@@ -13,7 +13,7 @@ from cortex_cli.capabilities.base import Data, Input, Output, Positional
 from cortex_cli.capabilities.trading.decide import Outcome, SymbolOrAll, act
 from cortex_cli.domain.book import Book
 from cortex_cli.domain.errors import BadInput, Refused
-from cortex_cli.domain.events import Event, Record
+from cortex_cli.domain.events import Event
 from cortex_cli.domain.intents import Action
 from cortex_cli.domain.money import Amount, cents, dollars, plain
 from cortex_cli.domain.orders import OrderReport, OrderStatus, ProposalStatus
@@ -71,7 +71,7 @@ def arm(home: Home, args: ArmInput) -> Arming:
         settings.armed = Armed(name, profile.as_data())
         settings.live_books[str(profile.live_broker)] = name
         message = f"armed {profile.live_broker} account {result.account}"
-        transaction.record(Record(home.clock.now(), Event.ARMED, home.actor, {"book": name, "message": message}))
+        transaction.record(home.record(Event.ARMED, book=name, message=message))
     record_settings(home, home.store, active_profile(home))
     return result
 
@@ -84,45 +84,40 @@ def _preview(home: Home, profile: Profile) -> tuple[str, Arming]:
         view = observe(engine)
         with engine.transaction() as tx:
             absorb(tx, view)
-    book, due, first_to_fire = tx.book, [], engine.strategy.exits.first_to_fire
+    book, due, exits = tx.book, [], engine.strategy.exits
     for symbol, position in book.positions.items():
-        waiting = book.proposals.get(symbol)
+        waiting, price = book.proposals.get(symbol), book.marks.price(symbol)
         if waiting and waiting.action is Action.SELL and waiting.status is ProposalStatus.APPROVED:
             due.append(DueSale(symbol=symbol, shares=waiting.shares, rule=waiting.rule, reason=waiting.rationale))
-        elif (
-            position.shares
-            and (price := book.marks.price(symbol))
-            and (fired := first_to_fire(position, price, tx.now))
-        ):
-            shares = fired.size.value if fired.size else position.shares
-            due.append(DueSale(symbol=symbol, shares=shares, rule=fired.rule, reason=fired.reason))
-    result = Arming(
+        elif position.shares and price and (fired := exits.first_to_fire(position, price, tx.now)):
+            due.append(DueSale.of(fired, symbol=symbol, shares=fired.size.value if fired.size else position.shares))
+    result = Arming.of(
+        profile,
         armed=True,
         broker=profile.live_broker,
         account=mask(view.account.id),
         cash=cents(book.cash_after_fills),
         equity=cents(book.equity),
-        execution=profile.execution,
-        exit_execution=profile.exit_execution,
         caps=profile.as_data()["caps"],
         would_sell=due,
         preview=[],
     )
-    result.preview = _describe(result, profile, book) + _abandoned(home, engine.book_name)
+    result.preview, armed = _describe(result, profile, book), home.store.read(SETTINGS).armed
+    other = home.store.read(book_document(armed.book)) if armed and armed.book != engine.book_name else Book()
+    if held := _managed_symbols(other):
+        result.preview.append(f"Another account is armed now, and its {', '.join(held)} would no longer be managed")
     return engine.book_name, result
 
 
 def _describe(result: Arming, profile: Profile, book: Book) -> list[str]:
-    def listed(values: dict[str, Any]) -> str:
-        return ", ".join(f"{key} {'off' if value is None else value}" for key, value in values.items())
-
-    managed = [symbol for symbol, position in book.positions.items() if position.shares]
+    caps = ", ".join(f"{key} {'off' if value is None else value}" for key, value in result.caps.items())
+    managed = _managed_symbols(book)
     unpriced = [symbol for symbol in managed if symbol not in book.marks.prices]
     return [
         f"Account: {result.broker} {result.account}, equity {dollars(result.equity)}, cash {dollars(result.cash)}",
         f"Buys: {result.execution}, {profile.sizing.mode} {plain(profile.sizing.value)}",
         f"Exits: {result.exit_execution}",
-        f"Caps: {listed(result.caps)}",
+        f"Caps: {caps}",
         f"Managed: {', '.join(managed) or 'nothing'}; left alone: {len(book.positions) - len(managed)} holding(s)",
         *(f"Would sell at once: {plain(each.shares)} {each.symbol}: {each.reason}" for each in result.would_sell),
         *(f"No price for {symbol}, so its exits could not be tried" for symbol in unpriced),
@@ -130,14 +125,8 @@ def _describe(result: Arming, profile: Profile, book: Book) -> list[str]:
     ]
 
 
-def _abandoned(home: Home, new_book: str) -> list[str]:
-    armed = home.store.read(SETTINGS).armed
-    held = _managed_symbols(home, armed.book) if armed and armed.book != new_book else []
-    return [f"Another account is armed now, and its {', '.join(held)} would no longer be managed"] if held else []
-
-
-def _managed_symbols(home: Home, book: str) -> list[str]:
-    return [symbol for symbol, each in home.store.read(book_document(book)).positions.items() if each.shares]
+def _managed_symbols(book: Book) -> list[str]:
+    return [symbol for symbol, each in book.positions.items() if each.shares]
 
 
 class Disarming(Output):
@@ -152,8 +141,8 @@ def disarm(home: Home, args: Input) -> Disarming:
         return Disarming(was_armed=False)
     with home.store.transaction() as transaction:
         transaction.edit(SETTINGS).armed = None
-        data = {"book": chosen.book, "message": "disarmed: no order is sent, stops included"}
-        transaction.record(Record(home.clock.now(), Event.DISARMED, home.actor, data))
+        message = "disarmed: no order is sent, stops included"
+        transaction.record(home.record(Event.DISARMED, book=chosen.book, message=message))
     return Disarming(was_armed=True)
 
 

@@ -1,5 +1,7 @@
-"""The public shape of summary figures, and those of the real book."""
+"""The results of closed trades, in a replay or the real book: summary figures, the equity curve and CSV."""
 
+import csv
+import io
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from datetime import date
@@ -8,15 +10,18 @@ from typing import Annotated
 
 from pydantic import BeforeValidator
 
+from cortex_cli.app.home import Home
 from cortex_cli.capabilities.base import Data
-from cortex_cli.capabilities.views.records import Logged, TradeView
-from cortex_cli.domain.book import Book
+from cortex_cli.capabilities.views.records import TradeView, book_events, trades_in
 from cortex_cli.domain.events import Event
 from cortex_cli.domain.money import Amount, cents
+from cortex_cli.engine.documents import book_document
 from cortex_cli.replay.figures import Closed, Point, figures
 
 Figure = Annotated[Amount | None, BeforeValidator(lambda value: f"{value:.4f}" if isinstance(value, float) else value)]
 Dollars = Annotated[Amount, BeforeValidator(lambda value: cents(Decimal(str(value))))]
+_COLUMNS = ("symbol", "shares", "entryAt", "entryPrice", "exitAt", "exitPrice", "rule", "pnl", "fees", "entryRule")
+_TEXT_COLUMNS = ("rule", "entryRule")
 
 
 class TallyView(Data):
@@ -45,8 +50,9 @@ def performance(start: float, curve: Sequence[Point], trades: Iterable[TradeView
     return Performance.model_validate(asdict(figures(start, curve, closed)))
 
 
-def book_curve(events: Iterable[Logged], book: Book) -> tuple[float, list[Point]]:
-    """The starting equity and each day's end. Days are compounded from their own results, so deposits do not count."""
+def book_results(home: Home, name: str) -> tuple[list[TradeView], float, list[Point]]:
+    """The trades, starting equity and each day's end. Days compound their own results, so deposits do not count."""
+    events, book = book_events(home, name, Event.TRADE_CLOSED, Event.DAY_CLOSED), home.store.read(book_document(name))
     closes = (event["data"] for event in events if event["event"] == Event.DAY_CLOSED)
     days = [
         (date.fromisoformat(each["date"]), float(each["equity"]), float(each["cash"]), float(each["pnl"]))
@@ -60,4 +66,22 @@ def book_curve(events: Iterable[Logged], book: Book) -> tuple[float, list[Point]
     for day, equity, cash, pnl in days:
         value *= equity / (equity - pnl)
         curve.append(Point(day, value, value * (1 - cash / equity)))
-    return start, curve
+    return trades_in(events), start, curve
+
+
+def _as_text(cell: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    cell = "".join(letter if letter.isprintable() else " " for letter in cell)
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+
+def trades_csv(trades: Iterable[TradeView]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow([*_COLUMNS, "cost", "proceeds"])
+    for trade in trades:
+        row = trade.model_dump(mode="json")
+        cells = [_as_text(row[name] or "") if name in _TEXT_COLUMNS else row[name] for name in _COLUMNS]
+        totals = [price and cents(trade.shares * price) for price in (trade.entry_price, trade.exit_price)]
+        writer.writerow(cells + totals)
+    return text.getvalue()

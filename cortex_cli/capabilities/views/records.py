@@ -10,7 +10,7 @@ from cortex_cli.capabilities.base import Data
 from cortex_cli.domain.book import Book
 from cortex_cli.domain.events import Event
 from cortex_cli.domain.intents import Action
-from cortex_cli.domain.money import Amount, tidy
+from cortex_cli.domain.money import Amount, cents, tidy
 from cortex_cli.domain.narration import narrate
 from cortex_cli.domain.orders import ENDED, OrderStatus, ProposalStatus
 
@@ -55,6 +55,10 @@ class OrderView(Data):
     created_at: datetime
     note: str | None = None
 
+    @property
+    def filled_value(self) -> Decimal:
+        return cents(self.filled_shares * (self.fill_price or 0))
+
 
 class TradeView(Data):
     symbol: str
@@ -95,9 +99,7 @@ def _finished(home: Home, proposal: ProposalView) -> ProposalView:
 
 
 def open_proposals(home: Home, book: Book) -> list[ProposalView]:
-    views = (
-        _finished(home, ProposalView.model_validate(each, from_attributes=True)) for each in book.proposals.values()
-    )
+    views = (_finished(home, ProposalView.of(each)) for each in book.proposals.values())
     return [view for view in views if view.status is not ProposalStatus.EXPIRED]
 
 
@@ -147,11 +149,6 @@ def trades_in(events: Iterable[Logged]) -> list[TradeView]:
 def _joined(first: TradeView, last: TradeView) -> TradeView:
     assert first.exit_price is not None and last.exit_price is not None
     shares = first.shares + last.shares
-    return last.model_copy(
-        update={
-            "shares": shares,
-            "exit_price": tidy((first.shares * first.exit_price + last.shares * last.exit_price) / shares),
-            "pnl": None if first.pnl is None or last.pnl is None else first.pnl + last.pnl,
-            "fees": first.fees + last.fees,
-        }
-    )
+    price = tidy((first.shares * first.exit_price + last.shares * last.exit_price) / shares)
+    pnl = None if first.pnl is None or last.pnl is None else first.pnl + last.pnl
+    return TradeView.of(last, shares=shares, exit_price=price, pnl=pnl, fees=first.fees + last.fees)

@@ -6,25 +6,17 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from cortex_cli.cli.output import Attention, Block, Problem, TextTable, Verbatim
-from cortex_cli.cli.render.shared import (
-    event_lines,
-    figure_rows,
-    money,
-    proposal_blocks,
-    side_by_side,
-    tallies,
-    trade_table,
-    warning_lines,
-)
+from cortex_cli.cli.render import shared
+from cortex_cli.cli.render.shared import money
 from cortex_cli.domain.money import plain
 from cortex_cli.domain.times import duration, wall_clock
 
 if TYPE_CHECKING:
     from cortex_cli.capabilities.account.audit import Audit, Why
     from cortex_cli.capabilities.account.doctor import Health
+    from cortex_cli.capabilities.account.history import Orders, Proposals, Trades
     from cortex_cli.capabilities.account.report import Report
     from cortex_cli.capabilities.account.status import Positions, PositionView, Status
-    from cortex_cli.capabilities.account.trades import Trades
 
 _MORE = "(earlier events are left out; --limit 0 shows them all)"
 
@@ -53,20 +45,17 @@ def _broker_stop(position: PositionView) -> str:
 
 
 def _position_table(positions: list[PositionView], *, broker_stops: bool = False) -> TextTable:
-    rows = [
-        (
-            *(each.symbol, _shares(each), money(each.cost_basis), money(each.price)),
-            *(money(each.unrealized_pnl), money(each.high_water_mark), _nearest_exit(each)),
-            *([_broker_stop(each)] if broker_stops else []),
-        )
-        for each in positions
-    ]
+    rows = []
+    for each in positions:
+        amounts = map(money, (each.cost_basis, each.price, each.unrealized_pnl, each.high_water_mark))
+        stop = [_broker_stop(each)] if broker_stops else []
+        rows.append((each.symbol, _shares(each), *amounts, _nearest_exit(each), *stop))
     headings = ["Symbol", ">Shares", ">Cost", ">Price", ">P&L", ">Peak", "Nearest exit"]
-    return TextTable(headings + (["Stop at broker"] if broker_stops else []), rows)
+    return TextTable(headings + (["Stop at broker"] if broker_stops else []), rows, "No positions.")
 
 
 def positions(result: Positions) -> Iterator[Block]:
-    yield _position_table(result.positions) if result.positions else "No positions."
+    yield _position_table(result.positions)
 
 
 def status(result: Status) -> Iterator[Block]:
@@ -76,17 +65,13 @@ def status(result: Status) -> Iterator[Block]:
     yield f"Mode {mode}; buys {result.execution}, exits {result.exit_execution}; market {market}"
     if result.halted:
         yield Attention(f"HALTED ({'all orders' if result.halted.all_orders else 'entries'}): {result.halted.reason}")
-    yield from warning_lines(result.warnings)
+    yield from shared.warning_lines(result.warnings)
     yield from (Attention(f"alert since {wall_clock(alert.since)}: {alert.message}") for alert in result.alerts)
-    yield ""
     age = f"{wall_clock(result.as_of)} ({duration(result.now - result.as_of)} ago)" if result.as_of else "no tick yet"
-    figures = (money(result.equity), money(result.cash), money(result.day_pnl), str(result.open_orders), age)
-    yield TextTable((">Equity", ">Cash", ">Day P&L", ">Open orders", "As of"), [figures])
-    yield ""
-    yield _position_table(result.positions, broker_stops=result.broker_stops) if result.positions else "No positions."
-    yield ""
-    yield from proposal_blocks(result.proposals) if result.proposals else ["No open proposals."]
-    yield ""
+    figures = (money(result.equity), money(result.cash), money(result.day_pnl), result.open_orders, age)
+    yield from ("", TextTable((">Equity", ">Cash", ">Day P&L", ">Open orders", "As of"), [figures]))
+    yield from ("", _position_table(result.positions, broker_stops=result.broker_stops))
+    yield from ("", *shared.proposal_blocks(result.proposals, "No open proposals."), "")
     for name, tick in result.ticks.items():
         if tick is None:
             yield f"{name} has not run yet"
@@ -95,15 +80,28 @@ def status(result: Status) -> Iterator[Block]:
             yield f"{name} last ran {duration(result.now - tick.at)} ago{ending}"
 
 
+def proposals(result: Proposals) -> Iterator[Block]:
+    return shared.proposal_blocks(result.proposals, "No proposals.")
+
+
+def orders(result: Orders) -> Iterator[Block]:
+    rows = []
+    for each in result.orders:
+        note = each.note or (f"stop at {money(each.stop_price)}" if each.stop_price else each.rule)
+        fill = each.filled_shares, money(each.fill_price)
+        rows.append((each.id, each.created_at, each.action, each.symbol, each.shares, each.status, *fill, note))
+    headings = ("ID", "Sent", "Action", "Symbol", ">Shares", "Status", ">Filled", ">At", "Note")
+    yield TextTable(headings, rows, "No orders.")
+
+
 def trades(result: Trades) -> Iterator[Block]:
     if result.csv is not None:
         yield Verbatim(result.csv)
-        return
-    if not result.trades:
+    elif result.trades:
+        figures = shared.side_by_side({"This book": shared.figure_rows(result.summary)})
+        yield from (shared.trade_table(result.trades), "", figures, *shared.tallies(result.summary))
+    else:
         yield "No closed trades."
-        return
-    yield from (trade_table(result.trades), "", side_by_side({"This book": figure_rows(result.summary)}))
-    yield from tallies(result.summary)
 
 
 def audit(result: Audit) -> Iterator[Block]:
@@ -112,7 +110,7 @@ def audit(result: Audit) -> Iterator[Block]:
         yield f"{result.checked} events, no gaps, and every book agrees with the log."
     elif result.ok is None:
         yield from [_MORE] if result.more else []
-        yield from event_lines(result.events) if result.events else ["No events."]
+        yield from shared.event_lines(result.events) if result.events else ["No events."]
 
 
 def why(result: Why) -> Iterator[Block]:
@@ -122,7 +120,7 @@ def why(result: Why) -> Iterator[Block]:
         yield from ("", _position_table([result.position]))
     if result.events:
         yield from ("", _MORE) if result.more else ("",)
-        yield from event_lines(result.events)
+        yield from shared.event_lines(result.events)
 
 
 def report(result: Report) -> Iterator[Block]:

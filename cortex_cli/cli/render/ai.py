@@ -8,24 +8,11 @@ from typing import TYPE_CHECKING
 
 from cortex_cli.cli.output import Attention, Block, Problem, TextTable, Verbatim
 from cortex_cli.cli.render.shared import money, proposal_blocks, warning_lines
-from cortex_cli.domain.money import plain
 from cortex_cli.domain.times import wall_clock
 
 if TYPE_CHECKING:
-    from cortex_cli.capabilities.ai.calls import Capabilities
-    from cortex_cli.capabilities.ai.indicator import Changed, Checked, Indicators, Readings, ReadingView
-    from cortex_cli.capabilities.ai.research import (
-        Deleted,
-        ResearchCapabilities,
-        RunReport,
-        RunResult,
-        Runs,
-        RunView,
-        Started,
-        Worked,
-    )
+    from cortex_cli.capabilities.ai import agent, calls, indicator, research
     from cortex_cli.capabilities.base import Output
-    from cortex_cli.capabilities.views.desk import AuditReport, Brief, PaperAccount, PaperOrder, Submission
 
 _CHANGES = {
     "new": "It is not installed.",
@@ -34,28 +21,28 @@ _CHANGES = {
 }
 
 
-def _rating(run: RunView) -> str:
+def _rating(run: research.RunView) -> str:
     return (run.rating or "-") + ("" if run.confidence is None else f" ({run.confidence:.0%})")
 
 
-def _headline(run: RunView) -> str:
+def _headline(run: research.RunView) -> str:
     return f"{run.run_id} {run.symbol} {run.status}: {run.message}"
 
 
-def research_start(started: Started) -> Iterator[Block]:
+def research_start(started: research.Started) -> Iterator[Block]:
     known = f"That key belongs to {started.run_id} ({started.status})."
     yield f"Queued {started.run_id}; `cortex research work` runs it." if started.created else known
     yield from (Problem(f"warning: {warning}") for warning in started.warnings)
 
 
-def research_status(run: RunView) -> Iterator[Block]:
+def research_status(run: research.RunView) -> Iterator[Block]:
     yield _headline(run)
     yield f"{run.asset_type}, as of {run.date}, {run.depth}, in {run.language}; analysts: {', '.join(run.analysts)}"
     moments = {"queued": run.created_at, "started": run.started_at, "finished": run.finished_at}
     yield ", ".join(f"{name} {wall_clock(moment)}" for name, moment in moments.items() if moment)
 
 
-def research_result(run: RunResult) -> Iterator[Block]:
+def research_result(run: research.RunResult) -> Iterator[Block]:
     yield f"{run.symbol} as of {run.date}: {_rating(run) if run.rating else 'no rating'}"
     yield from run.summary.splitlines()
     if run.why_no_signal:
@@ -63,31 +50,28 @@ def research_result(run: RunResult) -> Iterator[Block]:
     yield f"{run.model_calls} model calls. Files: {run.folder}"
 
 
-def research_report(written: RunReport) -> Iterator[Block]:
+def research_report(written: research.RunReport) -> Iterator[Block]:
     """A model wrote the report, so it is printed line by line with control codes escaped."""
     yield from written.markdown.expandtabs(4).splitlines()
 
 
-def research_list(page: Runs) -> Iterator[Block]:
-    rows = [
-        (run.run_id, wall_clock(run.created_at), run.symbol, str(run.date), run.depth, run.status, _rating(run))
-        for run in page.runs
-    ]
-    yield TextTable(("Run", "Queued", "Symbol", "As of", "Depth", "Status", "Rating"), rows) if rows else "No runs."
+def research_list(page: research.Runs) -> Iterator[Block]:
+    rows = [(r.run_id, r.created_at, r.symbol, r.date, r.depth, r.status, _rating(r)) for r in page.runs]
+    yield TextTable(("Run", "Queued", "Symbol", "As of", "Depth", "Status", "Rating"), rows, "No runs.")
     if page.next_offset is not None:
         yield f"There are more: --offset {page.next_offset}"
     yield from (Problem(f"warning: {warning}") for warning in page.warnings)
 
 
-def research_cancel(run: RunView) -> Iterator[Block]:
+def research_cancel(run: research.RunView) -> Iterator[Block]:
     yield _headline(run)
 
 
-def research_delete(deleted: Deleted) -> Iterator[Block]:
+def research_delete(deleted: research.Deleted) -> Iterator[Block]:
     yield f"Deleted {deleted.run_id} and its files."
 
 
-def research_capabilities(desk: ResearchCapabilities) -> Iterator[Block]:
+def research_capabilities(desk: research.ResearchCapabilities) -> Iterator[Block]:
     yield f"Backend: {desk.backend}, " + ("ready" if desk.ready else f"not ready: {desk.problem}")
     choices = {"Assets": desk.asset_types, "Depths": desk.depths, "Analysts": desk.analysts, "Ratings": desk.ratings}
     yield from (f"{name}: {', '.join(values)}" for name, values in choices.items())
@@ -98,13 +82,13 @@ def research_capabilities(desk: ResearchCapabilities) -> Iterator[Block]:
     )
 
 
-def research_work(result: Worked) -> Iterator[Block]:
+def research_work(result: research.Worked) -> Iterator[Block]:
     for run in filter(None, (*result.interrupted, result.run)):
         yield Problem(_headline(run)) if run.status == "failed" else _headline(run)
     yield f"{result.queued} queued." if result.queued else "Nothing is queued."
 
 
-def agent_brief(result: Brief) -> Iterator[Block]:
+def agent_brief(result: agent.Brief) -> Iterator[Block]:
     for part in (*result.prompt_templates, *result.role_profiles):
         yield from (f"# {'role' if 'role' in part else part['id'].replace('_', ' ')}", "")
         yield from (*part["template"].splitlines(), "")
@@ -119,26 +103,22 @@ def agent_brief(result: Brief) -> Iterator[Block]:
         yield from ("", f"# {name.replace('_', ' ')} schema", "", json.dumps(schema))
 
 
-def _findings(result: AuditReport) -> Iterator[Block]:
+def _findings(result: agent.AuditReport) -> Iterator[Block]:
     yield from (Attention(f"error {each.code}: {each.message}") for each in result.errors)
     yield from (Attention(f"warning {each.code}: {each.message}") for each in result.warnings)
 
 
-def agent_audit(result: AuditReport) -> Iterator[Block]:
+def agent_audit(result: agent.AuditReport) -> Iterator[Block]:
     yield from _findings(result)
     yield f"{result.symbol} passes: {', '.join(result.accepted_families)}" if result.ok else "the audit failed"
 
 
-def _orders(orders: Sequence[PaperOrder]) -> Iterator[Block]:
-    rows = [
-        (each.order_id, each.side, each.symbol, plain(each.quantity), money(each.filled_price), each.status)
-        for each in orders
-    ]
-    if rows:
+def _orders(orders: Sequence[agent.PaperOrder]) -> Iterator[Block]:
+    if rows := [(o.order_id, o.side, o.symbol, o.quantity, money(o.filled_price), o.status) for o in orders]:
         yield TextTable(("Paper order", "Side", "Symbol", ">Shares", ">Price", "Status"), rows)
 
 
-def agent_submit(result: Submission) -> Iterator[Block]:
+def agent_submit(result: agent.Submission) -> Iterator[Block]:
     yield from _findings(result.audit)
     reasons = f" ({', '.join(result.reasons)})" if result.reasons else ""
     yield Attention(f"{result.decision}{reasons}: {result.message}")
@@ -148,18 +128,15 @@ def agent_submit(result: Submission) -> Iterator[Block]:
     yield from warning_lines(result.warnings)
 
 
-def agent_account(result: PaperAccount) -> Iterator[Block]:
+def agent_account(result: agent.DeskAccount) -> Iterator[Block]:
     yield (
         f"paper equity {money(result.equity_usdt)}, cash {money(result.cash_balance_usdt)}, "
         f"realized {money(result.realized_pnl_usdt)}, unrealized {money(result.unrealized_pnl_usdt)}"
     )
-    rows = [
-        (
-            *(each.symbol, plain(each.quantity), money(each.entry_price), money(each.last_price)),
-            ", ".join(f"{rule} {money(price)}" for rule, price in each.exit_levels.items()) or "-",
-        )
-        for each in result.open_positions
-    ]
+    rows = []
+    for each in result.open_positions:
+        exits = ", ".join(f"{rule} {money(price)}" for rule, price in each.exit_levels.items()) or "-"
+        rows.append((each.symbol, each.quantity, money(each.entry_price), money(each.last_price), exits))
     if rows:
         yield TextTable(("Symbol", ">Shares", ">Cost", ">Price", "Exits"), rows)
     if result.open_proposals:
@@ -167,34 +144,34 @@ def agent_account(result: PaperAccount) -> Iterator[Block]:
     yield from _orders(result.recent_paper_orders)
 
 
-def indicator_list(result: Indicators) -> Iterator[Block]:
-    rows = [(each.field, each.type, str(each.bars), each.hash[:12], each.about) for each in result.indicators]
-    yield TextTable(("Field", "Type", ">Bars", "Hash", "About"), rows) if rows else "No indicator is installed."
+def indicator_list(result: indicator.Indicators) -> Iterator[Block]:
+    rows = [(each.field, each.type, each.bars, each.hash[:12], each.about) for each in result.indicators]
+    yield TextTable(("Field", "Type", ">Bars", "Hash", "About"), rows, "No indicator is installed.")
 
 
-def indicator_validate(result: Checked) -> Iterator[Block]:
+def indicator_validate(result: indicator.Checked) -> Iterator[Block]:
     each = result.indicator
     yield f"{each.name}.py is valid: a {each.type} from {each.bars} bar(s). {_CHANGES[result.change]}"
 
 
-def _value(row: ReadingView) -> str:
+def _value(row: indicator.ReadingView) -> str:
     if row.value is None:
         return "failed" if row.failed else "-"
     return str(row.value).lower() if isinstance(row.value, bool) else f"{row.value:.10g}"
 
 
-def indicator_run(result: Readings) -> Iterator[Block]:
-    rows = [(row.symbol, str(row.last_bar or "-"), _value(row), row.reason or "") for row in result.rows]
+def indicator_run(result: indicator.Readings) -> Iterator[Block]:
+    rows = [(row.symbol, row.last_bar, _value(row), row.reason or "") for row in result.rows]
     yield TextTable(("Symbol", "Last bar", f">{result.indicator.field}", "Reason"), rows)
 
 
-def indicator_test(result: Readings) -> Iterator[Block]:
+def indicator_test(result: indicator.Readings) -> Iterator[Block]:
     yield from indicator_run(result)
     for row in result.rows:
         yield from (f"{row.symbol} {row.last_bar} printed: {line}" for line in row.printed.splitlines())
 
 
-def indicator_install(result: Changed) -> Iterator[Block]:
+def indicator_install(result: indicator.Changed) -> Iterator[Block]:
     yield f"{result.message} ({result.indicator.hash[:12]})"
     yield from warning_lines(result.warnings)
 
@@ -202,8 +179,8 @@ def indicator_install(result: Changed) -> Iterator[Block]:
 indicator_remove = indicator_install
 
 
-def capabilities(result: Capabilities) -> Iterator[Block]:
-    rows = [(each.id, str(each.version), each.effect, each.title) for each in result.capabilities]
+def capabilities(result: calls.Capabilities) -> Iterator[Block]:
+    rows = [(each.id, each.version, each.effect, each.title) for each in result.capabilities]
     yield TextTable(("ID", ">Version", "Effect", "Title"), rows)
     yield from (Problem(f"problem: {problem}") for problem in result.problems)
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from cortex_cli.cli.output import Attention, Block, TextTable, Verbatim
+from cortex_cli.cli.output import Attention, Block, Problem, TextTable, Verbatim
 from cortex_cli.cli.render.shared import event_lines, money, trade_table
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from cortex_cli.capabilities.setup.prices import FetchedPrices
     from cortex_cli.capabilities.setup.recover import Recovery
     from cortex_cli.capabilities.setup.schedule import Schedule
+    from cortex_cli.mcp.command import ClientSetup
 
 
 def init(result: NewHome) -> Iterator[Block]:
@@ -49,10 +51,8 @@ def demo(result: Demo) -> Iterator[Block]:
 
 
 def connect(result: Connections) -> Iterator[Block]:
-    if result.message:
-        yield result.message
-    else:
-        yield TextTable(("Service", "Credential"), [(each.name, each.origin or "none") for each in result.connections])
+    rows = [(each.name, each.origin or "none") for each in result.connections]
+    yield result.message or TextTable(("Service", "Credential"), rows)
 
 
 connections = connect
@@ -73,7 +73,7 @@ def schedule(result: Schedule) -> Iterator[Block]:
 def prices_fetch(result: FetchedPrices) -> Iterator[Block]:
     yield f"Saved daily bars of {len(result.saved)} symbol(s) from {result.provider}."
     if result.saved:
-        rows = [[each.symbol, str(each.rows), str(each.first), str(each.last), each.file] for each in result.saved]
+        rows = [(each.symbol, each.rows, each.first, each.last, each.file) for each in result.saved]
         yield TextTable(["Symbol", ">Rows", "First", "Last", "File"], rows)
     yield from (f"{each.symbol}: {note}" for each in result.saved for note in each.notes)
     yield from (f"Not saved: {failure}" for failure in result.failures)
@@ -85,3 +85,13 @@ def recover(result: Recovery) -> Iterator[Block]:
         yield Attention(f"Restored {each.file} {each.how}{kept}")
     if not result.restored:
         yield "Nothing is damaged."
+
+
+def mcp(result: ClientSetup) -> Iterator[Block]:
+    """The advice goes to stderr, so that stdout can be saved as a client's configuration."""
+    if result.mcp_servers:
+        yield Problem("Claude Desktop: merge this into claude_desktop_config.json. Cursor: into ~/.cursor/mcp.json.")
+        yield Verbatim(json.dumps({"mcpServers": result.mcp_servers}, indent=2) + "\n")
+        yield Problem(f"Claude Code: {result.claude_code}")
+    if result.bundle:
+        yield f"Wrote {result.bundle}. Open it with Claude Desktop on this machine to install it."

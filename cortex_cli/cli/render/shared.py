@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import TYPE_CHECKING
 
 from cortex_cli.cli.output import Attention, Block, TextTable
-from cortex_cli.domain.money import cents, dollars, plain
+from cortex_cli.domain.money import cents, dollars
 from cortex_cli.domain.times import wall_clock
 
 if TYPE_CHECKING:
@@ -23,26 +23,20 @@ def warning_lines(warnings: Iterable[str]) -> Iterator[Block]:
     return (Attention(f"warning: {warning}") for warning in warnings)
 
 
-def proposal_blocks(proposals: Sequence[ProposalView]) -> Iterator[Block]:
+def proposal_blocks(proposals: Sequence[ProposalView], empty: str = "") -> Iterator[Block]:
     rows = [
-        (
-            *(each.id, each.action, each.symbol, plain(each.shares), money(each.reference_price), each.status),
-            *(wall_clock(each.expires_at) if each.expires_at else "-", each.rationale),
-        )
-        for each in proposals
+        (p.id, p.action, p.symbol, p.shares, money(p.reference_price), p.status, p.expires_at, p.rationale)
+        for p in proposals
     ]
-    yield TextTable(("ID", "Action", "Symbol", ">Shares", ">Price", "Status", "Expires", "Why"), rows)
+    yield TextTable(("ID", "Action", "Symbol", ">Shares", ">Price", "Status", "Expires", "Why"), rows, empty)
     yield from (f"  {each.confirm_command}" for each in proposals if each.confirm_command)
 
 
 def trade_table(trades: Sequence[TradeView]) -> TextTable:
-    rows = [
-        (
-            *(each.symbol, plain(each.shares), wall_clock(each.entry_at), money(each.entry_price)),
-            *(wall_clock(each.exit_at), money(each.exit_price), each.rule, money(each.pnl and cents(each.pnl))),
-        )
-        for each in trades
-    ]
+    rows = []
+    for each in trades:
+        bought, sold = (each.entry_at, money(each.entry_price)), (each.exit_at, money(each.exit_price))
+        rows.append((each.symbol, each.shares, *bought, *sold, each.rule, money(each.pnl and cents(each.pnl))))
     return TextTable(("Symbol", ">Shares", "Entered", ">At", "Exited", ">At", "Rule", ">P&L"), rows)
 
 
@@ -73,15 +67,12 @@ def figure_rows(figures: Performance) -> dict[str, str]:
 
 
 def side_by_side(columns: Mapping[str, Mapping[str, str]]) -> TextTable:
-    names = next(iter(columns.values()))
-    return TextTable(
-        ("", *(f">{heading}" for heading in columns)),
-        [(name, *(each[name] for each in columns.values())) for name in names],
-    )
+    rows = [(name, *(each[name] for each in columns.values())) for name in next(iter(columns.values()))]
+    return TextTable(("", *(f">{heading}" for heading in columns)), rows)
 
 
 def tallies(figures: Performance) -> Iterator[Block]:
     for heading, groups in (("Entry card", figures.by_entry_card), ("Exit rule", figures.by_exit_rule)):
         if groups:
-            rows = [(name, str(each.trades), str(each.wins), money(each.pnl)) for name, each in groups.items()]
+            rows = [(name, each.trades, each.wins, money(each.pnl)) for name, each in groups.items()]
             yield from ("", TextTable((heading, ">Trades", ">Wins", ">P&L"), rows))

@@ -15,7 +15,7 @@ from cortex_cli.domain.fields import PERIOD_MAX
 if TYPE_CHECKING:
     from cortex_cli.capabilities.strategy.portfolios import Portfolios
     from cortex_cli.capabilities.strategy.profile_edit import ProfileView, Saved
-    from cortex_cli.capabilities.strategy.reference import Fields, Schema, Strategy, Templates
+    from cortex_cli.capabilities.strategy.reference import Fields, Schema, StrategyText, Templates
     from cortex_cli.capabilities.strategy.replay import Choice, Replayed, Summary
     from cortex_cli.capabilities.strategy.scorecard import Scorecard
     from cortex_cli.capabilities.strategy.validate import ValidationView
@@ -79,7 +79,7 @@ def schema(result: Schema) -> Iterator[Block]:
     yield Verbatim(result.model_dump_json(indent=2) + "\n")
 
 
-def strategy(result: Strategy) -> Iterator[Block]:
+def strategy(result: StrategyText) -> Iterator[Block]:
     yield from warning_lines(result.warnings)
     for heading, sentences in result.sections.items():
         yield heading
@@ -110,28 +110,21 @@ def _unpriced(counts: Mapping[str, int]) -> Iterator[Block]:
 
 
 def _rows(summary: Summary) -> dict[str, str]:
-    return figure_rows(summary) | {
-        "Final equity": money(summary.final_equity),
-        "Still open": str(summary.open_positions),
-    }
+    rest = {"Final equity": money(summary.final_equity), "Still open": str(summary.open_positions)}
+    return figure_rows(summary) | rest
 
 
-def _brief(summary: Summary | None) -> tuple[str, ...]:
-    if summary is None:
+def _brief(run: Summary | None) -> tuple[object, ...]:
+    if run is None:
         return ()
-    return (
-        number(summary.return_pct, "%"),
-        number(summary.max_drawdown_pct, "%"),
-        number(summary.sharpe),
-        str(summary.trades),
-    )
+    return number(run.return_pct, "%"), number(run.max_drawdown_pct, "%"), number(run.sharpe), run.trades
 
 
 def _sweep(choices: list[Choice]) -> Iterator[Block]:
     figures, holdout = ["Return", "Drawdown", "Sharpe", "Trades"], choices[0].holdout
     headings = ["#", *choices[0].settings, *figures, *(f"Holdout {name.lower()}" for name in figures if holdout)]
     rows = [
-        (str(rank), *map(json.dumps, each.settings.values()), *_brief(each.summary), *_brief(each.holdout))
+        (rank, *map(json.dumps, each.settings.values()), *_brief(each.summary), *_brief(each.holdout))
         for rank, each in enumerate(choices[:_CHOICES_SHOWN], 1)
     ]
     yield TextTable([f">{heading}" for heading in headings], rows)
@@ -174,18 +167,14 @@ def replay(result: Replayed) -> Iterator[Block]:
 
 
 def scorecard(result: Scorecard) -> Iterator[Block]:
-    rows = [
-        (
-            *("" if index else group.group, str(score.days), str(score.count), number(score.mean_pct, "%")),
-            *(number(score.median_pct, "%"), number(score.hit_rate_pct, "%")),
-            "-" if score.ci_low_pct is None else f"{number(score.ci_low_pct)} to {number(score.ci_high_pct, '%')}",
-        )
-        for group in result.groups
-        for index, score in enumerate(group.horizons)
-    ]
-    yield TextTable(
-        (result.by, ">Days", ">Signals", ">Mean", ">Median", ">Hit rate", ">95% interval of the mean"), rows
-    )
+    rows = []
+    for group in result.groups:
+        for index, score in enumerate(group.horizons):
+            figures = (number(each, "%") for each in (score.mean_pct, score.median_pct, score.hit_rate_pct))
+            ci = "-" if score.ci_low_pct is None else f"{number(score.ci_low_pct)} to {number(score.ci_high_pct, '%')}"
+            rows.append(("" if index else group.group, score.days, score.count, *figures, ci))
+    headings = (result.by, ">Days", ">Signals", ">Mean", ">Median", ">Hit rate", ">95% interval of the mean")
+    yield TextTable(headings, rows)
     yield ""
     yield "From the first open after each signal to the close of that many sessions. A bearish signal gains on a fall."
     yield "Signals close together are not independent, so the true intervals are wider."
@@ -193,19 +182,11 @@ def scorecard(result: Scorecard) -> Iterator[Block]:
     yield from warning_lines(result.warnings)
 
 
-def _percent(value: float | None) -> str:
-    return "" if value is None else f"{value:.1f}%"
-
-
 def portfolios(result: Portfolios) -> Iterator[Block]:
     yield f"From {'ShadowAlpha at' if result.transport == 'live' else 'the fixture'} {result.origin}"
-    rows = [
-        (
-            *(str(each.id), each.name or "", each.status or ""),
-            "" if each.open_positions is None else str(each.open_positions),
-            *(_percent(each.win_rate_pct), _percent(each.return_pct), "yes" if each.followed else ""),
-        )
-        for each in result.portfolios
-    ]
-    headings = (">ID", "Name", "Status", ">Open", ">Win rate", ">Return", "Followed")
-    yield TextTable(headings, rows) if rows else "No portfolios."
+    rows = []
+    for each in result.portfolios:
+        rates = ("" if rate is None else f"{rate:.1f}%" for rate in (each.win_rate_pct, each.return_pct))
+        held = "" if each.open_positions is None else each.open_positions
+        rows.append((each.id, each.name or "", each.status or "", held, *rates, "yes" if each.followed else ""))
+    yield TextTable((">ID", "Name", "Status", ">Open", ">Win rate", ">Return", "Followed"), rows, "No portfolios.")

@@ -5,15 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from cortex_cli.cli.output import Attention, Block, Problem, TextTable
-from cortex_cli.cli.render.shared import money, proposal_blocks
+from cortex_cli.cli.output import Attention, Block, Problem
 from cortex_cli.domain.events import Event
-from cortex_cli.domain.money import plain
-from cortex_cli.domain.times import wall_clock
 
 if TYPE_CHECKING:
     from cortex_cli.capabilities.trading.decide import Outcome
-    from cortex_cli.capabilities.trading.history import Orders, Proposals
     from cortex_cli.capabilities.trading.live import Arming, Disarming
     from cortex_cli.capabilities.trading.ticks import Tick
     from cortex_cli.capabilities.views.activity import Activity
@@ -30,8 +26,7 @@ def _activity_lines(result: Activity, *, dry_run: bool = False) -> Iterator[Bloc
             yield Attention(f"  {command}")
         elif event.text not in result.problems:
             yield Attention(event.text) if event.event in _NEEDS_ATTENTION else event.text
-    for problem in result.problems:
-        yield Problem(f"problem: {problem}")
+    yield from (Problem(f"problem: {problem}") for problem in result.problems)
 
 
 def _tick(result: Tick, summary: str) -> Iterator[Block]:
@@ -65,23 +60,6 @@ def resume(result: Outcome) -> Iterator[Block]:
     yield from _outcome(result)
     if result.halted:
         yield Attention(f"entries are still halted: {result.halted}")
-
-
-def proposals(result: Proposals) -> Iterator[Block]:
-    yield from proposal_blocks(result.proposals) if result.proposals else ["No proposals."]
-
-
-def orders(result: Orders) -> Iterator[Block]:
-    rows = [
-        (
-            *(each.id, wall_clock(each.created_at), each.action, each.symbol, plain(each.shares), each.status),
-            *(plain(each.filled_shares), money(each.fill_price)),
-            each.note or (f"stop at {money(each.stop_price)}" if each.stop_price else each.rule),
-        )
-        for each in result.orders
-    ]
-    headings = ("ID", "Sent", "Action", "Symbol", ">Shares", "Status", ">Filled", ">At", "Note")
-    yield TextTable(headings, rows) if rows else "No orders."
 
 
 def arm(result: Arming) -> Iterator[Block]:

@@ -16,7 +16,7 @@ import yaml
 
 from cortex_cli.adapters.plugins import ports
 from cortex_cli.app.home import Home
-from cortex_cli.capabilities import plugins as plugin_operations
+from cortex_cli.capabilities.ai import calls as plugin_operations
 from tests.mcp.test_mcp import connect, ok
 from tests.support.desk import finish
 

@@ -10,7 +10,7 @@ import pytest
 from cortex_cli.adapters.common.deadline import start
 from cortex_cli.adapters.common.net.credentials import Credentials
 from cortex_cli.adapters.robinhood.api import RobinhoodApi
-from cortex_cli.cli.console import Terminal
+from cortex_cli.app.console import Console
 from cortex_cli.profile.schema import Robinhood
 from tests.support.desk import finish
 from tests.support.exchange import Exchange
@@ -35,8 +35,8 @@ def paste(desk, fake, monkeypatch):
     def run(change=str, code=0):
         told = []
         with monkeypatch.context() as patch:
-            patch.setattr(Terminal, "tell", lambda self, line: told.append(line))
-            patch.setattr(Terminal, "ask", lambda self, question: change(fake.oauth.consent(told[1])))
+            patch.setattr(Console, "tell", lambda self, line: told.append(line))
+            patch.setattr(Console, "ask", lambda self, question: change(fake.oauth.consent(told[1])))
             return desk.run("connect", "robinhood", "--paste", code=code)
 
     return run
@@ -105,7 +105,7 @@ def test_after_a_401_the_store_is_read_again_before_any_refresh(desk, fake, refr
 
 
 def test_a_refused_refresh_fails_without_a_prompt_and_is_not_tried_again(desk, fake, monkeypatch):
-    monkeypatch.setattr(Terminal, "ask", lambda *args, **options: pytest.fail("a tick prompted"))
+    monkeypatch.setattr(Console, "ask", lambda *args, **options: pytest.fail("a tick prompted"))
     desk.write(STORE, fake.oauth.saved_login(expired=True))
     fake.oauth.refresh_tokens.clear()
     runs = [desk.run("manage", code=1) for _ in range(2)]

@@ -1,20 +1,26 @@
 """Questions for the person at the terminal. They go to stderr, so that stdout stays one JSON object."""
 
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from cortex_cli.app.home import Console
-from cortex_cli.cli.output import printable
 from cortex_cli.domain.errors import BadInput
 
+_CONTROL = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 _BAR_DELAY_SECONDS = 0.5
 _BAR_WIDTH = 40
 
 
-class Terminal(Console):
+def printable(text: str) -> str:
+    """The text with its control codes escaped."""
+    return text if text.isprintable() else re.sub(_CONTROL, lambda hit: hit[0].encode("unicode_escape").decode(), text)
+
+
+class Console:
     def tell(self, line: str) -> None:
+        """Show a line that is not part of the result."""
         print(printable(line), file=sys.stderr, flush=True)
 
     def ask(self, question: str, *, secret: bool = False) -> str:
@@ -28,9 +34,6 @@ class Terminal(Console):
             return answer.strip()
         print(file=sys.stderr)
         raise BadInput(f"no answer was given to: {question}", code="no_answer")
-
-    def read(self, limit: int) -> str:
-        return sys.stdin.read(limit)
 
     @contextmanager
     def progress(self, total: int) -> Iterator[Callable[[], None]]:

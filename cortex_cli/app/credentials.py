@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from cortex_cli.adapters.common.net.credentials import SERVICES, check_destination
 from cortex_cli.app.home import Home
-from cortex_cli.domain.errors import BadInput, CortexError, LoginLost
+from cortex_cli.domain.errors import BadInput, LoginLost
 from cortex_cli.domain.secrets import remember_secret
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.sources import RemoteSource, ShadowAlphaFeed
@@ -29,9 +29,7 @@ def origin_of(home: Home, service: str) -> str | None:
 
 def learn_secrets(home: Home, profile: Profile) -> None:
     """Read every secret that this home has, because `scrub` removes only those that have been read."""
-    for service in SERVICES:
-        with suppress(CortexError):
-            home.credentials.find(service)
+    home.credentials.remember_all()
     named = [source.secret.env for source in profile.sources if isinstance(source, RemoteSource) and source.secret]
     for name in (*_OTHER_SECRETS, *named):
         value = home.env.get(name, "").strip()

@@ -1,6 +1,5 @@
 """Every fault of a market context, collected in one pass."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
@@ -9,10 +8,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from cortex_cli.desk.documents import ITEMS_MAX, MarketContext, PaperIntent, TradeThesis, load, moment, ticker, walk
+from cortex_cli.desk.documents import ITEMS_MAX, MarketContext, PaperIntent, TradeThesis, load, moment, walk
 from cortex_cli.desk.findings import AuditFinding, Place, finding, shown
 from cortex_cli.desk.policy import Endpoint, families, scan
 from cortex_cli.domain.errors import suggest
+from cortex_cli.domain.symbols import symbol_or_none
 from cortex_cli.domain.times import duration
 
 _FINDINGS_MAX = 1000
@@ -60,7 +60,7 @@ def audit(source: Path | str | dict[str, Any], now: datetime, max_age_seconds: i
     items = items if isinstance(items, list) else []
     if len(items) > ITEMS_MAX:
         return ContextAudit([finding("invalid_context", ("market_data",), f"at most {ITEMS_MAX} items are allowed")])
-    result = ContextAudit(list(islice(scan(document), _FINDINGS_MAX)), symbol=_symbol(document.get("symbol")))
+    result = ContextAudit(list(islice(scan(document), _FINDINGS_MAX)), symbol=symbol_or_none(document.get("symbol")))
     context = _parse(document, result)
     for index, item in enumerate(items):
         if isinstance(item, dict):
@@ -95,14 +95,8 @@ def _code(place: Place) -> str:
     return _CODES.get(str(place[0]), "invalid_context")
 
 
-def _symbol(value: object) -> str | None:
-    with suppress(ValueError):
-        return ticker(value)
-    return None
-
-
 def _check_symbols(place: Place, symbols: list[Any], result: ContextAudit) -> None:
-    if result.symbol and any(each is not None and _symbol(each) != result.symbol for each in symbols):
+    if result.symbol and any(each is not None and symbol_or_none(each) != result.symbol for each in symbols):
         result.errors.append(finding("symbol_mismatch", place, f"this names another symbol than {result.symbol}"))
 
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, 
 
 from cortex_cli.desk.findings import Place
 from cortex_cli.domain.money import ONE, to_decimal
-from cortex_cli.domain.symbols import normalize_symbol
+from cortex_cli.domain.symbols import symbol_or_none
 from cortex_cli.domain.text import NESTING_MAX, decode_text, parse_json
 from cortex_cli.domain.times import parse_time
 from cortex_cli.profile.section import Fraction, Positive, PositiveMinutes
@@ -64,10 +64,9 @@ def _read(path: Path) -> str:
 
 
 def ticker(value: object) -> str:
-    try:
-        return normalize_symbol(value if isinstance(value, str) else "")
-    except ValueError:
-        raise ValueError("must be a US stock symbol") from None
+    if symbol := symbol_or_none(value):
+        return symbol
+    raise ValueError("must be a US stock symbol")
 
 
 def moment(value: object) -> datetime:

@@ -23,3 +23,10 @@ def normalize_symbol(text: str) -> str:
 
 
 Symbol = Annotated[str, AfterValidator(normalize_symbol)]
+
+
+def symbol_or_none(value: object) -> str | None:
+    try:
+        return normalize_symbol(value) if isinstance(value, str) else None
+    except ValueError:
+        return None

@@ -23,9 +23,6 @@ class Finding:
     warning: bool = False
     line: int | None = None
 
-    def without_line(self) -> "Finding":
-        return replace(self, line=None)
-
     def describe(self, file: str) -> str:
         place = f"{file}:{self.line}" if self.line else file
         return f"{place}: {dotted(self.path)}: {self.message}" if self.path else f"{place}: {self.message}"

@@ -3,7 +3,6 @@
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import timedelta
 from math import sqrt
 from statistics import fmean, median, stdev
@@ -19,36 +18,24 @@ _FIRST_BAR_WITHIN = timedelta(days=5)
 _STUDENT_T_95 = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262)
 
 
-@dataclass(frozen=True, slots=True)
-class Score:
-    days: int
-    count: int
-    mean_pct: float | None = None
-    median_pct: float | None = None
-    hit_rate_pct: float | None = None
-    ci_low_pct: float | None = None
-    ci_high_pct: float | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Group:
-    group: str
-    signals: int
-    horizons: list[Score]
-
-
 def _student_t(freedom: int) -> float:
     """Student's t for a two-sided 95% interval: from the table, or beyond it from a series expansion."""
     return _STUDENT_T_95[freedom - 1] if freedom <= len(_STUDENT_T_95) else 1.96 + 2.372 / freedom + 3.1 / freedom**2
 
 
-def _score(days: int, returns: list[float]) -> Score:
-    if not returns:
-        return Score(days, 0)
-    count, mean = len(returns), fmean(returns)
+def _score(days: int, returns: list[float]) -> dict[str, float | None]:
+    """The figures of one horizon, by name. Each is None when there are too few returns to work it out."""
+    count, mean = len(returns), fmean(returns) if returns else 0.0
     margin = _student_t(count - 1) * stdev(returns) / sqrt(count) if count > 1 else None
-    interval = (None, None) if margin is None else (mean - margin, mean + margin)
-    return Score(days, count, mean, median(returns), sum(each > 0 for each in returns) / count * 100, *interval)
+    return {
+        "days": days,
+        "count": count,
+        "mean_pct": mean if returns else None,
+        "median_pct": median(returns) if returns else None,
+        "hit_rate_pct": sum(each > 0 for each in returns) / count * 100 if returns else None,
+        "ci_low_pct": None if margin is None else mean - margin,
+        "ci_high_pct": None if margin is None else mean + margin,
+    }
 
 
 def _group_of(signal: Signal, by: str) -> str:
@@ -58,7 +45,7 @@ def _group_of(signal: Signal, by: str) -> str:
 
 def score_signals(
     inputs: ReplayInput, arrivals: Iterable[Arrival], calendar: Calendar, by: str
-) -> tuple[list[Group], dict[str, int]]:
+) -> tuple[list[dict[str, object]], dict[str, int]]:
     """The groups, largest first, and the signals with no price by symbol. A bearish signal gains on a fall."""
     returns: dict[tuple[str, int], list[float]] = defaultdict(list)
     counts, unpriced = Counter[str](), Counter[str]()
@@ -75,7 +62,7 @@ def score_signals(
             if first + days <= len(series.days):
                 returns[group, days].append(sign * (series.closes[first + days - 1] / series.opens[first] - 1))
     groups = [
-        Group(name, count, [_score(days, returns[name, days]) for days in HORIZONS])
+        {"group": name, "signals": count, "horizons": [_score(days, returns[name, days]) for days in HORIZONS]}
         for name, count in counts.most_common()
     ]
     return groups, dict(sorted(unpriced.items()))

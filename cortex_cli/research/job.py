@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any, Literal
 
-from cortex_cli.domain.symbols import normalize_symbol
+from cortex_cli.domain.symbols import symbol_or_none
 
 Rating = Literal["Buy", "Overweight", "Hold", "Underweight", "Sell"]
 AssetType = Literal["stock", "crypto"]
@@ -36,9 +35,7 @@ class Request:
     @property
     def us_stock(self) -> str | None:
         """The symbol as a US stock, or None. A coin gives None, since `BTC` is also the ticker of a fund."""
-        with suppress(ValueError):
-            return normalize_symbol(self.symbol) if self.asset_type == "stock" else None
-        return None
+        return symbol_or_none(self.symbol) if self.asset_type == "stock" else None
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,7 +13,7 @@ from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.errors import CortexError, Refused, excerpt
 from cortex_cli.domain.events import camel
 from cortex_cli.domain.secrets import scrub
-from cortex_cli.domain.symbols import normalize_symbol
+from cortex_cli.domain.symbols import symbol_or_none
 from cortex_cli.engine.ports import Document
 from cortex_cli.research.job import Analysis, Rating, Request
 from cortex_cli.store.codec import decode_document, encode_document
@@ -27,11 +27,8 @@ _SHARE_CLASSES = ("", "A", "B", "C")
 
 
 def us_symbol(text: str) -> str | None:
-    try:
-        symbol = normalize_symbol(text)
-    except ValueError:
-        return None
-    return symbol if symbol.partition(".")[2] in _SHARE_CLASSES else None
+    symbol = symbol_or_none(text)
+    return symbol if symbol and symbol.partition(".")[2] in _SHARE_CLASSES else None
 
 
 @dataclass(slots=True)

@@ -1,10 +1,11 @@
-"""Choosing one price from a feed's trade, bid and ask."""
+"""What price providers have in common, such as choosing one price from a trade, a bid and an ask."""
 
-from datetime import datetime, timedelta
+from collections.abc import Collection
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 from cortex_cli.domain.errors import excerpt
-from cortex_cli.domain.market import NoQuote, Quote
+from cortex_cli.domain.market import NoQuote, Quote, Split
 from cortex_cli.domain.money import to_decimal
 
 SPREAD_MAX = Decimal("0.05")
@@ -33,3 +34,10 @@ def choose_price(
         if 0 <= ask.price - bid.price <= midpoint * SPREAD_MAX:
             return Quote(midpoint, as_of)
     return trade or NoQuote("the feed has no trade and no fresh two-sided quote")
+
+
+class WithoutSplits:
+    """For a price provider that reports no splits; `cortex split` does."""
+
+    def splits(self, symbols: Collection[str], since: date, until: date) -> list[Split]:
+        return []

@@ -6,7 +6,7 @@ from typing import Any
 
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.signals import Direction, Signal
-from cortex_cli.engine.ports import BadRow, Poll
+from cortex_cli.engine.ports import Poll
 from cortex_cli.profile.sources import WatchlistSource
 
 
@@ -19,9 +19,8 @@ class Watchlist:
         day, symbols, strength = trading_date(now).isoformat(), self._settings.symbols, float(self._settings.strength)
         poll = Poll(cursor={"day": day, "symbols": symbols})
         if poll.cursor != cursor:
-            signals: list[Signal | BadRow] = [
+            poll.batches["today"] = [
                 Signal(f"{symbol} {day}", self.name, symbol, Direction.BULLISH, now, "watchlist", strength)
                 for symbol in symbols
             ]
-            poll.batches["today"] = signals
         return poll

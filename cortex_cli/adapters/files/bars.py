@@ -11,7 +11,7 @@ from cortex_cli.adapters.common.tables.text import read_text
 from cortex_cli.adapters.files.bar_table import BarTable, Series, read_plain
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.market import Bar
-from cortex_cli.domain.symbols import normalize_symbol
+from cortex_cli.domain.symbols import symbol_or_none
 
 FILES_MAX = 20_000
 _SUFFIXES = (".csv", ".tsv", ".txt")
@@ -24,9 +24,7 @@ _FILE_NAME = re.compile(
 
 def symbol_in_name(path: Path) -> str | None:
     found = _FILE_NAME.fullmatch(path.stem)
-    with suppress(ValueError):
-        return normalize_symbol(found[1].replace("_", ".")) if found else None
-    return None
+    return symbol_or_none(found[1].replace("_", ".")) if found else None
 
 
 class BarFiles:

@@ -1,7 +1,6 @@
 """Scripted quotes and daily bars, which follow the clock so that a demonstration works on any date."""
 
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
@@ -9,13 +8,13 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from cortex_cli.adapters.common.quotes import to_quote
+from cortex_cli.adapters.common.quotes import WithoutSplits, to_quote
 from cortex_cli.adapters.common.tables.text import read_json, read_text
 from cortex_cli.domain.calendar import Calendar
 from cortex_cli.domain.errors import ServiceError
-from cortex_cli.domain.market import Bar, NoQuote, Quote, Quotes, Split
+from cortex_cli.domain.market import Bar, NoQuote, Quote, Quotes
 from cortex_cli.domain.money import to_decimal
-from cortex_cli.domain.symbols import normalize_symbol
+from cortex_cli.domain.symbols import symbol_or_none
 from cortex_cli.engine.ports import Clock, Document, Store
 
 BARS_MAX = 10_000
@@ -36,14 +35,10 @@ def _read_by_symbol(path: Path) -> dict[str, Any]:
     data = read_json(path, read_text(path))
     if not isinstance(data, dict):
         raise ServiceError(f"{path}: expected a JSON object with a key for each symbol")
-    entries = {}
-    for key, entry in data.items():
-        with suppress(ValueError):
-            entries[normalize_symbol(key)] = entry
-    return entries
+    return {symbol: entry for key, entry in data.items() if (symbol := symbol_or_none(key))}
 
 
-class QuoteFixture:
+class QuoteFixture(WithoutSplits):
     """Each symbol has a list of prices. Each `manage` moves one step along it, and the last price stays."""
 
     def __init__(self, path: Path, store: Store, clock: Clock, *, advance: bool) -> None:
@@ -61,10 +56,6 @@ class QuoteFixture:
         if not (isinstance(prices, list) and prices):
             return NoQuote(f"{self._path} has no list of prices for {symbol}")
         return to_quote(f"{self._path}: {symbol}", prices[min(step, len(prices) - 1)], self._clock.now())
-
-    def splits(self, symbols: Collection[str], since: date, until: date) -> list[Split]:
-        """A fixture reports none; `cortex split` does."""
-        return []
 
 
 class BarFixture:

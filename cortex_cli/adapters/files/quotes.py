@@ -2,20 +2,19 @@
 
 import re
 from collections.abc import Collection
-from contextlib import suppress
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from cortex_cli.adapters.common.quotes import to_quote
+from cortex_cli.adapters.common.quotes import WithoutSplits, to_quote
 from cortex_cli.adapters.common.tables.cells import Notation, join_day
 from cortex_cli.adapters.common.tables.text import TableRow, fold, read_json, read_text, scan_csv, under_header
 from cortex_cli.adapters.files.signals import wait_if_just_written
 from cortex_cli.domain.calendar import NEW_YORK
 from cortex_cli.domain.errors import ServiceError
-from cortex_cli.domain.market import NoQuote, Quote, Quotes, Split
-from cortex_cli.domain.symbols import normalize_symbol
+from cortex_cli.domain.market import NoQuote, Quote, Quotes
+from cortex_cli.domain.symbols import symbol_or_none
 from cortex_cli.engine.ports import Clock
 
 _JSON_START = re.compile(r"\s*[{\[]")
@@ -24,7 +23,7 @@ _PRICES = ("price", "last", "lastprice", "currentprice", "close")
 _TIMES = ("asof", "timestamp", "datetime")
 
 
-class QuoteFile:
+class QuoteFile(WithoutSplits):
     def __init__(self, path: Path, clock: Clock) -> None:
         self._path, self._clock = path, clock
 
@@ -35,18 +34,14 @@ class QuoteFile:
         saved_at = min(datetime.fromtimestamp(path.stat().st_mtime, UTC), self._clock.now())
         rows: dict[str, list[TableRow]] = {}
         for row in notation.rows:
-            with suppress(ValueError):
-                rows.setdefault(normalize_symbol(str(_cell(row, _SYMBOLS)[1] or "")), []).append(row)
+            if symbol := symbol_or_none(str(_cell(row, _SYMBOLS)[1] or "")):
+                rows.setdefault(symbol, []).append(row)
         return {
             symbol: _newest([_quote(path, symbol, row, notation, saved_at) for row in rows[symbol]])
             if symbol in rows
             else NoQuote(f"{path} has no quote for {symbol}")
             for symbol in symbols
         }
-
-    def splits(self, symbols: Collection[str], since: date, until: date) -> list[Split]:
-        """A quote file reports none; `cortex split` does."""
-        return []
 
 
 def _read_rows(path: Path) -> Notation:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from copy import deepcopy
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from functools import partial
 from itertools import islice
 from types import MappingProxyType
@@ -11,12 +11,13 @@ from typing import Any, TypeVar
 from pydantic_core import to_jsonable_python
 
 from cortex_cli import plugin
+from cortex_cli.adapters.common.quotes import WithoutSplits
 from cortex_cli.adapters.plugins.guard import PluginBug, PluginCall, PluginFailed
 from cortex_cli.adapters.plugins.registry import Plugins
 from cortex_cli.domain.book import Book
 from cortex_cli.domain.errors import excerpt
 from cortex_cli.domain.intents import Intent, Purpose
-from cortex_cli.domain.market import NoQuote, Quote, Quotes, Split
+from cortex_cli.domain.market import NoQuote, Quote, Quotes
 from cortex_cli.domain.money import to_decimal
 from cortex_cli.domain.secrets import scrub
 from cortex_cli.domain.signals import Signal
@@ -53,7 +54,7 @@ class PluginSignals:
         return Poll({"rows": signals_in_data(what, PluginCall(what, read, SOURCE_SECONDS_MAX).result(), settings, now)})
 
 
-class PluginPrices:
+class PluginPrices(WithoutSplits):
     """A plugin's quotes. A bad one costs only its own symbol."""
 
     def __init__(self, key: str, plugins: Plugins, clock: Clock) -> None:
@@ -80,10 +81,6 @@ class PluginPrices:
         if not isinstance(quote.as_of, datetime) or quote.as_of.utcoffset() is None:
             return NoQuote(f"{self._key} gave an `as_of` that is not a datetime with a time zone")
         return Quote(price, quote.as_of.astimezone(UTC))
-
-    def splits(self, symbols: Collection[str], since: date, until: date) -> list[Split]:
-        """A plugin reports none; `cortex split` does."""
-        return []
 
 
 class PluginDecider:

@@ -7,12 +7,12 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from cortex_cli.adapters.common.bars.remote import BarRow, PartlyRead, calendar_days, last_bars
-from cortex_cli.adapters.common.quotes import to_quote
+from cortex_cli.adapters.common.quotes import WithoutSplits, to_quote
 from cortex_cli.adapters.shadowalpha.rows import read_time
 from cortex_cli.adapters.shadowalpha.transport import ToolFailed, Transport, ask_each, listed
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.errors import ServiceError
-from cortex_cli.domain.market import Bar, NoQuote, Quote, Quotes, Split
+from cortex_cli.domain.market import Bar, NoQuote, Quote, Quotes
 from cortex_cli.engine.ports import Clock
 
 _DAYS_MAX = 365
@@ -22,7 +22,7 @@ class Candle(BarRow):
     day: Annotated[date, BeforeValidator(lambda day: date.fromisoformat(str(day)[:10]))] = Field(alias="date")
 
 
-class ShadowAlphaPrices:
+class ShadowAlphaPrices(WithoutSplits):
     remote = True
 
     def __init__(self, transport: Transport, clock: Clock) -> None:
@@ -46,10 +46,6 @@ class ShadowAlphaPrices:
             return NoQuote(f"ShadowAlpha: {symbol}: as_of {error}")
         price = reply.get("current_price")
         return to_quote(f"ShadowAlpha: {symbol}", reply.get("price") if price is None else price, as_of)
-
-    def splits(self, symbols: Collection[str], since: date, until: date) -> list[Split]:
-        """ShadowAlpha reports none; `cortex split` does."""
-        return []
 
     def bars(self, symbols: Collection[str], count: int, before: date) -> dict[str, list[Bar]]:
         """Each symbol's bars. One whose call fails is left out, and if all fail the first error is raised."""

@@ -12,7 +12,7 @@ from cortex_cli.adapters.shadowalpha.transport import Reply
 from cortex_cli.domain.errors import excerpt
 from cortex_cli.domain.money import to_decimal
 from cortex_cli.domain.signals import Scalar, Signal
-from cortex_cli.domain.symbols import normalize_symbol
+from cortex_cli.domain.symbols import symbol_or_none
 from cortex_cli.engine.ports import BadRow
 
 _INDEXES = frozenset({"SPX", "SPXW", "XSP", "NDX", "VIX", "RUT", "DJX"})
@@ -50,10 +50,7 @@ class SignalRow(FieldsRow):
         """The ticker, or None for what is not a stock, such as `BTC-USD`. Raises ValueError if there is no symbol."""
         if self.symbol is None:
             raise ValueError("it has no symbol")
-        try:
-            symbol = normalize_symbol(self.symbol)
-        except ValueError:
-            return None
+        symbol = symbol_or_none(self.symbol)
         return None if symbol in _INDEXES else symbol
 
     def required_id(self) -> str:

@@ -3,7 +3,6 @@
 Its documents are shared with other tools, so their keys are snake_case.
 """
 
-from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
@@ -11,25 +10,18 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import BeforeValidator, ConfigDict, Field
 
 from cortex_cli import __version__
-from cortex_cli.adapters.common.net.credentials import SERVICES
 from cortex_cli.app.home import Home
 from cortex_cli.app.settings import ActiveProfile, active_profile, profile_or_defaults
 from cortex_cli.capabilities.account.status import current_book, position_view
 from cortex_cli.capabilities.base import Data, Input, Output, Positional
 from cortex_cli.capabilities.trading.decide import act
-from cortex_cli.capabilities.views.records import (
-    ProposalView,
-    book_events,
-    open_proposals,
-    orders_in,
-    trades_in,
-)
+from cortex_cli.capabilities.views.records import ProposalView, book_events, open_proposals, orders_in, trades_in
 from cortex_cli.desk import auditor, briefing
 from cortex_cli.desk.decision import Decision, DeskDecision, settle
 from cortex_cli.desk.documents import MarketContext, Mode
 from cortex_cli.desk.findings import AuditFinding
 from cortex_cli.desk.policy import families, policy
-from cortex_cli.domain.errors import BadInput, CortexError, ExitCode, Refused
+from cortex_cli.domain.errors import BadInput, ExitCode, Refused
 from cortex_cli.domain.intents import Action
 from cortex_cli.domain.money import ZERO, Amount, cents
 from cortex_cli.profile.schema import Profile
@@ -175,10 +167,7 @@ def _audited(home: Home, args: ContextInput, profile: Profile) -> tuple[AuditRep
     given = [each for each in (args.file, args.document) if each is not None]
     if len(given) != 1:
         raise BadInput("name one FILE, or pass --document", code="usage")
-    # Looking up our own credentials makes the scan know them, whatever they look like.
-    for service in SERVICES:
-        with suppress(CortexError):
-            home.credentials.find(service)
+    home.credentials.remember_all()  # So that the scan finds our own credentials too.
     now = home.clock.now()
     found = auditor.audit(given[0], now, profile.agent.max_data_age_seconds)
     context = found.context

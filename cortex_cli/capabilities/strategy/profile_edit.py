@@ -1,6 +1,7 @@
 """Reading, checking and saving the profile as data, for agents."""
 
 import json
+from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -85,8 +86,7 @@ def _validate_draft(home: Home, file: ProfileFile, draft: Draft) -> tuple[str, V
 
     validation = validate_text(json.dumps(data), "the draft.json", checks)
     if validation.profile is None:
-        validation.file, validation.findings = "the draft", [each.without_line() for each in validation.findings]
-        return "", validation
+        return "", Validation("the draft", findings=[replace(each, line=None) for each in validation.findings])
     text = file.text if data == file.data else rewritten(file.text, file.data, data, as_json=file.is_json)
     final = validate_in_home(home, text, str(file.path), offline=True)
     if final.profile is not None and final.profile != validation.profile:

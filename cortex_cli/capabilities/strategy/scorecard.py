@@ -54,6 +54,5 @@ def scorecard(home: Home, args: ScorecardInput) -> Scorecard:
         hint = suggest(args.by, known) or f" They have: {', '.join(sorted(known))}."
         raise BadInput(f"--by: no signal has the field {excerpt(args.by)}.{hint}")
     groups, unpriced = score_signals(inputs, arrivals, profile.calendar, args.by)
-    views = [GroupView.model_validate(group, from_attributes=True) for group in groups]
     warnings = capped([*inputs.warnings, *inputs.price_warnings(first, last)])
-    return Scorecard(by=args.by, groups=views, unpriced=unpriced, warnings=warnings)
+    return Scorecard(by=args.by, groups=groups, unpriced=unpriced, warnings=warnings)

@@ -3,9 +3,10 @@
 import csv
 import io
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
 from datetime import date
 from decimal import Decimal
+from itertools import groupby
+from operator import itemgetter
 from typing import Annotated
 
 from pydantic import BeforeValidator
@@ -14,9 +15,9 @@ from cortex_cli.app.home import Home
 from cortex_cli.capabilities.base import Data
 from cortex_cli.capabilities.views.records import TradeView, book_events, trades_in
 from cortex_cli.domain.events import Event
-from cortex_cli.domain.money import Amount, cents
+from cortex_cli.domain.money import ZERO, Amount, cents
 from cortex_cli.engine.documents import book_document
-from cortex_cli.replay.figures import Closed, Point, figures
+from cortex_cli.replay.figures import Point, curve_figures
 
 Figure = Annotated[Amount | None, BeforeValidator(lambda value: f"{value:.4f}" if isinstance(value, float) else value)]
 Dollars = Annotated[Amount, BeforeValidator(lambda value: cents(Decimal(str(value))))]
@@ -44,10 +45,27 @@ class Performance(Data):
     by_exit_rule: dict[str, TallyView]
 
 
+def _tallies(results: list[tuple[str, Decimal]]) -> dict[str, TallyView]:
+    groups = {name: [pnl for _, pnl in group] for name, group in groupby(sorted(results), itemgetter(0))}
+    return {
+        name: TallyView(trades=len(pnls), wins=sum(pnl > 0 for pnl in pnls), pnl=sum(pnls, ZERO))
+        for name, pnls in groups.items()
+    }
+
+
 def performance(start: float, curve: Sequence[Point], trades: Iterable[TradeView]) -> Performance:
     """Trades with no known result are left out."""
-    closed = [Closed(each.entry_rule or "(adopted)", each.rule, each.pnl) for each in trades if each.pnl is not None]
-    return Performance.model_validate(asdict(figures(start, curve, closed)))
+    closed = [(each, each.pnl) for each in trades if each.pnl is not None]
+    won, lost = sum((pnl for _, pnl in closed if pnl > 0), ZERO), sum((pnl for _, pnl in closed if pnl < 0), ZERO)
+    return Performance.of(
+        **curve_figures(start, curve),
+        trades=len(closed),
+        win_rate_pct=sum(pnl > 0 for _, pnl in closed) / len(closed) * 100 if closed else None,
+        profit_factor=float(won / -lost) if lost else None,
+        pnl=won + lost,
+        by_entry_card=_tallies([(each.entry_rule or "(adopted)", pnl) for each, pnl in closed]),
+        by_exit_rule=_tallies([(each.rule, pnl) for each, pnl in closed]),
+    )
 
 
 def book_results(home: Home, name: str) -> tuple[list[TradeView], float, list[Point]]:

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import field
 from ipaddress import ip_address
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from cortex_cli.domain.errors import BadInput, LoginLost
+from cortex_cli.domain.errors import BadInput, CortexError, LoginLost
 from cortex_cli.domain.secrets import remember_secret
 from cortex_cli.domain.structs import frozen
 from cortex_cli.profile.sources import RemoteSource
@@ -88,6 +89,12 @@ class Credentials:
         if found:
             remember_secret(*found.values)
         return found
+
+    def remember_all(self) -> None:
+        """Look up every service's credential, so that `scrub` knows them whatever they look like."""
+        for service in SERVICES:
+            with suppress(CortexError):
+                self.find(service)
 
     def _saved(self, service: str) -> Credential | None:
         try:

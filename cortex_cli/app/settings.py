@@ -1,7 +1,7 @@
 """Which profile is in force: the armed one, else the file if it is valid, else the last one that was."""
 
 from contextlib import suppress
-from dataclasses import asdict, field, replace
+from dataclasses import field, replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -196,7 +196,7 @@ def record_settings(home: Home, store: Store, chosen: ActiveProfile) -> None:
             saved, settings.author_of = settings.author_of, None
             author = saved[1] if saved and saved[0] == chosen.digest else "unknown"
             if changes or settings.profile is None:
-                edit = {"changes": [asdict(each) for each in changes], "by": author, "first": settings.profile is None}
+                edit = {"changes": changes, "by": author, "first": settings.profile is None}
                 transaction.record(Record(now, Event.SETTINGS_CHANGED, home.actor, edit))
             settings.profile = data
         for event, each in ((Event.ALERT_CLEARED, settings.hold), (Event.ALERT_RAISED, hold)):

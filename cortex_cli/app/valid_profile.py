@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from cortex_cli.adapters.common.net.credentials import secret_problem
-from cortex_cli.domain.errors import BadInput
 from cortex_cli.domain.fields import SIGNAL_FIELDS, SYMBOL_FIELDS, FieldCatalog, FieldDef, FieldType, SourceFields
 from cortex_cli.profile.checks import check
 from cortex_cli.profile.schema import Profile
@@ -74,7 +73,4 @@ def standard_checks(profile: Profile) -> Iterable[Finding]:
 
 
 def parse_valid_profile(text: str, path: Path) -> Profile:
-    validation = validate_text(text, str(path), standard_checks)
-    if validation.profile is None:
-        raise BadInput(validation.explain(), code="invalid_profile")
-    return validation.profile
+    return validate_text(text, str(path), standard_checks).require_valid()

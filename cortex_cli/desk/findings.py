@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from cortex_cli.domain.secrets import scrub
 
@@ -13,9 +13,7 @@ Kind = Literal["validation", "safety", "data"]
 _PLAIN_NAME = re.compile(r"\d{0,2}[A-Za-z_][A-Za-z_-]{0,34}\d{0,2}")
 
 
-class AuditFinding(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True)
-
+class AuditFinding(BaseModel, frozen=True, defer_build=True):
     code: str
     kind: Kind
     message: str

@@ -1,7 +1,6 @@
 """What changed between two profiles, and whether each change loosens risk."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from cortex_cli.profile.embedded import remember_embedded
@@ -40,18 +39,13 @@ _SAFEST_FIRST: dict[str, tuple[object, ...]] = {
 _HARMLESS = ("paper.", "cadence.intakePollMs", "claude.narrate", "research.max", "research.timeoutSeconds")
 
 
-@dataclass(frozen=True, slots=True)
-class KeyChange:
-    path: str
-    old: Any
-    new: Any
-    loosens: bool
-
-
-def diff(old: dict[str, Any], new: dict[str, Any]) -> list[KeyChange]:
-    """Compare two results of `Profile.as_data`. Lists are compared whole."""
+def diff(old: dict[str, Any], new: dict[str, Any]) -> list[dict[str, Any]]:
+    """The changes between two results of `Profile.as_data`, as they are logged and shown. Lists are compared whole."""
     remember_embedded([old, new])
-    return [KeyChange(*each, _loosens(*each, old, new)) for each in _walk(old, new)]
+    return [
+        {"path": path, "old": before, "new": after, "loosens": _loosens(path, before, after, old, new)}
+        for path, before, after in _walk(old, new)
+    ]
 
 
 def _walk(old: dict[str, Any], new: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any, Any]]:

@@ -234,10 +234,8 @@ class Profile(Section):
     @property
     def shadowalpha_data_url(self) -> str:
         """For its prices and per-symbol fields: `enrichment.shadowalpha.url` if set, else where the feeds are."""
-        urls = [
-            self.enrichment.shadowalpha.url,
-            *(each.url for each in self.sources if isinstance(each, ShadowAlphaFeed)),
-        ]
+        feeds = (each.url for each in self.sources if isinstance(each, ShadowAlphaFeed))
+        urls = [self.enrichment.shadowalpha.url, *feeds]
         return next((url for url in urls if url != SHADOWALPHA_URL), SHADOWALPHA_URL)
 
     @property

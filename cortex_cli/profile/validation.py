@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from cortex_cli.domain.errors import excerpt, suggest
+from cortex_cli.domain.errors import BadInput, excerpt, suggest
 from cortex_cli.profile.embedded import remember_embedded
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.syntax import Parsed, Path, Unreadable, parse
@@ -43,12 +43,11 @@ class Validation:
     profile: Profile | None = None
     findings: list[Finding] = field(default_factory=list)
 
-    @property
-    def errors(self) -> list[Finding]:
-        return [finding for finding in self.findings if not finding.warning]
-
-    def explain(self) -> str:
-        return "\n".join(finding.describe(self.file) for finding in self.errors)
+    def require_valid(self) -> Profile:
+        if self.profile is None:
+            errors = (finding.describe(self.file) for finding in self.findings if not finding.warning)
+            raise BadInput("\n".join(errors), code="invalid_profile")
+        return self.profile
 
 
 def validate_text(text: str, file: str, checks: Checks) -> Validation:

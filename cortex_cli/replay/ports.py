@@ -6,10 +6,12 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
+from cortex_cli.adapters.common.bars.technical import TechnicalFields
 from cortex_cli.adapters.common.clock import SetClock
+from cortex_cli.adapters.common.quotes import WithoutSplits
 from cortex_cli.adapters.feeds.watchlist import Watchlist
 from cortex_cli.adapters.files.bars import BarFiles
-from cortex_cli.domain.market import NoQuote, Quote, Quotes, Split
+from cortex_cli.domain.market import NoQuote, Quote, Quotes
 from cortex_cli.domain.signals import Signal
 from cortex_cli.engine.ports import BadRow, Clock, Enricher, Poll, Prices
 from cortex_cli.profile.schema import Profile
@@ -22,8 +24,8 @@ Path = tuple[float, float, float, float]
 """A day's open, low, high and close: the order in which a replay assumes that they occurred."""
 
 
-class BarPrices:
-    """Quotes from daily bars: the price at `point` of `day`, or the exit level set for a symbol in `levels`."""
+class BarPrices(WithoutSplits):
+    """Quotes from split-adjusted bars: the price at `point` of `day`, or the exit level set in `levels`."""
 
     def __init__(self, bars: BarFiles, clock: SetClock) -> None:
         self._bars, self._clock = bars, clock
@@ -46,10 +48,6 @@ class BarPrices:
             else:
                 quotes[symbol] = NoQuote(f"there is no bar for {self.day}")
         return quotes
-
-    def splits(self, symbols: Collection[str], since: date, until: date) -> list[Split]:
-        """No splits, because the bars are assumed to be adjusted for them."""
-        return []
 
 
 class ReplaySources:
@@ -90,7 +88,5 @@ class ReplayFields:
     def fields(self, symbols: Collection[str], names: Collection[str]) -> Mapping[str, Enriched]:
         if any(name.startswith("ind.") for name in names):
             return self._indicators.fields(symbols, names)
-        from cortex_cli.adapters.common.bars.technical import TechnicalFields
-
         technical = TechnicalFields(self._inputs.bars, self._prices, self._clock, self._profile.quote_age_max)
         return technical.fields(symbols, names)

@@ -8,7 +8,7 @@ from math import sqrt
 from statistics import fmean, median, stdev
 
 from cortex_cli.domain.calendar import Calendar, trading_date
-from cortex_cli.domain.signals import Direction, Signal
+from cortex_cli.domain.signals import Direction
 from cortex_cli.replay.inputs import Arrival, ReplayInput
 
 HORIZONS = (1, 5, 20)
@@ -38,11 +38,6 @@ def _score(days: int, returns: list[float]) -> dict[str, float | None]:
     }
 
 
-def _group_of(signal: Signal, by: str) -> str:
-    value = getattr(signal, by) if by in BUILT_IN else signal.fields.get(by)
-    return NO_VALUE if value is None else str(value)
-
-
 def score_signals(
     inputs: ReplayInput, arrivals: Iterable[Arrival], calendar: Calendar, by: str
 ) -> tuple[list[dict[str, object]], dict[str, int]]:
@@ -51,7 +46,9 @@ def score_signals(
     counts, unpriced = Counter[str](), Counter[str]()
     for arrival in arrivals:
         signal, series = arrival.signal, inputs.bars.series(arrival.signal.symbol)
-        group, day = _group_of(signal, by), trading_date(calendar.next_open(arrival.at - timedelta.resolution))
+        value = getattr(signal, by) if by in BUILT_IN else signal.fields.get(by)
+        group = NO_VALUE if value is None else str(value)
+        day = trading_date(calendar.next_open(arrival.at - timedelta.resolution))
         counts[group] += 1
         first = bisect_left(series.days, day) if series else 0
         if series is None or first == len(series.days) or series.days[first] - day > _FIRST_BAR_WITHIN:

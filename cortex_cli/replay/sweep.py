@@ -39,9 +39,7 @@ def variants(profile: Profile, settings: Sequence[str], checks: Checks) -> list[
     for values in product(*axes.values()):
         changes = dict(zip(map(dotted, axes), values, strict=True))
         verdict = validate_parsed(Parsed(with_changes(base, changes)), "--set", checks)
-        if verdict.profile is None:
-            raise BadInput(verdict.explain(), code="invalid_profile")
-        found.append((changes, verdict.profile))
+        found.append((changes, verdict.require_valid()))
     for path in axes:
         if path[0] not in _SWEEPABLE or dotted(path).startswith(_OVERRIDDEN):
             raise BadInput(f"--set {dotted(path)}: a replay cannot vary this; --against compares two whole profiles")

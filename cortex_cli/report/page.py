@@ -11,7 +11,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from hashlib import sha256
-from importlib.resources import files
 from math import ceil, floor, log10
 from pathlib import Path
 from typing import Any
@@ -33,24 +32,8 @@ View = Any
 """A capability's output, whose type lives in the layer above. The template fails on a field that is not there."""
 
 
-@dataclass(frozen=True, slots=True)
-class Plot:
-    line: str
-    area: str
-    grid: list[float]
-    labels: list[str]
-    """Evenly spaced, from the top down."""
-
-
-@dataclass(frozen=True, slots=True)
-class Chart:
-    equity: Plot
-    drawdown: Plot
-    dates: list[str]
-
-
-def chart(start: float, curve: Sequence[tuple[date, float]]) -> Chart | None:
-    """The equity and drawdown plots, or None if there are fewer than two days."""
+def chart(start: float, curve: Sequence[tuple[date, float]]) -> dict[str, object] | None:
+    """The equity and drawdown plots for the template, or None if there are fewer than two days."""
     if len(curve) < 2:
         return None
     values = [start, *(equity for _, equity in curve)]
@@ -59,11 +42,11 @@ def chart(start: float, curve: Sequence[tuple[date, float]]) -> Chart | None:
     percents = _levels(min(*falls, -0.1), 0, 2)
     places = 2 if dollars[0] - dollars[1] < 1 else 0
     days = (curve[(len(curve) - 1) * step // (_DATES_SHOWN - 1)][0] for step in range(_DATES_SHOWN))
-    return Chart(
-        equity=_plot(values, dollars, [f"${each:,.{places}f}" for each in dollars], fill_to=SIDE),
-        drawdown=_plot(falls, percents, [f"{each:g}%" for each in percents], fill_to=0),
-        dates=[day.isoformat() for day in dict.fromkeys(days)],
-    )
+    return {
+        "equity": _plot(values, dollars, [f"${each:,.{places}f}" for each in dollars], fill_to=SIDE),
+        "drawdown": _plot(falls, percents, [f"{each:g}%" for each in percents], fill_to=0),
+        "dates": [day.isoformat() for day in dict.fromkeys(days)],
+    }
 
 
 def _levels(low: float, high: float, steps: int) -> list[float]:
@@ -74,19 +57,22 @@ def _levels(low: float, high: float, steps: int) -> list[float]:
     return [step * each for each in range(ceil(high / step), floor(low / step) - 1, -1)]
 
 
-def _plot(values: Sequence[float], levels: Sequence[float], labels: list[str], *, fill_to: int) -> Plot:
+def _plot(values: Sequence[float], levels: Sequence[float], labels: list[str], *, fill_to: int) -> dict[str, object]:
+    """One plot. Its labels are evenly spaced, from the top down."""
+
     def depth(value: float) -> float:
         return round((levels[0] - value) / (levels[0] - levels[-1]) * SIDE, 1)
 
     line = " ".join(f"{index * SIDE / (len(values) - 1):.1f},{depth(each)}" for index, each in enumerate(values))
-    return Plot(line, f"0,{fill_to} {line} {SIDE},{fill_to}", [depth(each) for each in levels], labels)
+    area = f"0,{fill_to} {line} {SIDE},{fill_to}"
+    return {"line": line, "area": area, "grid": [depth(each) for each in levels], "labels": labels}
 
 
 @dataclass(frozen=True)
 class ReportPage:
     """What the page shows. Exactly one of `account` and `replay` is set."""
 
-    chart: Chart | None
+    chart: Mapping[str, object] | None
     summary: View
     trades: Sequence[View]
     strategy: Mapping[str, Sequence[str]]
@@ -120,10 +106,11 @@ def save(page: ReportPage, path: Path) -> None:
 
 
 def render(page: ReportPage) -> str:
-    from jinja2 import Environment, FunctionLoader, StrictUndefined
+    from jinja2 import Environment, PackageLoader, StrictUndefined
 
+    assets = PackageLoader("cortex_cli.report", "assets")
     environment = Environment(
-        loader=FunctionLoader(_asset),
+        loader=assets,
         autoescape=True,
         finalize=_as_text,
         undefined=StrictUndefined,
@@ -132,7 +119,7 @@ def render(page: ReportPage) -> str:
     )
     environment.filters.update({name: _or_dash(write) for name, write in _FORMATS.items()})
     environment.filters["tone"] = lambda amount: "" if not amount else "gain" if amount > 0 else "loss"
-    style, script = _asset("page.css"), _asset("page.js")
+    style, script = (assets.get_source(environment, name)[0] for name in ("page.css", "page.js"))
     policy = (
         f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; "
         "base-uri 'none'; form-action 'none'"
@@ -140,10 +127,6 @@ def render(page: ReportPage) -> str:
     return environment.get_template("page.html").render(
         vars(page), style=style, script=script, policy=policy, side=SIDE, trades_shown=TRADES_SHOWN
     )
-
-
-def _asset(name: str) -> str:
-    return (files("cortex_cli.report") / "assets" / name).read_text(encoding="utf-8")
 
 
 def _digest(text: str) -> str:

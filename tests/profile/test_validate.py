@@ -152,4 +152,5 @@ _LEAVES = st.none() | st.booleans() | st.floats() | st.integers() | st.sampled_f
 @given(st.dictionaries(_KEYS, st.recursive(_LEAVES, lambda inner: st.lists(inner) | st.dictionaries(_KEYS, inner))))
 def test_any_data_gives_errors_or_a_profile_that_round_trips(data):
     verdict = validate_text(json.dumps(data), "p.json", standard_checks)
-    assert verdict.errors or Profile.model_validate(verdict.profile.as_data()) == verdict.profile
+    errors = [each for each in verdict.findings if not each.warning]
+    assert errors or Profile.model_validate(verdict.profile.as_data()) == verdict.profile

@@ -110,7 +110,8 @@ def test_a_bad_target_is_refused(desk, name):
 @pytest.mark.parametrize("equities", [(100, 100), (0, 0), (100, 0.01), (1e9, 1e9 + 0.01)])
 def test_any_curve_stays_inside_its_chart(equities):
     drawn = chart(equities[0], [(date(2026, 3, day), each) for day, each in enumerate(equities, 2)])
-    assert all(0 <= float(each) <= 1000 for each in re.split("[ ,]", f"{drawn.equity.line} {drawn.drawdown.line}"))
+    points = f"{drawn['equity']['line']} {drawn['drawdown']['line']}"
+    assert all(0 <= float(each) <= 1000 for each in re.split("[ ,]", points))
 
 
 def test_a_replay_uses_the_same_page(desk):

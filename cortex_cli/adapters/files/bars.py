@@ -22,11 +22,6 @@ _FILE_NAME = re.compile(
 )
 
 
-def symbol_in_name(path: Path) -> str | None:
-    found = _FILE_NAME.fullmatch(path.stem)
-    return symbol_or_none(found[1].replace("_", ".")) if found else None
-
-
 class BarFiles:
     """A file is parsed when its symbol is first asked for, and an unreadable file affects only its own symbols."""
 
@@ -86,7 +81,8 @@ class BarFiles:
 
     def _discover(self, path: Path) -> list[str]:
         """A file's symbols: from its content if its first bytes mention a symbol or ticker, else from its name."""
-        named = symbol_in_name(path)
+        found = _FILE_NAME.fullmatch(path.stem)
+        named = symbol_or_none(found[1].replace("_", ".")) if found else None
         with suppress(OSError), path.open("rb") as file:
             head = file.read(_HEAD_BYTES).replace(b"\0", b"")  # UTF-16 and UTF-32 pad each letter with zeros.
             if named and not _NAMES_ITS_SYMBOLS.search(head):

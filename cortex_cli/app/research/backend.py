@@ -5,7 +5,7 @@ import sys
 from collections.abc import Mapping
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -74,13 +74,8 @@ def _without_brokers(env: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in env.items() if not name.upper().startswith(_NEVER_PASSED)}
 
 
-class ChildInput(NamedTuple):
-    profile: dict[str, Any]
-    request: Request
-    folder: Path
-
-
-INPUT = TypeAdapter(ChildInput)
+INPUT = TypeAdapter(tuple[dict[str, Any], Request, Path])
+"""The profile's data, the request and the run's folder."""
 OUTCOME: TypeAdapter[Analysis | str] = TypeAdapter(Analysis | str)
 """The analysis, or a string that says why it failed."""
 
@@ -116,9 +111,9 @@ def main() -> None:
     with os.fdopen(os.dup(1), "wb") as answer:
         os.dup2(2, 1)  # Whatever a library prints must not be taken for the outcome.
         try:
-            job = INPUT.validate_json(sys.stdin.buffer.read())
-            profile, credentials = Profile.model_validate(job.profile), Credentials(job.folder, os.environ)
-            outcome = OUTCOME.dump_json(analyse(profile, job.request, job.folder, credentials, os.environ))
+            data, request, folder = INPUT.validate_json(sys.stdin.buffer.read())
+            profile, credentials = Profile.model_validate(data), Credentials(folder, os.environ)
+            outcome = OUTCOME.dump_json(analyse(profile, request, folder, credentials, os.environ))
         except Exception as error:
             outcome = OUTCOME.dump_json(cause_of(error).encode(errors="replace").decode())
         answer.write(outcome)

@@ -61,7 +61,7 @@ def _attempt(home: Home, profile: Profile, queue: Queue, run: Run, lock: int) ->
     sections = {name: data for name, data in profile.as_data().items() if name in _SECTIONS_FOR_THE_CHILD}
     code, output = run_child(
         backend.__name__,
-        backend.INPUT.dump_json(backend.ChildInput(sections, run.request, folder)),
+        backend.INPUT.dump_json((sections, run.request, folder)),
         inherited(home.env) | variables,
         folder,
         lock,

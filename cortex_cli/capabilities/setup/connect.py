@@ -46,17 +46,17 @@ def connections(home: Home, args: Input) -> Connections:
 
 def connect(home: Home, args: ConnectInput) -> Connections:
     """Verify a service's credential and save it for this home, readable only by you. The environment wins over it."""
-    message = None
-    if args.name is not None:
-        if args.name not in SERVICES:
-            raise BadInput(f"{excerpt(args.name)} is not one of {', '.join(SERVICES)}", code="usage")
-        if args.disconnect:
-            home.credentials.remove(args.name)
-            if args.name == "robinhood":
-                LoginFile(home.credentials).remove()
-            message = f"Removed any saved {args.name} credential."
-        else:
-            message = _CONNECTORS[args.name](home, profile_or_defaults(home), args)
+    if args.name is None:
+        return connections(home, args)
+    if args.name not in SERVICES:
+        raise BadInput(f"{excerpt(args.name)} is not one of {', '.join(SERVICES)}", code="usage")
+    if args.disconnect:
+        home.credentials.remove(args.name)
+        if args.name == "robinhood":
+            LoginFile(home.credentials).remove()
+        message = f"Removed any saved {args.name} credential."
+    else:
+        message = _CONNECTORS[args.name](home, profile_or_defaults(home), args)
     return connections(home, args).model_copy(update={"message": message})
 
 

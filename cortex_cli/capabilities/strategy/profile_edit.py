@@ -119,9 +119,7 @@ def save(home: Home, args: SaveInput) -> Saved:
         file = _read_file(home)
         _require_revision(args, file.text)
         text, validation = _validate_draft(home, file, args)
-        if validation.profile is None:
-            raise BadInput(validation.explain(), code="invalid_profile")
-        old, new = file.profile, validation.profile
+        old, new = file.profile, validation.require_valid()
         modes = ((old.execution, new.execution), (old.exit_execution, new.exit_execution))
         if any(after == "auto" != before for before, after in modes) and not args.confirm_auto:
             message = "this edit lets orders go without asking; pass confirmAuto if the user wants that"

@@ -101,9 +101,8 @@ def summarize(validation: Validation, old: Profile | None) -> ValidationView:
     for each in validation.findings:
         (result.warnings if each.warning else result.errors).append(FindingView.of(each, path=dotted(each.path)))
     if old and validation.profile:
-        changes = diff(old.as_data(), validation.profile.as_data())
-        result.changes = [ChangeView.of(change) for change in changes]
-        result.loosens = any(change.loosens for change in changes)
+        result.changes = [ChangeView(**each) for each in diff(old.as_data(), validation.profile.as_data())]
+        result.loosens = any(change.loosens for change in result.changes)
     return result
 
 

@@ -49,7 +49,9 @@ def reported(settings: Edgar, symbol: str, day: date) -> dict[str, Any]:
     figures: dict[str, list[dict[str, object]]] = {}
     for _, fact in sorted(latest.items(), reverse=True):
         if len(rows := figures.setdefault(fact.concept, [])) < PERIODS_MAX:
-            rows.append(_row(fact))
+            period = f"{fact.start} to {fact.end}" if fact.start else str(fact.end)
+            unit, form = fact.unit[:20], fact.form[:20]
+            rows.append({"period": period, "value": fact.value, "unit": unit, "form": form, "filed": fact.filed})
     return {"company": str(body.get("entityName") or "")[:200], "figures": figures} if figures else {}
 
 
@@ -86,8 +88,3 @@ def _get(web: Web, url: str, user_agent: str) -> dict[str, Any]:
     if not isinstance(body := reply.json(), dict):
         raise BadReply("EDGAR sent a reply that cannot be read")
     return body
-
-
-def _row(fact: Fact) -> dict[str, object]:
-    period = f"{fact.start} to {fact.end}" if fact.start else str(fact.end)
-    return {"period": period, "value": fact.value, "unit": fact.unit[:20], "form": fact.form[:20], "filed": fact.filed}

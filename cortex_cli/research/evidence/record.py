@@ -20,16 +20,14 @@ class Evidence:
 
     def add(self, name: str, read: Callable[[], object]) -> None:
         try:
-            found = read()
+            if found := read():
+                self.sources[name] = found
+            else:
+                self.notes.append(f"{name}: nothing for this symbol up to the analysis date")
         except CortexError as error:
             self.notes.append(f"{name}: {error.message[:500]}")
         except OSError as error:
             self.notes.append(f"{name}: {error.filename}: {error.strerror}")
-        else:
-            if found:
-                self.sources[name] = found
-            else:
-                self.notes.append(f"{name}: nothing for this symbol up to the analysis date")
 
     def save(self, folder: Path, name: str) -> None:
         (folder / "data").mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -78,9 +78,8 @@ class Credentials:
 
     def is_set(self, service: str) -> bool:
         """Whether the service's variables are set, or it has a saved file."""
-        return (
-            all(self.env.get(name, "").strip() for name in SERVICES[service].variables) or self.path(service).exists()
-        )
+        in_environment = all(self.env.get(name, "").strip() for name in SERVICES[service].variables)
+        return in_environment or self.path(service).exists()
 
     def find(self, service: str) -> Credential | None:
         """The credential from the environment, or else the saved one."""

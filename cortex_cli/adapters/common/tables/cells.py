@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from decimal import Decimal
@@ -116,10 +117,8 @@ def read_time(text: str, order: str | None, zone: tzinfo) -> datetime:
 
 def _iso(text: str) -> datetime | None:
     if text[4:5] == "-" == text[7:8] and (len(text) == 10 or (text[10:11] in "T " and text[13:14] == ":")):
-        try:
+        with suppress(ValueError):
             return datetime.fromisoformat(text)
-        except ValueError:
-            return None
     return None
 
 

@@ -4,10 +4,9 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from cortex_cli.app.home import Home
-from cortex_cli.app.settings import SETTINGS, ActiveProfile
-from cortex_cli.domain.book import Book
+from cortex_cli.app.protection import problems_of, stored_book
+from cortex_cli.app.settings import ActiveProfile
 from cortex_cli.domain.errors import CortexError
-from cortex_cli.engine.documents import book_document
 
 HEARTBEAT_VARIABLE = "CORTEX_HEARTBEAT_URL"
 
@@ -29,33 +28,22 @@ class TickNotifier:
             return []
         warnings = []
         if self._heartbeat:
-            warnings += _guarded("the heartbeat", lambda: self._ping(chosen, None if error else self._book(chosen)))
+            warnings += _guarded("the heartbeat", lambda: self._ping(None if error else chosen))
         if self._notifies and self._home.folder.is_dir():
             warnings += _guarded("notifications", lambda: self._notify(chosen, error))
         return warnings
 
-    def _book(self, chosen: ActiveProfile | None) -> Book | None:
-        with suppress(CortexError, OSError):
-            if chosen:
-                # A live account that this tick was the first to reach had no book when the tick began.
-                name = chosen.book or self._home.store.read(SETTINGS).live_books.get(str(chosen.profile.live_broker))
-                return self._home.store.read(book_document(name)) if name else None
-        return None
-
-    def _ping(self, chosen: ActiveProfile | None, book: Book | None) -> list[str]:
+    def _ping(self, chosen: ActiveProfile | None) -> list[str]:
         from cortex_cli.adapters.notify.heartbeat import ping
 
-        healthy = False
-        if chosen and book:
-            in_hours = not chosen.profile.market_hours_only or chosen.profile.calendar.is_open(self._home.clock.now())
-            healthy = not (in_hours and book.marks.faults)
-        fault = ping(self._heartbeat, healthy=healthy)
+        book = stored_book(self._home, chosen)
+        fault = ping(self._heartbeat, healthy=bool(chosen and book and not problems_of(self._home, chosen, book)))
         return [f"{HEARTBEAT_VARIABLE} {fault}"] if fault else []
 
     def _notify(self, chosen: ActiveProfile | None, error: Exception | None) -> list[str]:
         from cortex_cli.app.notices.delivery import notify
 
-        return notify(self._home, self._tick, chosen, lambda: self._book(chosen), error, self._first_seq)
+        return notify(self._home, self._tick, chosen, error, self._first_seq)
 
 
 def _guarded(what: str, action: Callable[[], list[str]]) -> list[str]:

@@ -6,12 +6,14 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from cortex_cli.adapters.common.deadline import start
 from cortex_cli.app.home import Home
 from cortex_cli.app.market import Market, Purpose
 from cortex_cli.app.settings import SETTINGS, ActiveProfile, posture_now, posture_of, record_settings
 from cortex_cli.domain.account import account_key
+from cortex_cli.engine.calls import in_turn
 from cortex_cli.engine.context import Engine
-from cortex_cli.engine.ports import Broker, Source, Store
+from cortex_cli.engine.ports import ActionFeed, Broker, Source, Store
 from cortex_cli.profile.sources import (
     FileSource,
     HttpSource,
@@ -114,14 +116,18 @@ def open_engine(
     adapters = Adapters(home, chosen.profile, store, purpose)
     with adapters.resources:
         record_settings(home, store, chosen)
+        prices = adapters.prices
+        is_local = chosen.profile.mode == "paper" and chosen.profile.quote_service in ("file", "fixture")
         engine = Engine(
             chosen.profile,
             store,
             home.clock,
             adapters.broker,
-            adapters.prices,
+            prices,
             new_salt=lambda: secrets.token_hex(16),
             history=adapters.history if chosen.profile.exit.atr_stop_multiplier else None,
+            actions=prices if isinstance(prices, ActionFeed) else None,
+            start=in_turn if is_local else start,
             book_name=_book_name(adapters, chosen, offline=offline),
             actor=home.actor,
             posture=posture_of(home, chosen),

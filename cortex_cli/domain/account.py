@@ -1,8 +1,10 @@
 """An account as its broker reports it."""
 
+from dataclasses import field
 from datetime import datetime
 from decimal import Decimal
 from hashlib import sha256
+from typing import NamedTuple
 
 from cortex_cli.domain.structs import frozen
 
@@ -16,18 +18,36 @@ class Holding:
     cost: Decimal | None = None
     managed_since: datetime | None = None
     """Set by a broker that knows the holding to be ours, as the paper broker does of its seed positions."""
+    mark: Decimal | None = None
+    """The price at which the broker values it now, if it says."""
 
 
 @frozen
-class Account:
-    """`spendable` is what can be bought without margin."""
+class Holdings:
+    """One read of the broker's stock positions."""
 
-    id: str
-    cash: Decimal
-    spendable: Decimal
-    holdings: dict[str, Holding]
+    long: dict[str, Holding]
     unreadable: frozenset[str] = frozenset()
     """Symbols that are held in a quantity that could not be read. They must not cost the others their stops."""
+    short: dict[str, Decimal] = field(default_factory=dict)
+    """The shares owed, as a positive number."""
+
+
+class Balance(NamedTuple):
+    account_id: str
+    cash: Decimal
+    spendable: Decimal
+    """What can be bought without margin."""
+    blocked: str | None = None
+    """Why the broker takes no orders for this account, if it takes none."""
+
+
+class Asset(NamedTuple):
+    """What the broker allows in one stock."""
+
+    untradable: str | None = None
+    """Why it cannot be bought, if it cannot."""
+    fractionable: bool = True
 
 
 def account_key(account_id: str) -> str:

@@ -1,7 +1,7 @@
 """The book: everything that is live about one account. It changes only by events, so its log rebuilds it."""
 
 from dataclasses import field
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from enum import StrEnum
 from typing import Protocol
@@ -12,6 +12,9 @@ from cortex_cli.domain.money import ZERO, dollars
 from cortex_cli.domain.orders import Order, Proposal
 from cortex_cli.domain.position import Position
 from cortex_cli.domain.structs import frozen, mutable
+
+_CLOCK_ERROR_MAX = timedelta(days=7)
+"""A step back of more than this is taken for a simulated time, as with `--now`."""
 
 
 @frozen
@@ -48,6 +51,13 @@ class AlertKind(StrEnum):
     ORDER_UNKNOWN = "order_unknown"
     BROKER_UNREADABLE = "broker_unreadable"
     LOGIN_LOST = "login_lost"
+    DISPUTED = "disputed"
+    UNBOOKED = "unbooked_shares"
+    RESERVED = "shares_reserved"
+    SHORT = "short"
+    UNMANAGED = "unmanaged"
+    ACCOUNT_BLOCKED = "account_blocked"
+    ORDERS_UNREADABLE = "orders_unreadable"
     SOURCE = "source"
 
 
@@ -82,6 +92,10 @@ class Cooldown(StrEnum):
     STOP = "stop"
     EXIT = "exit"
     BROKER_STOP = "broker_stop"
+    RAISE = "raise"
+    RETRY = "retry"
+    FOUND = "found"
+    """The broker lists a buy of Cortex's that this book did not make, so its signal may be spent."""
 
 
 class Change(Protocol):
@@ -106,11 +120,19 @@ class Book:
     """Unsent proposals by symbol, so there is at most one for each."""
     orders: dict[str, Order] = field(default_factory=dict)
     """By client id: open orders, and cancelled ones that may still report a fill."""
+    past_orders: dict[str, datetime] = field(default_factory=dict)
+    """By the broker's id, orders that have been dealt with, so that they are not news in its order list."""
+    past_since: datetime | None = None
+    """Orders that ended before this have been dropped from `past_orders`."""
+    vanished: dict[str, Position] = field(default_factory=dict)
+    """Shares that the broker stopped showing with no explanation. They get their exits back if they return."""
     settling: dict[str, Settling] = field(default_factory=dict)
     cooldowns: dict[str, dict[Cooldown, datetime]] = field(default_factory=dict)
     alerts: dict[str, Alert] = field(default_factory=dict)
     halt: Halt | None = None
     day: Day = field(default_factory=lambda: Day(date.min))
+    day_before: Day | None = None
+    """Kept so that one tick with its clock ahead does not wipe out the day's loss, halt and count of buys."""
     marks: Marks = field(default_factory=Marks, compare=False)
     """Stored with the book but no part of it: events neither read nor change the marks."""
 
@@ -131,9 +153,16 @@ class Book:
 
     def halted(self, now: datetime) -> Halt | None:
         """Why entries are halted, if they are."""
-        if self.halt is None and self.day.halting_loss and self.day.date == trading_date(now):
-            return Halt(f"the daily loss reached {dollars(self.day.halting_loss)}; entries resume next trading day")
+        if self.halt is None and (day := self.day_at(now)) and day.halting_loss:
+            return Halt(f"the daily loss reached {dollars(day.halting_loss)}; entries resume next trading day")
         return self.halt
+
+    def day_at(self, now: datetime) -> Day | None:
+        """The record of the day that `now` counts towards, or None for a new day. A clock set back starts none."""
+        today = trading_date(now)
+        if self.day_before and self.day_before.date == today:
+            return self.day_before
+        return self.day if timedelta() <= self.day.date - today <= _CLOCK_ERROR_MAX else None
 
     def cost_of(self, position: Position) -> Decimal | None:
         """Ours for managed shares, and the broker's for a holding that is all the owner's."""

@@ -124,3 +124,7 @@ class Intent:
     @property
     def is_partial(self) -> bool:
         return self.purpose is not Purpose.ENTER and self.size is not None
+
+    @property
+    def sells_all_now(self) -> bool:
+        return self.purpose is not Purpose.ENTER and self.size is None and self.terms == MARKET

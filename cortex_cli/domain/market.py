@@ -11,6 +11,12 @@ from cortex_cli.domain.structs import frozen
 class Quote(NamedTuple):
     price: Decimal
     as_of: datetime
+    bid: Decimal | None = None
+    ask: Decimal | None = None
+    """Both are given only if they are not crossed and are about as new as the price, so that they can vouch for it."""
+    close: Decimal | None = None
+    adjusted_close: Decimal | None = None
+    """The last session's close as it was, and as adjusted for today's corporate actions, if the feed gives both."""
 
 
 class NoQuote(NamedTuple):

@@ -1,10 +1,12 @@
 """What the last ticks saw. It is kept beside the book and not in the log, which would grow with every quote."""
 
+from collections.abc import Set
 from dataclasses import field
 from datetime import datetime
 from decimal import Decimal
 from typing import NamedTuple
 
+from cortex_cli.domain.corporate_actions import CorporateAction
 from cortex_cli.domain.money import ZERO
 from cortex_cli.domain.structs import mutable
 
@@ -14,11 +16,22 @@ class Mark(NamedTuple):
     at: datetime
 
 
+class Sender(NamedTuple):
+    """The process that is sending an order: the lock that it holds, and since when."""
+
+    lock: str
+    since: datetime
+
+
 @mutable
 class Marks:
     """All of it can be lost without harm, since the next tick reads it again."""
 
     synced_at: datetime | None = None
+    listed_at: datetime | None = None
+    """When the broker's whole order list was last read."""
+    checked_at: datetime | None = None
+    """When the exits were last judged."""
     account: str | None = None
     """The account's number, masked."""
     spendable: Decimal = ZERO
@@ -27,9 +40,23 @@ class Marks:
     """The broker's average over all the shares of a symbol, external ones included."""
     faults: dict[str, str] = field(default_factory=dict)
     """Why a holding's exits could not be checked."""
-    senders: dict[str, str] = field(default_factory=dict)
-    """By client id, the lock held by the process that is sending that order."""
+    counted_at: dict[str, datetime] = field(default_factory=dict)
+    """The time up to which the owner's own trades in a symbol are in its count."""
+    disputing_reads: dict[str, tuple[Decimal, int, datetime]] = field(default_factory=dict)
+    """The count that the broker gives a disputed holding, on how many reads in a row, and since when."""
+    day_only: dict[str, bool] = field(default_factory=dict)
+    """Holdings on which the broker has refused a good-till-cancelled order."""
+    actions: list[CorporateAction] = field(default_factory=list)
+    """The feed's last answer, coming actions included, so that a slow feed on the day is no false crash."""
+    senders: dict[str, Sender] = field(default_factory=dict)
+    """By client id."""
 
     def price(self, symbol: str) -> Decimal | None:
         mark = self.prices.get(symbol)
         return mark.price if mark else None
+
+    def keep_only(self, symbols: Set[str]) -> None:
+        tables = (self.prices, self.broker_costs, self.faults, self.counted_at, self.disputing_reads, self.day_only)
+        for table in tables:
+            for symbol in table.keys() - symbols:
+                del table[symbol]

@@ -52,6 +52,14 @@ def _trade(data: Data) -> str:
     )
 
 
+def _payout(data: Data) -> str:
+    child = f"; {data['child']} has no exits until `cortex adopt {data['child']}`" if data["child"] else ""
+    return (
+        f"{data['symbol']} is {_money(data['amount'])} a share lower by a {data['kind']} (from {data['evidence']}), "
+        f"and its exits have moved with it{child}"
+    )
+
+
 def _model_call(data: Data) -> str:
     if data["purpose"] == "decide":
         tokens = f"{data['inputTokens']} tokens in, {data['outputTokens']} out"
@@ -110,6 +118,15 @@ _SENTENCES: dict[str, Callable[[Data], str]] = {
     Event.POSITION_RECONCILED: lambda data: (
         f"the broker holds {data['broker']} {data['symbol']} where the book had {data['booked']}"
     ),
+    Event.ORDER_FOUND: lambda data: f"{_order(data)} is Cortex's, and was found in the broker's order list",
+    Event.BOUGHT_ELSEWHERE: lambda data: f"another Cortex home, or this one's earlier state, ordered {data['symbol']}",
+    Event.POSITION_DISPUTED: lambda data: (
+        f"the broker shows {data['broker']} {data['symbol']} of the book's {data['booked']}, and nothing explains it"
+    ),
+    Event.DISPUTE_SETTLED: lambda data: f"the count of {data['symbol']} is settled by {data['evidence']}",
+    Event.POSITION_RETURNED: lambda data: f"{data['shares']} {data['symbol']} are back, and have their exits again",
+    Event.POSITION_RENAMED: lambda data: f"{data['symbol']} is now {data['into']} (from {data['evidence']})",
+    Event.VALUE_PAID_OUT: _payout,
     Event.PEAK_RAISED: lambda data: f"{data['symbol']} made a new peak of {_money(data['peak'])}",
     Event.SPLIT_APPLIED: lambda data: (
         f"{data['symbol']} split {data['new']}:{data['old']} (from {data['evidence']}); "

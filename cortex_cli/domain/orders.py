@@ -62,9 +62,11 @@ class OrderStatus(StrEnum):
     FILLED = "filled"
     CANCELLED = "cancelled"
     REJECTED = "rejected"
+    LOST = "lost"
+    """A sale that the broker does not list and holds no shares for. It counts as ended unless it turns up."""
 
 
-ENDED = frozenset({OrderStatus.FILLED, OrderStatus.CANCELLED, OrderStatus.REJECTED})
+ENDED = frozenset({OrderStatus.FILLED, OrderStatus.CANCELLED, OrderStatus.REJECTED, OrderStatus.LOST})
 IN_DOUBT = frozenset({OrderStatus.INTENDED, OrderStatus.UNKNOWN})
 
 # Reports can arrive late, twice or out of order. One that is not a legal next step leaves the status as it is.
@@ -73,6 +75,7 @@ NEXT_STATUSES: dict[OrderStatus, frozenset[OrderStatus]] = {
     OrderStatus.UNKNOWN: ENDED | {OrderStatus.AWAITING_APPROVAL, OrderStatus.WORKING},
     OrderStatus.AWAITING_APPROVAL: ENDED | {OrderStatus.WORKING},
     OrderStatus.WORKING: ENDED,
+    OrderStatus.LOST: ENDED - {OrderStatus.LOST} | {OrderStatus.WORKING},
     OrderStatus.CANCELLED: frozenset({OrderStatus.FILLED}),
     OrderStatus.FILLED: frozenset(),
     OrderStatus.REJECTED: frozenset(),
@@ -98,6 +101,8 @@ class Order:
     broker_id: str | None = None
     approval_id: str | None = None
     approval_expires_at: datetime | None = None
+    replaces: str | None = None
+    """The broker's id of the resting order that this one takes the place of."""
     attempts: int = 1
     exists: bool = False
     """The broker has refused the client id as a duplicate, so the order is there even while it is not listed."""
@@ -131,6 +136,20 @@ class Order:
         return max(ZERO, self.shares - self.filled_shares)
 
 
+class Cause(StrEnum):
+    """Why an order ended unfilled, where that changes what to do next. A refusal with no cause is a lasting one."""
+
+    TRY_AGAIN = "tryAgain"
+    """A rate limit, or a request that never left."""
+    DAY_ONLY = "dayOnly"
+    WASH_TRADE = "washTrade"
+    """An open buy in the account could have met this sale."""
+    REPLACED = "replaced"
+    """Another of Cortex's orders has taken its place."""
+    WITHHELD = "withheld"
+    """The gate's last check kept it from being sent."""
+
+
 @frozen
 class OrderReport:
     """A broker's word on one order. Shares and fees are running totals; the price is their average."""
@@ -144,6 +163,9 @@ class OrderReport:
     approval_expires_at: datetime | None = None
     duplicate: bool = False
     note: str | None = None
+    cause: Cause | None = None
+    filled_at: datetime | None = None
+    """The time of its last fill, if the broker says."""
 
     def __post_init__(self) -> None:
         if self.filled_shares < 0:
@@ -152,3 +174,20 @@ class OrderReport:
             raise ValueError("a filled order with no filled quantity")
         if self.filled_shares and (self.fill_price is None or self.fill_price <= 0):
             raise ValueError("a fill with no price")
+
+
+@frozen
+class ListedOrder:
+    """A stock order in the broker's list, whoever placed it. A stop-limit or a trailing stop counts as a stop."""
+
+    client_id: str
+    symbol: str
+    action: Action
+    shares: Decimal
+    terms: Terms
+    created_at: datetime
+    report: OrderReport
+
+    @property
+    def is_open(self) -> bool:
+        return self.report.status not in ENDED

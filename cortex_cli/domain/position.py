@@ -1,8 +1,9 @@
 """What the book holds of one symbol."""
 
 from dataclasses import field
-from datetime import datetime
+from datetime import date, datetime
 from decimal import Decimal
+from typing import NamedTuple
 
 from cortex_cli.domain.intents import DEFAULT_STRATEGY, OwnLevels
 from cortex_cli.domain.market import Split
@@ -28,6 +29,28 @@ class SplitLag:
     shares: Decimal
 
 
+class Atr(NamedTuple):
+    """One day's average true range. `floor` is the highest that the ATR stop had reached before, under `multiplier`."""
+
+    value: Decimal
+    day: date
+    multiplier: Decimal = ZERO
+    floor: Decimal = ZERO
+
+    def stop(self, peak: Decimal, multiplier: Decimal) -> Decimal:
+        """The stop never falls as the range grows. Only a new multiplier, which is the owner's doing, can lower it."""
+        return max(peak - multiplier * self.value, self.floor if multiplier == self.multiplier else ZERO)
+
+
+class Payout(NamedTuple):
+    """Value that left each share on `day`, which multiplied its price by `factor`."""
+
+    day: date
+    factor: Decimal
+    reported_as: str | None
+    """The terms that a feed gave, which tell two payouts of one day apart."""
+
+
 @mutable
 class Position:
     """The lots are managed by the exits. `external_shares` are the owner's: counted against the caps, never sold."""
@@ -41,7 +64,9 @@ class Position:
     cost: Decimal | None = None
     """The average price paid. A sale leaves it as it is, so that selling a part moves no level."""
     peak: Decimal | None = None
-    atr: Decimal | None = None
+    adjusted_cost: Decimal | None = None
+    """The cost less what has been paid out since, once something has. The exits measure from it."""
+    atr: Atr | None = None
     strategy: str | None = DEFAULT_STRATEGY
     """Whose exits apply. With none, only `own_levels` do."""
     entry_rule: str | None = None
@@ -51,6 +76,15 @@ class Position:
     partial_taken: bool = False
     splits: list[Split] = field(default_factory=list)
     split_lag: SplitLag | None = None
+    payouts: list[Payout] = field(default_factory=list)
+    adjusted_at: datetime | None = None
+    """When a corporate action last changed it. A stop that has rested since before then is placed again."""
+    disputed_since: datetime | None = None
+    """Set while the broker shows fewer shares and nothing explains it. The exits stay as they are meanwhile."""
+
+    @property
+    def basis(self) -> Decimal | None:
+        return self.adjusted_cost or self.cost
 
     @property
     def shares(self) -> Decimal:

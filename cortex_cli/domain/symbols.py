@@ -1,4 +1,4 @@
-"""One spelling for each ticker: `BRK.B` for `brk-b`, `BRK/B`, `$BRK.B` and `NYSE:BRK.B`."""
+"""One spelling for each ticker: `BRK.B` for `brk-b`, `BRK/B`, `$BRK.B` and `NYSE:BRK.B`. `BAC.PRL` is a preferred."""
 
 import re
 from functools import lru_cache
@@ -10,7 +10,7 @@ from cortex_cli.domain.errors import excerpt
 
 # Only US venues: ASX:CAT is another company than NYSE:CAT.
 _VENUES = "NYSE ?(?:ARCA|AMERICAN|MKT)?|NASDAQ(?:G[SM]|CM)?|AMEX|ARCA|BATS|CBOE|IEX|OTC(?:MKTS)?|US|XNYS|XNAS"
-_TICKER = re.compile(rf"(?:(?:{_VENUES})(?:_DLY)?: ?)?\$?([A-Z][A-Z0-9]{{0,7}})(?:[./-]([A-Z]{{1,2}}))?")
+_TICKER = re.compile(rf"(?:(?:{_VENUES})(?:_DLY)?: ?)?\$?([A-Z][A-Z0-9]{{0,7}})(?:[./-](PR[A-Z]|[A-Z]{{1,2}}))?")
 
 
 @lru_cache(maxsize=16384)

@@ -1,28 +1,49 @@
 """Why no buy, or no sale, may be sent, whatever its symbol."""
 
+from datetime import datetime
+
+from cortex_cli.domain.book import Book
 from cortex_cli.domain.intents import Action
-from cortex_cli.engine.context import BookTransaction, Refusal
+from cortex_cli.domain.orders import Order
+from cortex_cli.engine.context import BookTransaction, Engine, Refusal
 
 
 def why_blocked(tx: BookTransaction, action: Action) -> Refusal | None:
-    profile, posture, buying = tx.profile, tx.engine.posture, action is Action.BUY
-    if (profile.execution if buying else profile.exit_execution) == "off":
-        return Refusal("execution_off", "execution is off, so nothing is sent")
-    if posture.on_all:
-        return posture.on_all
-    if buying:
-        return why_entries_blocked(tx)
-    if tx.book.halt and tx.book.halt.all_orders:
-        return Refusal("halted", f"all orders are halted ({tx.book.halt.reason}); `cortex resume` lifts it")
-    return None
+    return _on_orders(tx.engine, tx.book, tx.now, action)
 
 
 def why_entries_blocked(tx: BookTransaction) -> Refusal | None:
     """What keeps buys from being proposed, as well as from being sent."""
-    if tx.engine.posture.on_buys:
-        return tx.engine.posture.on_buys
-    if halt := tx.book.halted(tx.now):
+    return _on_entries(tx.engine, tx.book, tx.now)
+
+
+def why_not_now(engine: Engine, book: Book, now: datetime, order: Order) -> Refusal | None:
+    """What can have changed since the order passed the gate."""
+    expires_at = order.proposal.expires_at
+    if order.action is Action.BUY and expires_at and expires_at <= now:
+        return Refusal("expired", "its proposal has expired")
+    closed = None if engine.in_hours(now) else Refusal("market_closed", "the market has closed")
+    return _on_orders(engine, book, now, order.action) or closed
+
+
+def _on_orders(engine: Engine, book: Book, now: datetime, action: Action) -> Refusal | None:
+    profile, buying = engine.profile, action is Action.BUY
+    if (profile.execution if buying else profile.exit_execution) == "off":
+        return Refusal("execution_off", "execution is off, so nothing is sent")
+    if engine.posture.on_all:
+        return engine.posture.on_all
+    if buying:
+        return _on_entries(engine, book, now)
+    if book.halt and book.halt.all_orders:
+        return Refusal("halted", f"all orders are halted ({book.halt.reason}); `cortex resume` lifts it")
+    return None
+
+
+def _on_entries(engine: Engine, book: Book, now: datetime) -> Refusal | None:
+    if engine.posture.on_buys:
+        return engine.posture.on_buys
+    if halt := book.halted(now):
         return Refusal("halted", f"entries are halted: {halt.reason}")
-    if problem := tx.profile.reward_risk_problem:
+    if problem := engine.profile.reward_risk_problem:
         return Refusal("reward_risk", problem)
     return None

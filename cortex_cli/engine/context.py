@@ -15,8 +15,9 @@ from cortex_cli.domain.book_events.base import BookEvent
 from cortex_cli.domain.events import Event, Record
 from cortex_cli.domain.marks import Marks
 from cortex_cli.domain.structs import frozen, mutable
+from cortex_cli.engine.calls import Start, in_turn
 from cortex_cli.engine.documents import PAPER, book_document
-from cortex_cli.engine.ports import Broker, Clock, History, Prices, Store, Transaction
+from cortex_cli.engine.ports import ActionFeed, Broker, Clock, History, Prices, Store, Transaction
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.strategies import strategy_of
 
@@ -54,11 +55,14 @@ class Engine:
     prices: Prices
     new_salt: Callable[[], str]
     history: History | None = None
+    actions: ActionFeed | None = None
+    start: Start = in_turn
+    """How calls to the outside are made: one after another, or side by side."""
     book_name: str = PAPER
     actor: str = "cli"
     posture: Posture = field(default_factory=Posture)
     posture_now: Callable[[], Posture] | None = None
-    """Asked before each pass of the gate, since you may disarm or edit the profile while a command waits."""
+    """Asked before each pass of the gate and each send, since the arming or the profile may change meanwhile."""
     dry_run: bool = False
     records: list[Record] = field(default_factory=list)
     """What this engine has committed to the log."""
@@ -74,6 +78,10 @@ class Engine:
 
     def in_hours(self, moment: datetime) -> bool:
         return not self.profile.market_hours_only or self.profile.calendar.is_open(moment)
+
+    def refresh_posture(self) -> None:
+        if self.posture_now:
+            self.posture = self.posture_now()
 
     def degrade(self, problem: str) -> None:
         if problem not in self.problems:
@@ -124,6 +132,13 @@ class BookTransaction:
     def clear_alert(self, kind: AlertKind, subject: str | None = None) -> None:
         if self.book.alerts and (alert := self.book.alerts.get(alert_key(kind, subject))):
             self.apply(AlertCleared(kind=alert.label, symbol=alert.symbol))
+
+    def set_alert(self, kind: AlertKind, subject: str | None, message: str | None) -> None:
+        """Raise the alert if there is a message, and otherwise clear it."""
+        if message:
+            self.alert(kind, subject, message)
+        else:
+            self.clear_alert(kind, subject)
 
     def start_cooldown(self, kind: Cooldown, symbol: str, length_minutes: Decimal | None) -> None:
         if length_minutes:

@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 
+from cortex_cli.domain.account import Asset
 from cortex_cli.domain.book import Cooldown
 from cortex_cli.domain.intents import Intent
 from cortex_cli.domain.market import NoQuote
@@ -33,11 +34,15 @@ def obstacle(tx: BookTransaction, symbol: str) -> Skip | None:
 
 def draft_buy(gate: GatePass, intent: Intent, equity: Decimal) -> Proposal | Skip:
     tx, symbol = gate.tx, intent.symbol
-    quote = gate.quote(symbol)
+    quote, asset = gate.quote(symbol), gate.snapshot.assets.get(symbol, Asset())
+    if unread := gate.snapshot.why_no_buys():
+        return Skip(symbol, unread.code, unread.message)
+    if asset.untradable:
+        return Skip(symbol, "not_tradable", f"the broker takes no buys of it: {asset.untradable}")
     if isinstance(quote, NoQuote):
         return Skip(symbol, "no_quote", quote.reason)
     price = intent.terms.price or quote.price
-    shares = tx.engine.strategy.sizer.shares(intent.size, price, equity)
+    shares = tx.engine.strategy.sizer.shares(intent.size, price, equity, fractionable=asset.fractionable)
     if not meets_minimum(shares, price):
         message = f"sizing gives {plain(shares)} shares at {dollars(price)}, under the $1 minimum"
         return Skip(symbol, "below_minimum", message, {"shares": shares, "price": price})

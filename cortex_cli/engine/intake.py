@@ -3,7 +3,7 @@
 from decimal import Decimal
 from functools import partial
 
-from cortex_cli.domain.book import Book
+from cortex_cli.domain.book import Book, Cooldown
 from cortex_cli.domain.events import Event
 from cortex_cli.domain.intents import Intent
 from cortex_cli.domain.orders import ProposalStatus
@@ -13,12 +13,12 @@ from cortex_cli.engine.admission import admit, age_minutes, keep
 from cortex_cli.engine.context import BookTransaction, Engine
 from cortex_cli.engine.documents import INTAKE
 from cortex_cli.engine.entries import draft_buy, obstacle
-from cortex_cli.engine.gate.buys import over_cap
+from cortex_cli.engine.gate.buys import claim_or_refuse, over_cap
 from cortex_cli.engine.gate.dispatch import trade
 from cortex_cli.engine.gate.gate_pass import GatePass
 from cortex_cli.engine.manage import offer_sales
 from cortex_cli.engine.ports import Decider, Decision, Situation, Skip, Sources
-from cortex_cli.engine.snapshot import observe
+from cortex_cli.engine.reading import observe
 
 
 def intake(engine: Engine, sources: Sources, decider: Decider) -> None:
@@ -91,6 +91,8 @@ def _screen(tx: BookTransaction, state: Intake) -> dict[str, list[Signal]]:
 def _is_clear(tx: BookTransaction, state: Intake, symbol: str, *, on_order: bool) -> bool:
     held = on_order or symbol in tx.book.positions
     skip = Skip(symbol, "already_held", "it is already held or on order") if held else obstacle(tx, symbol)
+    if not held and tx.cooldown_end(Cooldown.FOUND, symbol):
+        held, skip = True, Skip(symbol, "already_bought", "the broker lists a buy of it that Cortex has already made")
     if skip:
         _record_skips(tx, [skip])
     if held:
@@ -119,12 +121,12 @@ def _enforce_bounds(engine: Engine, decision: Decision, candidates: dict[str, li
 
 def _act_on(gate: GatePass, decision: Decision) -> None:
     tx = gate.tx
-    state, open_orders = tx.documents.edit(INTAKE), tx.book.open_orders()
+    state = tx.documents.edit(INTAKE)
     _record_skips(tx, decision.skips)
     offer_sales(gate, decision.sells)
     equity = tx.book.equity
     for intent in decision.buys:
-        if not _is_clear(tx, state, intent.symbol, on_order=intent.symbol in open_orders):
+        if not _is_clear(tx, state, intent.symbol, on_order=intent.symbol in gate.commitments.symbols):
             continue
         if skip := _propose_buy(gate, intent, equity):
             _record_skips(tx, [skip])
@@ -145,5 +147,5 @@ def _propose_buy(gate: GatePass, intent: Intent, equity: Decimal) -> Skip | None
         return drafted
     proposal = proposals.propose(tx, drafted)
     if proposal.status is ProposalStatus.APPROVED:
-        gate.claim_or_refuse(proposal)  # At once, so that the next one sees the slot and the cash as taken.
+        claim_or_refuse(gate, proposal)  # At once, so that the next one sees the slot and the cash as taken.
     return None

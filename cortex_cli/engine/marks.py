@@ -1,6 +1,6 @@
 """Prices into the book: which quotes count, each position's peak, and the day's gain or loss."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 
 from cortex_cli.domain.book import Day
@@ -13,6 +13,8 @@ from cortex_cli.domain.marks import Mark
 from cortex_cli.domain.money import dollars
 from cortex_cli.domain.times import duration, wall_clock
 from cortex_cli.engine.context import BookTransaction, Engine
+
+_PAST_ORDERS_KEPT = timedelta(days=2)
 
 
 def usable_quote(engine: Engine, now: datetime, quotes: Quotes, symbol: str) -> Quote | NoQuote:
@@ -36,25 +38,24 @@ def usable_quote(engine: Engine, now: datetime, quotes: Quotes, symbol: str) -> 
 def today(tx: BookTransaction) -> Day:
     """The current day's record, closing the last one if the date has moved on."""
     book, date, calendar = tx.book, trading_date(tx.now), tx.profile.calendar
-    if book.day.date == date:
+    if book.day_at(tx.now) is book.day:
         return book.day
-    if book.day.date.year > 1 and calendar.session(book.day.date):
+    if date > book.day.date and book.day.date.year > 1 and calendar.session(book.day.date):
         tx.record(
             Event.DAY_CLOSED, date=book.day.date, equity=book.equity, cash=book.cash_after_fills, pnl=book.day_pnl
         )
-    eve = calendar.previous_trading_day(date)
+    eve, listed_at = calendar.previous_trading_day(date), book.marks.listed_at
     recent = {symbol: mark.price for symbol, mark in book.marks.prices.items() if trading_date(mark.at) >= eve}
-    tx.apply(DayOpened(date=date, bases={symbol: recent[symbol] for symbol in book.positions if symbol in recent}))
+    bases = {symbol: recent[symbol] for symbol in book.positions if symbol in recent}
+    tx.apply(DayOpened(date=date, bases=bases, past_since=listed_at and listed_at - _PAST_ORDERS_KEPT))
     return book.day
 
 
 def mark(tx: BookTransaction, quotes: Quotes) -> None:
     """Take each position's price from `quotes`, which holds only usable ones, and raise its peak."""
     book, marks = tx.book, tx.book.marks
-    for seen in (marks.prices, marks.broker_costs, marks.faults):
-        for symbol in seen.keys() - book.positions.keys():
-            del seen[symbol]
-    marks.senders = {client_id: lock for client_id, lock in marks.senders.items() if client_id in book.orders}
+    marks.keep_only(book.positions.keys())
+    marks.senders = {client_id: sender for client_id, sender in marks.senders.items() if client_id in book.orders}
     bases: dict[str, Decimal] = {}
     for symbol, position in book.positions.items():
         if isinstance(quote := quotes.get(symbol), Quote):

@@ -2,26 +2,29 @@
 
 from collections.abc import Collection
 from copy import copy
-from datetime import timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
-from cortex_cli.domain.book import AlertKind, Cooldown
+from cortex_cli.domain.book import AlertKind, Cooldown, alert_key
 from cortex_cli.domain.book_events.orders import OrderFilled, OrderUpdated
-from cortex_cli.domain.intents import Action
+from cortex_cli.domain.intents import MARKET, Action
 from cortex_cli.domain.marks import Mark
 from cortex_cli.domain.money import ZERO, tidy
-from cortex_cli.domain.orders import IN_DOUBT, NEXT_STATUSES, Order, OrderReport, OrderStatus
+from cortex_cli.domain.orders import IN_DOUBT, NEXT_STATUSES, Cause, Order, OrderReport, OrderStatus
 from cortex_cli.domain.times import duration
 from cortex_cli.engine import positions, proposals
 from cortex_cli.engine.context import BookTransaction
 from cortex_cli.engine.marks import today
 
+_LISTED_WITHIN = timedelta(seconds=20)
 UNKNOWN_ALERT_AFTER = timedelta(minutes=5)
 # A cancelled order can still report a fill. A late buy would go unmanaged, so it is watched for longer than a late
 # sale, which the broker's positions reveal anyway.
 WATCH_AFTER_CANCEL = {Action.BUY: timedelta(days=1), Action.SELL: timedelta(minutes=30)}
-_STOP_RETRY_MINUTES = Decimal(15)
+_WATCH_WHEN_LOST = timedelta(days=1)
+_STOP_RETRY_MINUTES = Decimal(5)
+_SALE_RETRY_MINUTES_MAX = Decimal(2)
 
 
 def trouble(order: Order) -> str:
@@ -46,7 +49,7 @@ def apply_report(tx: BookTransaction, order: Order, report: OrderReport) -> None
     if order.protects and order.status is OrderStatus.WORKING:
         tx.clear_alert(AlertKind.BROKER_STOP, order.symbol)
     if was_open and not order.is_open and order.action is Action.SELL:
-        _end_sale(tx, order)
+        _end_sale(tx, order, report.cause)
 
 
 def _as_reported(tx: BookTransaction, order: Order, report: OrderReport) -> Order:
@@ -59,9 +62,17 @@ def _as_reported(tx: BookTransaction, order: Order, report: OrderReport) -> Orde
         after.filled_shares, after.fill_price = report.filled_shares, report.fill_price
     if report.status in NEXT_STATUSES[order.status]:
         after.status = report.status
-        may_fill_late = report.status is OrderStatus.CANCELLED and not tx.engine.broker.abilities.lists_at_once
-        after.watch_until = tx.now + WATCH_AFTER_CANCEL[order.action] if may_fill_late else None
+        after.watch_until = _watch_until(tx, order, report)
     return after
+
+
+def _watch_until(tx: BookTransaction, order: Order, report: OrderReport) -> datetime | None:
+    if report.status is OrderStatus.LOST:
+        return tx.now + _WATCH_WHEN_LOST
+    is_final = tx.engine.broker.abilities.lists_at_once or report.cause is Cause.REPLACED
+    return (
+        tx.now + WATCH_AFTER_CANCEL[order.action] if report.status is OrderStatus.CANCELLED and not is_final else None
+    )
 
 
 def _book_fill(tx: BookTransaction, order: Order, after: Order, report: OrderReport, news: dict[str, Any]) -> None:
@@ -72,35 +83,61 @@ def _book_fill(tx: BookTransaction, order: Order, after: Order, report: OrderRep
         value = report.filled_shares * report.fill_price - order.filled_shares * order.fill_price
         price = tidy(value / shares) if value > 0 else price
     today(tx)
-    tx.apply(OrderFilled.of(after, note=report.note, **news, new_shares=shares, price=price, fees=fees))
+    tx.apply(
+        OrderFilled.of(
+            after, note=report.note, **news, new_shares=shares, price=price, fees=fees, filled_at=report.filled_at
+        )
+    )
     if order.action is Action.BUY:
         tx.book.marks.prices.setdefault(order.symbol, Mark(price, tx.now))
     elif (position := tx.book.positions.get(order.symbol)) and position.lots:
         tx.clear_alert(AlertKind.SALE_FAILED, order.symbol)
-        positions.close_trade(tx, position, min(shares, position.shares), price, fees, order)
+        positions.close_trade(
+            tx, position, min(shares, position.shares), price, fees, rule=order.proposal.rule, order_id=order.id
+        )
 
 
-def _end_sale(tx: BookTransaction, order: Order) -> None:
-    if order.status is OrderStatus.REJECTED:
-        kind = AlertKind.BROKER_STOP if order.protects else AlertKind.SALE_FAILED
-        tx.alert(kind, order.symbol, f"the broker rejected order {order.id}: {order.note or 'no reason given'}")
-        tx.start_cooldown(Cooldown.BROKER_STOP, order.symbol, _STOP_RETRY_MINUTES if order.protects else None)
+def _end_sale(tx: BookTransaction, order: Order, cause: Cause | None) -> None:
+    if order.status is OrderStatus.REJECTED and cause is not Cause.WITHHELD:
+        _note_refusal(tx, order, is_lasting=cause is None or (cause is Cause.WASH_TRADE and order.terms != MARKET))
+    elif order.status is OrderStatus.CANCELLED and order.broker_id and order.proposal.intent.sells_all_now:
+        position = tx.book.positions.get(order.symbol)
+        if position and position.lots:
+            tx.alert(AlertKind.SALE_FAILED, order.symbol, f"order {order.id} to sell {order.symbol} ended unfilled")
     proposals.carry_on_selling(tx, order)
+
+
+def _note_refusal(tx: BookTransaction, order: Order, *, is_lasting: bool) -> None:
+    """After a lasting refusal a stop waits some minutes, and a sale for half as long as it has been failing."""
+    symbol, reason = order.symbol, order.note or "no reason given"
+    if order.replaces:
+        tx.start_cooldown(Cooldown.RAISE, symbol, _STOP_RETRY_MINUTES if is_lasting else None)
+    elif order.protects:
+        tx.alert(AlertKind.BROKER_STOP, symbol, f"the broker rejected the stop on {symbol}: {reason}")
+        tx.start_cooldown(Cooldown.BROKER_STOP, symbol, _STOP_RETRY_MINUTES if is_lasting else None)
+    else:
+        tx.alert(AlertKind.SALE_FAILED, symbol, f"the broker rejected the sale of {symbol}: {reason}")
+        failing_minutes = (tx.now - tx.book.alerts[alert_key(AlertKind.SALE_FAILED, symbol)].since) // timedelta(
+            minutes=1
+        )
+        tx.start_cooldown(
+            Cooldown.RETRY, symbol, min(Decimal(failing_minutes) / 2, _SALE_RETRY_MINUTES_MAX) if is_lasting else None
+        )
 
 
 def alert_unknown(tx: BookTransaction, unlisted: Collection[str]) -> None:
     """Raise the alarm for orders that stay unknown."""
-    for order in [each for each in tx.book.orders.values() if tx.now - each.created_at >= UNKNOWN_ALERT_AFTER]:
-        if order.status is OrderStatus.UNKNOWN:
+    for order in list(tx.book.orders.values()):
+        age = tx.now - order.created_at
+        if order.status is OrderStatus.UNKNOWN and age >= UNKNOWN_ALERT_AFTER:
             _alert_unknown(tx, order, order.note)
-        elif order.status is OrderStatus.WORKING and order.client_id in unlisted:
-            tx.engine.degrade(_alert_unknown(tx, order, "the broker accepted it, but does not list it"))
+        elif order.status is OrderStatus.WORKING and order.client_id in unlisted and age >= _LISTED_WITHIN:
+            _alert_unknown(tx, order, "the broker accepted it, but does not list it")
 
 
-def _alert_unknown(tx: BookTransaction, order: Order, cause: str | None) -> str:
+def _alert_unknown(tx: BookTransaction, order: Order, cause: str | None) -> None:
     message = (
         f"order {order.id} for {order.symbol} is unknown after {duration(tx.now - order.created_at)} ({cause}); "
         f"look in the broker's app, then run `cortex orders resolve {order.id}`"
     )
     tx.alert(AlertKind.ORDER_UNKNOWN, order.symbol, message)
-    return message

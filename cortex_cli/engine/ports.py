@@ -5,14 +5,15 @@ from contextlib import AbstractContextManager
 from dataclasses import field
 from datetime import date, datetime
 from decimal import Decimal
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar, runtime_checkable
 
-from cortex_cli.domain.account import Account
+from cortex_cli.domain.account import Asset, Balance, Holdings
 from cortex_cli.domain.book import Book
+from cortex_cli.domain.corporate_actions import CorporateAction
 from cortex_cli.domain.events import Record
 from cortex_cli.domain.intents import Intent
-from cortex_cli.domain.market import Bar, Quotes, Split
-from cortex_cli.domain.orders import Order, OrderReport
+from cortex_cli.domain.market import Bar, Quotes
+from cortex_cli.domain.orders import ListedOrder, Order, OrderReport
 from cortex_cli.domain.signals import Signal
 from cortex_cli.domain.structs import frozen, mutable
 from cortex_cli.strategy.cards import Age, Enriched
@@ -24,6 +25,9 @@ class Clock(Protocol):
     def now(self) -> datetime: ...
 
     def sleep(self, seconds: float) -> None: ...
+
+    def trust(self, broker_time: datetime) -> None:
+        """Follow the time that a broker has just given, if this machine's is far from it."""
 
 
 @frozen
@@ -73,30 +77,55 @@ class Abilities(NamedTuple):
     """An order that it does not list was never placed, and one that it has cancelled never fills."""
     has_own_prices: bool = True
     """Otherwise it fills at Cortex's quotes, so no order can go without one."""
-    applies_splits: bool = True
-    """Otherwise it learns of a split only through `follow`."""
+    applies_actions: bool = True
+    """Otherwise a corporate action moves the price, and its count and cost never follow."""
+    replaces_orders: bool = False
+    """Whether `submit` can put an order in the place of a resting one, with no moment uncovered."""
+    fractional_limits: bool = False
+    """Whether a limit order may be for a fraction of a share."""
+    takes_batches: bool = False
+    """Whether `submit` places many orders in one step. Otherwise it is given one at a time."""
 
 
 class Broker(Protocol):
+    """Its methods may be called from many threads at once, and one call that hangs must not hold up another."""
+
     @property
     def abilities(self) -> Abilities: ...
 
     def account_id(self) -> str:
-        """Which account the credentials reach. It costs no request beyond those that `account` makes anyway."""
+        """Which account the credentials reach."""
 
-    def account(self) -> Account:
-        """Read afresh on each call. Only long stock holdings are listed."""
+    def balance(self) -> Balance: ...
+
+    def holdings(self) -> Holdings:
+        """It must not depend on `balance`, since a stop needs no cash."""
 
     def lookup(self, orders: Sequence[Order]) -> dict[str, OrderReport]:
         """Reports by client id. An order is left out only if the broker answered and does not list it."""
 
+    def listed(self, since: datetime, symbol: str | None = None) -> list[ListedOrder]:
+        """Every open order and every order placed since then, whoever placed it, oldest first."""
+        return []
+
+    def assets(self, symbols: Collection[str]) -> dict[str, Asset]:
+        """A symbol that could not be read is left out."""
+        return {}
+
+    def review(self, order: Order) -> OrderReport | None:
+        """Whatever must be asked before a buy is placed. A report means that it is not to be sent. Never raises."""
+        return None
+
     def submit(self, orders: Sequence[Order]) -> list[OrderReport]:
-        """One report for each order, without raising. REJECTED means surely not placed; any doubt is UNKNOWN."""
+        """One report for each order, without raising. REJECTED means surely not placed; any doubt is UNKNOWN.
+
+        The order is its first and only request, since the gate's last check comes just before it.
+        """
 
     def cancel(self, order: Order) -> None:
         """Ask only. A fill can still win, so the order's end is learned from `lookup`."""
 
-    def follow(self, prices: Mapping[str, Decimal], splits: Sequence[Split]) -> bool:
+    def follow(self, prices: Mapping[str, Decimal], actions: Sequence[CorporateAction]) -> bool:
         """Show the market to a broker that has none of its own. Returns whether that changed its account."""
         return False
 
@@ -105,7 +134,11 @@ class Prices(Protocol):
     def quotes(self, symbols: Collection[str]) -> Quotes:
         """An entry for each symbol. The engine judges their age."""
 
-    def splits(self, symbols: Collection[str], since: date, until: date) -> list[Split]: ...
+
+@runtime_checkable
+class ActionFeed(Protocol):
+    def actions(self, symbols: Collection[str], since: date, until: date) -> list[CorporateAction]:
+        """What happens to these stocks between two days, in order. `until` may be in the future."""
 
 
 class History(Protocol):

@@ -7,16 +7,14 @@ from cortex_cli.domain.book import AlertKind, Cooldown
 from cortex_cli.domain.book_events.positions import PositionAdopted, TradeClosed
 from cortex_cli.domain.book_events.proposals import ProposalWithdrawn
 from cortex_cli.domain.intents import Action
-from cortex_cli.domain.money import tidy
-from cortex_cli.domain.orders import Order
+from cortex_cli.domain.money import ZERO, tidy
 from cortex_cli.domain.position import Position
 from cortex_cli.engine import proposals
 from cortex_cli.engine.context import BookTransaction
 
-EXTERNAL = "external"
 _ALERTS_OF_A_POSITION = (
     *(AlertKind.UNPROTECTED, AlertKind.NO_ATR, AlertKind.BROKER_STOP),
-    *(AlertKind.SALE_WAITING, AlertKind.SALE_FAILED),
+    *(AlertKind.SALE_WAITING, AlertKind.SALE_FAILED, AlertKind.DISPUTED, AlertKind.RESERVED),
 )
 
 
@@ -32,9 +30,16 @@ def adopt(tx: BookTransaction, symbol: str, shares: Decimal, since: datetime) ->
 
 
 def close_trade(
-    tx: BookTransaction, position: Position, shares: Decimal, price: Decimal | None, fees: Decimal, order: Order | None
+    tx: BookTransaction,
+    position: Position,
+    shares: Decimal,
+    price: Decimal | None,
+    fees: Decimal = ZERO,
+    *,
+    rule: str = "external",
+    order_id: str | None = None,
 ) -> None:
-    """Book the sale of managed shares. Without an order they were sold elsewhere."""
+    """Book the end of managed shares. Without an order they were sold elsewhere, or taken by a corporate action."""
     symbol, fees = position.symbol, fees + position.after_selling(shares)[1]
     tx.apply(
         TradeClosed(
@@ -44,12 +49,12 @@ def close_trade(
             entry_price=position.cost,
             exit_at=tx.now,
             exit_price=price,
-            rule=order.proposal.rule if order else EXTERNAL,
+            rule=rule,
             entry_rule=position.entry_rule,
-            pnl=tidy(shares * (price - position.cost) - fees) if price and position.cost else None,
+            pnl=tidy(shares * (price - position.cost) - fees) if price is not None and position.cost else None,
             fees=fees,
-            order_id=order.id if order else None,
-            last_price=None if price else tx.book.marks.price(symbol),
+            order_id=order_id,
+            last_price=None if price is not None else tx.book.marks.price(symbol),
         )
     )
     if position.lots:
@@ -57,7 +62,11 @@ def close_trade(
     waiting = tx.book.proposals.get(symbol)
     if waiting and waiting.action is Action.SELL:
         proposals.end(tx, waiting, ProposalWithdrawn, "the position is closed")
-    for kind in _ALERTS_OF_A_POSITION:
+    clear_alerts(tx, symbol)
+    tx.start_cooldown(Cooldown.REENTRY, symbol, tx.profile.entry.reentry_cooldown_minutes)
+
+
+def clear_alerts(tx: BookTransaction, symbol: str) -> None:
+    for kind in _ALERTS_OF_A_POSITION if tx.book.alerts else ():
         tx.clear_alert(kind, symbol)
     tx.book.marks.faults.pop(symbol, None)
-    tx.start_cooldown(Cooldown.REENTRY, symbol, tx.profile.entry.reentry_cooldown_minutes)

@@ -1,123 +1,178 @@
-"""The broker is the truth: under the lock, bring the book into line with a snapshot of it."""
+"""The broker is the truth, but one reply is not the broker: bring the book into line with a snapshot."""
 
 from datetime import timedelta
 
 from cortex_cli.domain.account import Holding, account_key
 from cortex_cli.domain.book import AlertKind
 from cortex_cli.domain.book_events.account import AccountSynced
-from cortex_cli.domain.book_events.positions import CostLearned, PositionReconciled, SplitSettled
+from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.intents import Action
 from cortex_cli.domain.market import Quotes
-from cortex_cli.domain.money import ZERO
+from cortex_cli.domain.money import ZERO, plain
 from cortex_cli.domain.orders import Order, OrderReport, OrderStatus
 from cortex_cli.domain.secrets import mask
-from cortex_cli.engine import marks, orders, positions, proposals, splits
+from cortex_cli.engine import corporate_actions, counts, marks, order_list, orders, proposals, splits
+from cortex_cli.engine.calls import Overdue
 from cortex_cli.engine.context import BookTransaction
-from cortex_cli.engine.snapshot import Snapshot
+from cortex_cli.engine.snapshot import Part, Snapshot
 
 SETTLING_MAX = timedelta(minutes=30)
 """How long the broker's positions may trail its own fills before they are believed."""
 
 
 def absorb(tx: BookTransaction, snapshot: Snapshot) -> Quotes:
-    """Book orders, then positions, then prices, and return the quotes as judged.
+    """Book orders and corporate actions, then positions, then prices, and return the quotes as judged.
 
     Positions are skipped if another process has changed shares since the snapshot began.
     """
     is_current = snapshot.revision == tx.book.revision
     marks.today(tx)
-    for order in list(tx.book.orders.values()):
-        if report := snapshot.reports.get(order.client_id):
-            orders.apply_report(tx, order, report)
-        elif snapshot.is_unlisted(order) and order.status is OrderStatus.INTENDED:
-            orders.apply_report(tx, order, OrderReport(OrderStatus.UNKNOWN, note="its sender was stopped"))
-    orders.alert_unknown(tx, snapshot.unlisted)
-    splits.apply_reported(tx, snapshot.splits)
+    if snapshot.has_new_list:
+        order_list.meet_the_past(tx, snapshot)
+    _book_orders_and_actions(tx, snapshot)
     if is_current:
         _reconcile(tx, snapshot)
     proposals.expire(tx)
-    quotes = snapshot.usable_quotes(tx.engine, tx.now)
+    quotes = snapshot.usable_quotes(tx)
     marks.mark(tx, quotes)
     marks.check_daily_loss(tx)
     return quotes
 
 
+def _book_orders_and_actions(tx: BookTransaction, snapshot: Snapshot) -> None:
+    """A fill from after an action is in the new shares, so it is booked after it."""
+    days = {each.symbol: each.day for each in snapshot.actions if not corporate_actions.moves_the_holding(each)}
+    later = []
+    for order in list(tx.book.orders.values()):
+        if (report := snapshot.reports.get(order.client_id)) is None:
+            if snapshot.is_unlisted(order) and order.status is OrderStatus.INTENDED:
+                orders.apply_report(tx, order, OrderReport(OrderStatus.UNKNOWN, note="its sender was stopped"))
+        elif order.symbol in days and report.filled_at and trading_date(report.filled_at) >= days[order.symbol]:
+            later.append((order, report))
+        else:
+            orders.apply_report(tx, order, report)
+    if snapshot.feed is not None:
+        tx.book.marks.actions = snapshot.feed
+    corporate_actions.apply_due(tx, snapshot)
+    for order, report in later:
+        orders.apply_report(tx, order, report)
+    orders.alert_unknown(tx, snapshot.unlisted)
+
+
 def _reconcile(tx: BookTransaction, snapshot: Snapshot) -> None:
-    book, account, seen = tx.book, snapshot.account, tx.book.marks
-    seen.account, seen.spendable, seen.synced_at = mask(account.id), account.spendable, tx.now
-    tx.clear_alert(AlertKind.BROKER_UNREADABLE)
-    tx.clear_alert(AlertKind.LOGIN_LOST)
+    book, holdings = tx.book, snapshot.holdings
     watched: dict[str, list[Order]] = {}
-    forgotten = []
+    forgotten, settled = [], []
     for order in book.orders.values():
         if order.watch_until and order.watch_until < tx.now and snapshot.has_read(order):
             forgotten.append(order.client_id)
         else:
             watched.setdefault(order.symbol, []).append(order)
-    settled = []
-    for symbol in dict.fromkeys([*book.positions, *account.holdings, *book.settling]):
-        holding, known = account.holdings.get(symbol), watched.get(symbol, [])
-        if symbol in account.unreadable or not _has_followed_splits(tx, symbol, holding, known):
+    counts.follow_renames(tx, snapshot)
+    for symbol in dict.fromkeys([*book.positions, *holdings.long, *book.settling]):
+        holding, known = holdings.long.get(symbol), watched.get(symbol, [])
+        may_yet_fill = any(not order.protects for order in known)
+        _watch_for_unbooked_shares(tx, snapshot, symbol, known)
+        if symbol in holdings.unreadable or not splits.follow_count(tx, symbol, holding, amid_fills=may_yet_fill):
             continue
         if symbol in book.settling:
-            if not _shows_fills(tx, symbol, holding):
+            if not _shows_fills(tx, snapshot, symbol, holding):
                 continue
             settled.append(symbol)
         if not _may_hide_a_fill(snapshot, holding, known):
-            _align(tx, symbol, holding, known)
-    key = account_key(account.id)
-    if settled or forgotten or (key, account.cash) != (book.account_key, book.cash):
-        tx.apply(AccountSynced(account_key=key, cash=account.cash, settled=tuple(settled), forgotten=tuple(forgotten)))
+            counts.align(tx, snapshot, symbol, may_adopt=not may_yet_fill)
+    _take_balance(tx, snapshot, settled, forgotten)
+    _raise_alerts(tx, snapshot)
 
 
-def _may_yet_fill(known: list[Order]) -> bool:
-    return any(not order.protects for order in known)
+def _watch_for_unbooked_shares(tx: BookTransaction, snapshot: Snapshot, symbol: str, known: list[Order]) -> None:
+    """Shares that appear beside a buy of ours, which nobody else has bought, are a fill that its report leaves out."""
+    book, holding, position = tx.book, snapshot.holdings.long.get(symbol), tx.book.positions.get(symbol)
+    managed, booked = (position.shares, position.total_shares) if position else (ZERO, ZERO)
+    if holding is None or holding.shares <= managed or not any(order.action is Action.BUY for order in known):
+        tx.clear_alert(AlertKind.UNBOOKED, symbol)
+    elif not (symbol in book.settling and book.settling[symbol].cash_flow > 0):
+        theirs = max(ZERO, order_list.net_shares(order_list.uncounted_trades(book, snapshot, symbol)))
+        if (extra := holding.shares - booked - theirs) > 0:
+            message = (
+                f"the broker shows {plain(extra)} {symbol} that its report of our buy leaves out, so they have no exits"
+            )
+            tx.alert(AlertKind.UNBOOKED, symbol, message)
 
 
-def _has_followed_splits(tx: BookTransaction, symbol: str, holding: Holding | None, known: list[Order]) -> bool:
-    """Apply a split that the broker's count shows, and return whether the two counts are now in the same units."""
-    if (position := tx.book.positions.get(symbol)) is None:
-        return True
-    if holding and holding.shares != position.total_shares:
-        amid_fills = symbol in tx.book.settling or _may_yet_fill(known)
-        split = splits.infer_split(tx, position, holding, amid_fills=amid_fills)
-        if split and not splits.is_applied(position, split):
-            splits.apply_split(tx, position, split, "the broker's share count")
-    if position.split_lag and splits.has_caught_up(tx, position, holding):
-        tx.apply(SplitSettled(symbol=symbol))
-    return position.split_lag is None
+def _take_balance(tx: BookTransaction, snapshot: Snapshot, settled: list[str], forgotten: list[str]) -> None:
+    book, balance = tx.book, snapshot.balance
+    key, cash = book.account_key, book.cash + sum(book.settling[symbol].cash_flow for symbol in settled)
+    if balance:
+        key, cash = account_key(balance.account_id), balance.cash
+        book.marks.account, book.marks.spendable = mask(balance.account_id), balance.spendable
+        tx.set_alert(
+            AlertKind.ACCOUNT_BLOCKED, None, balance.blocked and f"the broker takes no orders: {balance.blocked}"
+        )
+    book.marks.synced_at = tx.now
+    if settled or forgotten or (key, cash) != (book.account_key, book.cash):
+        tx.apply(AccountSynced(account_key=key, cash=cash, settled=tuple(settled), forgotten=tuple(forgotten)))
 
 
-def _shows_fills(tx: BookTransaction, symbol: str, holding: Holding | None) -> bool:
+def _shows_fills(tx: BookTransaction, snapshot: Snapshot, symbol: str, holding: Holding | None) -> bool:
+    """Whether the broker's count has caught up with our fills, allowing for the owner's own trades since."""
     position, held = tx.book.positions.get(symbol), holding.shares if holding else ZERO
-    shown = position.shares <= held <= position.total_shares if position else not held
-    return shown or tx.now - tx.book.settling[symbol].since >= SETTLING_MAX
+    least, most = (position.shares, position.total_shares) if position else (ZERO, ZERO)
+    if least <= held <= most or tx.now - tx.book.settling[symbol].since >= SETTLING_MAX:
+        return True
+    return position is not None and held == most + order_list.net_shares(
+        order_list.uncounted_trades(tx.book, snapshot, symbol)
+    )
 
 
 def _may_hide_a_fill(snapshot: Snapshot, holding: Holding | None, known: list[Order]) -> bool:
     """Whether a difference in the counts could be a fill of ours that is not reported yet."""
-    held = holding.shares if holding else ZERO
-    # Shares under a resting stop cannot be sold elsewhere, so if they are gone it has filled.
     return any(
-        (not order.protects or held < order.unfilled)
+        not (order.protects and order.status is OrderStatus.WORKING and _rests(snapshot, holding, order))
         if order.is_open
         else order.action is Action.SELL and not snapshot.has_read(order)
         for order in known
     )
 
 
-def _align(tx: BookTransaction, symbol: str, holding: Holding | None, known: list[Order]) -> None:
-    book, held = tx.book, holding.shares if holding else ZERO
-    position = book.positions.get(symbol)
-    if holding and holding.cost:
-        book.marks.broker_costs[symbol] = holding.cost
-        if position and position.lots and position.cost is None:
-            tx.apply(CostLearned(symbol=symbol, cost=holding.cost))
-    booked, managed = (position.total_shares, position.shares) if position else (ZERO, ZERO)
-    since = holding.managed_since if holding else None
-    if held != booked and not (since and held > booked):
-        tx.apply(PositionReconciled(symbol=symbol, booked=booked, broker=held, last_price=book.marks.price(symbol)))
-    if position and held < managed:
-        positions.close_trade(tx, position, managed - held, None, ZERO, None)
-    elif held > managed and (since or tx.profile.exit.adopt_external) and not _may_yet_fill(known):
-        positions.adopt(tx, symbol, held - managed, since or tx.now)
+def _rests(snapshot: Snapshot, holding: Holding | None, stop: Order) -> bool:
+    """Whether a resting stop is surely unfilled: the orders, which were read after the holdings, say so."""
+    return (stop.client_id in snapshot.reports and snapshot.has_read(stop)) or bool(
+        holding and holding.shares >= stop.unfilled and holding.free_shares <= holding.shares - stop.unfilled
+    )
+
+
+def _raise_alerts(tx: BookTransaction, snapshot: Snapshot) -> None:
+    """Raise or clear what only a read of the account shows."""
+    book, holdings = tx.book, snapshot.holdings
+    tx.clear_alert(AlertKind.BROKER_UNREADABLE)
+    tx.clear_alert(AlertKind.LOGIN_LOST)
+    if not isinstance(snapshot.failures.get(Part.ORDERS), Overdue) or snapshot.is_patient:
+        unread = [
+            each.id
+            for each in book.orders.values()
+            if each.is_open and each.client_id in snapshot.reports and not snapshot.has_read(each)
+        ]
+        tx.set_alert(
+            AlertKind.ORDERS_UNREADABLE,
+            None,
+            snapshot.failure(Part.ORDERS) or (f"order {unread[0]} could not be read" if unread else None),
+        )
+    alerted = [alert.subject for alert in book.alerts.values() if alert.symbol and alert.subject]
+    for symbol in dict.fromkeys([*holdings.short, *snapshot.listed, *alerted]):
+        position, owed = book.positions.get(symbol), holdings.short.get(symbol)
+        managed = position.shares if position else ZERO
+        tx.set_alert(
+            AlertKind.SHORT,
+            symbol,
+            f"the account is short {plain(owed)} {symbol}; Cortex is long only, so cover it yourself" if owed else None,
+        )
+        if managed or symbol not in holdings.long:
+            tx.clear_alert(AlertKind.UNMANAGED, symbol)
+        if symbol not in holdings.long:
+            tx.clear_alert(AlertKind.UNBOOKED, symbol)
+        if snapshot.has_new_list:
+            reserved = order_list.unfilled(order_list.open_elsewhere(book, snapshot, symbol, Action.SELL))
+            reserved = min(managed, reserved - position.external_shares) if position else ZERO
+            message = f"your own orders reserve {plain(reserved)} of the managed {symbol}, which no stop could sell"
+            tx.set_alert(AlertKind.RESERVED, symbol, message if reserved > 0 else None)

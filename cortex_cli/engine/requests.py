@@ -2,25 +2,27 @@
 
 from collections.abc import Collection
 from datetime import datetime
+from decimal import Decimal
 
 from cortex_cli.domain.book import Book
 from cortex_cli.domain.book_events.account import Halted, Resumed
-from cortex_cli.domain.errors import Refused
+from cortex_cli.domain.corporate_actions import CorporateAction
+from cortex_cli.domain.errors import Refused, ServiceError
 from cortex_cli.domain.events import Event
 from cortex_cli.domain.intents import Action, ExitRule, Intent
-from cortex_cli.domain.market import Split
 from cortex_cli.domain.money import ZERO, plain
 from cortex_cli.domain.orders import OrderReport, OrderStatus, Proposal, ProposalStatus
 from cortex_cli.domain.position import Position
 from cortex_cli.domain.times import wall_clock
-from cortex_cli.engine import orders, positions, proposals, splits
+from cortex_cli.engine import corporate_actions, orders, positions, proposals
 from cortex_cli.engine.blocks import why_blocked
 from cortex_cli.engine.context import Engine, Refusal
 from cortex_cli.engine.entries import draft_buy, obstacle
+from cortex_cli.engine.gate.buys import check_buy, claim_buy
 from cortex_cli.engine.gate.dispatch import Plan, trade
 from cortex_cli.engine.gate.gate_pass import GatePass
 from cortex_cli.engine.ports import Skip
-from cortex_cli.engine.snapshot import observe
+from cortex_cli.engine.reading import observe
 from cortex_cli.strategy.exits import sale_of
 
 
@@ -42,7 +44,7 @@ def managed(book: Book, symbol: str) -> Position:
     return position
 
 
-def request(engine: Engine, plan: Plan, also_quote: Collection[str] = ()) -> None:
+def request(engine: Engine, plan: Plan, to_buy: Collection[str] = ()) -> None:
     """Like `trade`, but a refusal is raised only after the commit, so that it and the broker's news are on record."""
     refusals: list[Refused] = []
 
@@ -52,7 +54,7 @@ def request(engine: Engine, plan: Plan, also_quote: Collection[str] = ()) -> Non
         except Refused as refusal:
             refusals.append(refusal)
 
-    trade(engine, observe(engine, also_quote), guarded)
+    trade(engine, observe(engine, to_buy), guarded)
     if refusals:
         raise refusals[0]
 
@@ -72,7 +74,7 @@ def propose_buy(engine: Engine, intent: Intent) -> None:
         drafted = obstacle(tx, symbol) or closed or draft_buy(gate, intent, tx.book.equity)
         if isinstance(drafted, Skip):
             refusal = Refusal(drafted.reason, drafted.message)
-        elif checked := gate.check_buy(drafted, gate.commitments):
+        elif checked := check_buy(gate, drafted, gate.commitments):
             refusal = checked
         else:
             proposals.propose(tx, drafted)
@@ -91,12 +93,13 @@ def confirm(engine: Engine, proposal_id: str, *, requote: bool = False) -> None:
         tx = gate.tx
         proposal = find_open(tx.book, proposal_id, tx.now)
         if proposal.action is Action.BUY:
-            _refuse(gate, proposal, gate.claim_buy(proposal, approver=engine.actor, requote=requote), proposal.status)
+            _refuse(gate, proposal, claim_buy(gate, proposal, approver=engine.actor, requote=requote), proposal.status)
         else:
             _refuse(gate, proposal, why_blocked(tx, Action.SELL), proposal.status)
             proposals.approve(tx, proposal, engine.actor)
 
-    request(engine, plan, [find_open(engine.peek(), proposal_id, engine.clock.now()).symbol])
+    asked = find_open(engine.peek(), proposal_id, engine.clock.now())
+    request(engine, plan, [asked.symbol] if asked.action is Action.BUY else ())
 
 
 def reject(engine: Engine, proposal_id: str) -> None:
@@ -127,10 +130,15 @@ def close(engine: Engine, symbol: str | None) -> None:
 
 
 def halt(engine: Engine, reason: str, *, all_orders: bool) -> None:
-    """A plain halt never narrows a halt of all orders: only `resume` does."""
+    """Halt, and cancel the working buys. A plain halt never narrows a halt of all orders: only `resume` does."""
     with engine.transaction() as tx:
         all_orders |= tx.book.halt is not None and tx.book.halt.all_orders
         tx.apply(Halted(scope="all" if all_orders else "entries", reason=reason))
+    if any(order.is_open and order.action is Action.BUY for order in tx.book.orders.values()):
+        try:
+            trade(engine, observe(engine, prices=False))
+        except ServiceError as error:
+            engine.degrade(f"the working buys are not cancelled yet; the next tick tries again: {error.message}")
 
 
 def resume(engine: Engine) -> None:
@@ -140,19 +148,29 @@ def resume(engine: Engine) -> None:
             tx.apply(Resumed())
 
 
-def split(engine: Engine, event: Split) -> None:
-    """Prices are not read, since until the split is applied they would look like a crash."""
+def record_action(engine: Engine, action: CorporateAction, child_value: Decimal = ZERO) -> None:
+    """Book a corporate action on a person's word. Prices are not read, since they would look like a crash."""
+    symbol, is_move = action.symbol, corporate_actions.moves_the_holding(action)
     if engine.peek().marks.synced_at is None:
-        trade(engine, observe(engine, quotes={}))
+        trade(engine, observe(engine, prices=False))
+    position = engine.peek().positions.get(symbol)
+    if position is None:
+        raise Refused(f"{symbol} is not held", code="not_held")
+    if corporate_actions.is_applied(position, action, engine.actor):
+        day = position.splits[-1].day if action.split else position.payouts[-1].day
+        code = "already_split" if action.split else "already_applied"
+        raise Refused(f"a {action.kind} of {symbol} was already applied for {day}", code=code)
+    if is_move:
+        trade(engine, observe(engine, prices=False, recorded={action: engine.actor}))
+        if (left := engine.peek().positions.get(symbol)) and left.lots:
+            shown = f"does not show {action.into} in place of {symbol} yet" if action.into else f"still shows {symbol}"
+            raise Refused(f"the broker {shown}, so nothing was changed", code="still_held")
+        return
+    engine.broker.follow({}, [action])
     with engine.transaction() as tx:
-        position = tx.book.positions.get(event.symbol)
-        if position is None:
-            raise Refused(f"{event.symbol} is not held", code="not_held")
-        if splits.is_applied(position, event):
-            day = position.splits[-1].day
-            raise Refused(f"a split of {event.symbol} was already applied for {day}", code="already_split")
-        splits.apply_split(tx, position, event, engine.actor)
-    engine.broker.follow({}, [event])
+        position = tx.book.positions.get(symbol)
+        if position and not corporate_actions.is_applied(position, action, engine.actor):
+            corporate_actions.apply(tx, position, action, engine.actor, child_value)
 
 
 def adopt(engine: Engine, symbol: str | None) -> None:

@@ -1,99 +1,76 @@
-"""One read of the account, its orders and the market, made outside the state lock."""
+"""One read of the account, its orders and the market, as the engine then works from it."""
 
-from collections.abc import Collection
 from dataclasses import field
 from datetime import datetime
+from enum import StrEnum
 
-from cortex_cli.domain.account import Account, account_key
-from cortex_cli.domain.book import Book
-from cortex_cli.domain.calendar import trading_date
+from cortex_cli.domain.account import Asset, Balance, Holdings
+from cortex_cli.domain.corporate_actions import CorporateAction
 from cortex_cli.domain.errors import ServiceError
-from cortex_cli.domain.market import NoQuote, Quote, Quotes, Split
-from cortex_cli.domain.orders import IN_DOUBT, Order, OrderReport, OrderStatus, ProposalStatus
-from cortex_cli.domain.secrets import mask
+from cortex_cli.domain.market import NoQuote, Quote, Quotes
+from cortex_cli.domain.orders import ListedOrder, Order, OrderReport, OrderStatus
 from cortex_cli.domain.structs import mutable
-from cortex_cli.engine import splits
-from cortex_cli.engine.context import Engine
+from cortex_cli.engine.context import BookTransaction, Refusal
 from cortex_cli.engine.marks import usable_quote
+
+
+class Part(StrEnum):
+    """What a snapshot can lack, and still serve for exits."""
+
+    BALANCE = "the account's cash"
+    ORDERS = "orders"
+    ORDER_LIST = "the broker's order list"
+    ACTIONS = "corporate actions"
 
 
 @mutable
 class Snapshot:
-    revision: int
-    """The book's, when the read began."""
-    account: Account
+    revision: int | None
+    """The book's, when the read began. None if the holdings are from an earlier read."""
+    began_at: datetime
+    holdings: Holdings
+    is_patient: bool
+    """Whether the rest was waited for at length. Only then is a slow answer a failure."""
+    balance: Balance | None = None
     reports: dict[str, OrderReport] = field(default_factory=dict)
     unlisted: dict[str, int] = field(default_factory=dict)
     """Orders that nobody is sending and the broker does not list, with their attempts at that time."""
+    listed: dict[str, list[ListedOrder]] = field(default_factory=dict)
+    """Recent and open orders by symbol, whoever placed them."""
+    has_new_list: bool = False
     quotes: Quotes = field(default_factory=dict)
-    splits: list[Split] = field(default_factory=list)
+    feed: list[CorporateAction] | None = None
+    """The feed's answer, if it was asked and gave one."""
+    actions: dict[CorporateAction, str] = field(default_factory=dict)
+    """Those that are due, each with its evidence."""
+    assets: dict[str, Asset] = field(default_factory=dict)
+    failures: dict[Part, ServiceError] = field(default_factory=dict)
 
     def is_unlisted(self, order: Order) -> bool:
-        return order.status in IN_DOUBT and self.unlisted.get(order.client_id) == order.attempts
+        return self.unlisted.get(order.client_id) == order.attempts
 
     def has_read(self, order: Order) -> bool:
         report = self.reports.get(order.client_id)
         return report.status is not OrderStatus.UNKNOWN if report else order.client_id in self.unlisted
 
-    def usable_quotes(self, engine: Engine, now: datetime) -> Quotes:
-        if not engine.in_hours(now):
+    def failure(self, part: Part) -> str | None:
+        return f"{part} could not be read: {self.failures[part].message}" if part in self.failures else None
+
+    def why_no_buys(self) -> Refusal | None:
+        """A buy needs the cash, and the order list that shows whether it has been made before."""
+        if message := self.failure(Part.BALANCE) or self.failure(Part.ORDER_LIST):
+            return Refusal("account_unread", message)
+        if self.balance and self.balance.blocked:
+            return Refusal("account_blocked", f"the broker takes no orders: {self.balance.blocked}")
+        return None
+
+    def usable_quotes(self, tx: BookTransaction) -> Quotes:
+        """Each quote as judged now. A command that was overtaken takes the newer prices of the one that overtook it."""
+        if not tx.engine.in_hours(tx.now):
             return dict.fromkeys(self.quotes, NoQuote("the market is closed"))
-        return {symbol: usable_quote(engine, now, self.quotes, symbol) for symbol in self.quotes}
-
-
-def observe(engine: Engine, also_quote: Collection[str] = (), *, quotes: Quotes | None = None) -> Snapshot:
-    """Read the broker, and the market unless `quotes` are given."""
-    book = engine.peek()
-    snapshot = _read_broker(engine, book)
-    if quotes is not None:
-        snapshot.quotes = quotes
-    elif engine.in_hours(engine.clock.now()):
-        _read_market(engine, book, snapshot, also_quote)
-    if _show_market(engine, book, snapshot):
-        again = _read_broker(engine, book)
-        snapshot.account, snapshot.reports, snapshot.unlisted = again.account, again.reports, again.unlisted
-    return snapshot
-
-
-def _read_broker(engine: Engine, book: Book) -> Snapshot:
-    """Positions are read before orders, so that they can trail the fills that are booked but never lead them."""
-    senders = book.marks.senders
-    sending = {sender for sender in set(senders.values()) if engine.store.is_sending(sender)}
-    snapshot = Snapshot(book.revision, engine.broker.account())
-    if book.account_key not in (None, account_key(snapshot.account.id)):
-        message = f"the credentials reach account {mask(snapshot.account.id)}, not this book's"
-        raise ServiceError(f"{message}; `cortex arm` switches to it", code="account_changed")
-    if watched := [each for each in book.orders.values() if senders.get(each.client_id) not in sending]:
-        try:
-            reports = snapshot.reports = engine.broker.lookup(watched)
-            snapshot.unlisted = {order.client_id: order.attempts for order in watched if order.client_id not in reports}
-        except ServiceError as error:
-            engine.degrade(f"orders could not be read: {error.message}")
-    return snapshot
-
-
-def _read_market(engine: Engine, book: Book, snapshot: Snapshot, also_quote: Collection[str]) -> None:
-    approved = [symbol for symbol, each in book.proposals.items() if each.status is ProposalStatus.APPROVED]
-    ordered = [order.symbol for order in book.orders.values()]
-    symbols = dict.fromkeys([*book.positions, *snapshot.account.holdings, *approved, *ordered, *also_quote])
-    try:
-        snapshot.quotes = engine.prices.quotes(symbols) if symbols else {}
-    except ServiceError as error:
-        snapshot.quotes = dict.fromkeys(symbols, NoQuote(error.message))
-    if book.positions and book.marks.synced_at:
-        since = trading_date(book.marks.synced_at) - splits.SAME_SPLIT_WITHIN
-        try:
-            snapshot.splits = engine.prices.splits(book.positions, since, trading_date(engine.clock.now()))
-        except ServiceError as error:
-            engine.degrade(f"splits could not be read: {error.message}")
-
-
-def _show_market(engine: Engine, book: Book, snapshot: Snapshot) -> bool:
-    """Show the broker the prices that bear on open orders, but none from after a split that it has yet to follow."""
-    lagging = [position.split_lag.split for position in book.positions.values() if position.split_lag]
-    now = engine.clock.now()
-    splitting = {split.symbol for split in snapshot.splits if splits.is_due(book, split, now)}
-    ordered = book.open_orders().keys() - splitting if engine.in_hours(now) else ()
-    usable = {symbol: usable_quote(engine, now, snapshot.quotes, symbol) for symbol in ordered}
-    prices = {symbol: quote.price for symbol, quote in usable.items() if isinstance(quote, Quote)}
-    return bool(prices or lagging) and engine.broker.follow(prices, lagging)
+        quotes, marks = dict(self.quotes), tx.book.marks
+        if marks.checked_at and marks.checked_at > self.began_at:
+            for symbol, mark in marks.prices.items():
+                if isinstance(quote := quotes.get(symbol), Quote) and quote.as_of < mark.at <= tx.now:
+                    quotes[symbol] = Quote(*mark)
+        return {symbol: usable_quote(tx.engine, tx.now, quotes, symbol) for symbol in quotes}

@@ -1,20 +1,22 @@
 """Stock splits: rescale a position once, on evidence, and convert a late broker's figures meanwhile."""
 
+from collections.abc import Callable, Set
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 from decimal import Decimal
+from typing import Any
 
 from cortex_cli.domain.account import Holding
 from cortex_cli.domain.book import Book
-from cortex_cli.domain.book_events.positions import SplitApplied
+from cortex_cli.domain.book_events.actions import SplitApplied, SplitSettled
 from cortex_cli.domain.book_events.proposals import Plan, ProposalWithdrawn
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.intents import Action, ExitRule
 from cortex_cli.domain.market import Split
 from cortex_cli.domain.marks import Mark
-from cortex_cli.domain.money import ONE, ZERO
+from cortex_cli.domain.money import ONE
 from cortex_cli.domain.orders import AUTO, Proposal
-from cortex_cli.domain.position import Position
+from cortex_cli.domain.position import Position, SplitLag
 from cortex_cli.engine import proposals
 from cortex_cli.engine.context import BookTransaction
 
@@ -33,14 +35,6 @@ def is_applied(position: Position, split: Split) -> bool:
         abs(known.day - split.day) <= SAME_SPLIT_WITHIN and (known.new > known.old) == (split.new > split.old)
         for known in position.splits
     )
-
-
-def is_due(book: Book, split: Split, now: datetime) -> bool:
-    """Whether a reported split has taken effect on a position, and is not in its figures yet."""
-    position = book.positions.get(split.symbol)
-    if position is None or is_applied(position, split):
-        return False
-    return trading_date(position.booked_at) < split.day <= trading_date(now)
 
 
 def _nearer(value: Decimal, this: Decimal, that: Decimal) -> bool:
@@ -64,15 +58,33 @@ def _already_rescaled(book: Book, position: Position, split: Split) -> set[str]:
     return names | {"peak"} if is_new_peak else names
 
 
-def apply_split(tx: BookTransaction, position: Position, split: Split, evidence: str) -> None:
-    book, symbol, marks = tx.book, position.symbol, tx.book.marks
-    rescaled = _already_rescaled(book, position, split)
+def repriced(book: Book, position: Position, convert: Callable[[Decimal], Decimal], keep: Set[str]) -> dict[str, Any]:
+    """The figures of a `Repriced` event: each of the position's prices converted, but for those named in `keep`."""
 
-    def after(price: Decimal | None, name: str = "") -> Decimal | None:
-        return price if price is None or name in rescaled else split.price(price)
+    def after(price: Decimal | None, name: str) -> Decimal | None:
+        return price if price is None or name in keep else convert(price)
 
     own = position.own_levels
-    own = own and replace(own, stop_price=after(own.stop_price), target_price=after(own.target_price))
+    own = own and replace(
+        own, stop_price=after(own.stop_price, "levels"), target_price=after(own.target_price, "levels")
+    )
+    return {
+        "cost": after(position.cost, "cost"),
+        "adjusted_cost": position.basis if "levels" in keep else after(position.adjusted_cost, "levels"),
+        "peak": after(position.peak, "peak"),
+        "plan": Plan.of(own, position.strategy),
+        "day_base": after(book.day.bases.get(position.symbol), "day_base"),
+    }
+
+
+def apply_split(tx: BookTransaction, position: Position, split: Split, evidence: str) -> None:
+    book, symbol, marks, factor = tx.book, position.symbol, tx.book.marks, split.price(ONE)
+    # The adjusted close may have shown this split first, as a payout. Then only the shares and their cost are left.
+    recent = (each for each in position.payouts if abs(each.day - split.day) <= SAME_SPLIT_WITHIN)
+    is_repriced = any(
+        each.reported_as is None and abs(each.factor / factor - ONE) <= _COST_TOLERANCE for each in recent
+    )
+    keep = {"price", "day_base", "peak", "levels"} if is_repriced else _already_rescaled(book, position, split)
     tx.apply(
         SplitApplied(
             symbol=symbol,
@@ -81,19 +93,21 @@ def apply_split(tx: BookTransaction, position: Position, split: Split, evidence:
             old=split.old,
             evidence=evidence,
             position_shares=split.shares(position.shares),
-            cost=after(position.cost),
-            peak=after(position.peak, "peak"),
-            plan=Plan.of(own, position.strategy),
-            day_base=after(book.day.bases.get(symbol), "day_base"),
+            factor=ONE if is_repriced else factor,
+            **repriced(book, position, split.price, keep),
         )
     )
-    if (mark := marks.prices.get(symbol)) and not rescaled:
+    if (mark := marks.prices.get(symbol)) and not keep:
         marks.prices[symbol] = Mark(split.price(mark.price), mark.at)
     if symbol in marks.broker_costs:
         marks.broker_costs[symbol] = split.price(marks.broker_costs[symbol])
-    waiting = book.proposals.get(symbol)
-    if waiting and waiting.action is Action.SELL and not _outlives_split(waiting, saw_new_price=bool(rescaled)):
-        proposals.end(tx, waiting, ProposalWithdrawn, "a split changed the figures behind it")
+    withdraw_outdated_sale(tx, symbol, saw_new_price=bool(keep))
+
+
+def withdraw_outdated_sale(tx: BookTransaction, symbol: str, *, saw_new_price: bool) -> None:
+    waiting = tx.book.proposals.get(symbol)
+    if waiting and waiting.action is Action.SELL and not _outlives_split(waiting, saw_new_price=saw_new_price):
+        proposals.end(tx, waiting, ProposalWithdrawn, "a corporate action changed the figures behind it")
 
 
 def _outlives_split(sale: Proposal, *, saw_new_price: bool) -> bool:
@@ -103,10 +117,19 @@ def _outlives_split(sale: Proposal, *, saw_new_price: bool) -> bool:
     return not saw_new_price or sale.rule in (ExitRule.MANUAL, ExitRule.MAX_HOLD, ExitRule.SOURCE_EXIT)
 
 
-def apply_reported(tx: BookTransaction, splits: list[Split]) -> None:
-    for split in splits:
-        if is_due(tx.book, split, tx.now):
-            apply_split(tx, tx.book.positions[split.symbol], split, "corporate action")
+def follow_count(tx: BookTransaction, symbol: str, holding: Holding | None, *, amid_fills: bool) -> bool:
+    """Apply a split that the broker's count shows, and return whether the two counts are now in the same units."""
+    if (position := tx.book.positions.get(symbol)) is None:
+        return True
+    if holding and holding.shares != position.total_shares:
+        split = infer_split(tx, position, holding, amid_fills=amid_fills or symbol in tx.book.settling)
+        if split and not is_applied(position, split):
+            apply_split(tx, position, split, "the broker's share count")
+    if lag := position.split_lag:
+        has_followed = _has_followed(tx.book, position, lag, holding)
+        if has_followed or trading_date(tx.now) - lag.split.day > SAME_SPLIT_WITHIN:
+            tx.apply(SplitSettled(symbol=symbol, unapplied=not has_followed and position.shares == lag.shares))
+    return position.split_lag is None
 
 
 def infer_split(tx: BookTransaction, position: Position, holding: Holding, *, amid_fills: bool) -> Split | None:
@@ -115,7 +138,9 @@ def infer_split(tx: BookTransaction, position: Position, holding: Holding, *, am
         return None
     shares, cost = (
         position.total_shares,
-        tx.book.marks.broker_costs.get(position.symbol) if position.external_shares else position.cost,
+        tx.book.marks.broker_costs.get(position.symbol)
+        if position.external_shares or position.payouts
+        else position.cost,
     )
     smallest = _SMALLEST_SPLIT_AMID_FILLS if amid_fills else _SMALLEST_SPLIT
     if not cost or not holding.cost or holding.shares == shares or abs(cost / holding.cost - ONE) < smallest:
@@ -128,16 +153,11 @@ def infer_split(tx: BookTransaction, position: Position, holding: Holding, *, am
     return None
 
 
-def has_caught_up(tx: BookTransaction, position: Position, holding: Holding | None) -> bool:
-    lag = position.split_lag
-    if lag is None:
-        return True
-    if trading_date(tx.now) - lag.split.day > SAME_SPLIT_WITHIN and tx.engine.broker.abilities.applies_splits:
-        return True
+def _has_followed(book: Book, position: Position, lag: SplitLag, holding: Holding | None) -> bool:
     sold_since = position.shares != lag.shares
     if holding is None:
         return not sold_since
-    ratio, cost = lag.split.new / lag.split.old, tx.book.marks.broker_costs.get(position.symbol) or position.cost
+    ratio, cost = lag.split.new / lag.split.old, book.marks.broker_costs.get(position.symbol) or position.cost
     if holding.cost and cost:
         if not _nearer(holding.cost, cost, cost * ratio):
             return False
@@ -146,10 +166,8 @@ def has_caught_up(tx: BookTransaction, position: Position, holding: Holding | No
     return _nearer(holding.shares, position.total_shares, position.total_shares / ratio)
 
 
-def free_shares(position: Position, holding: Holding | None) -> Decimal:
+def free_shares(position: Position, holding: Holding) -> Decimal:
     """While the broker lags a split, only a count that is right both before and after it is safe to sell."""
-    if holding is None:
-        return ZERO
     if position.split_lag is None:
         return holding.free_shares
     split = position.split_lag.split

@@ -8,7 +8,6 @@ from typing import Any
 
 from cortex_cli.adapters.common.bars.technical import TechnicalFields
 from cortex_cli.adapters.common.clock import SetClock
-from cortex_cli.adapters.common.quotes import WithoutSplits
 from cortex_cli.adapters.feeds.watchlist import Watchlist
 from cortex_cli.adapters.files.bars import BarFiles
 from cortex_cli.domain.market import NoQuote, Quote, Quotes
@@ -24,7 +23,7 @@ Path = tuple[float, float, float, float]
 """A day's open, low, high and close: the order in which a replay assumes that they occurred."""
 
 
-class BarPrices(WithoutSplits):
+class BarPrices:
     """Quotes from split-adjusted bars: the price at `point` of `day`, or the exit level set in `levels`."""
 
     def __init__(self, bars: BarFiles, clock: SetClock) -> None:

@@ -63,6 +63,9 @@ class Disk:
     def create(self) -> None:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
+    def is_writable(self) -> bool:
+        return not self.folder.exists() or os.access(self.folder, os.W_OK)
+
     def names(self, subfolder: str = "") -> list[str]:
         try:
             return sorted(os.listdir(self.folder / subfolder))

@@ -114,6 +114,10 @@ class FileStore:
             message = f"{self.disk.folder} cannot be written: {error.strerror}. Fix that and run the command again"
             raise CortexError(message, code="state_unwritable") from None
 
+    def write_fault(self) -> str | None:
+        """Why an order could not be recorded now, if it could not."""
+        return None if self.disk.is_writable() else f"{self.disk.folder} cannot be written"
+
     def exclusive(self, job: str) -> AbstractContextManager[None]:
         """A lock of the job's own, so that a timer cannot stack it. Raises Busy at once if it is taken."""
         return self.disk.lock(f"{job}.lock", 0, f"`cortex {job}` is already running for this home")

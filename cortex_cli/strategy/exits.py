@@ -94,12 +94,12 @@ class Exits:
         return self._breakeven_after, min(filter(None, (own, self._max_hold)), default=None)
 
     def _strategy_levels(self, position: Position) -> list[Level]:
-        cost, peak = position.cost, position.peak or position.cost
+        cost, peak = position.basis, position.peak or position.basis
         levels = []
         if self._stop and cost:
             levels.append(Level(ExitRule.STOP_LOSS, cost * self._stop))
         if position.atr and self._rules.atr_stop_multiplier and peak:
-            levels.append(Level(ExitRule.ATR_STOP, peak - self._rules.atr_stop_multiplier * position.atr))
+            levels.append(Level(ExitRule.ATR_STOP, position.atr.stop(peak, self._rules.atr_stop_multiplier)))
         if self._trail and peak and (self._activation is None or (cost and peak >= cost * self._activation)):
             levels.append(Level(ExitRule.TRAILING_STOP, peak * self._trail))
         if self._partial and cost and not position.partial_taken and self._partial_shares(position):
@@ -107,6 +107,11 @@ class Exits:
         if self._target and cost:
             levels.append(Level(ExitRule.TAKE_PROFIT, cost * self._target))
         return levels
+
+    def wants_a_stop(self, position: Position) -> bool:
+        """Whether its owner has given it any stop, whether or not that has a level yet."""
+        shared = position.strategy and (self._stop or self._trail or self._rules.atr_stop_multiplier)
+        return bool(shared or (position.own_levels and position.own_levels.stop_price))
 
     def highest_stop(self, position: Position) -> Level | None:
         stops = [level for level in self.levels(position) if level.is_stop and level.price > 0]
@@ -119,12 +124,12 @@ class Exits:
         follows_peak = self._trail or rules.atr_stop_multiplier
         breakeven_after, max_hold = self._time_limits(position)
         times = [position.opened_at + max_hold] if max_hold else []
-        if breakeven_after and position.cost:
+        if breakeven_after and position.basis:
             if now < position.opened_at + breakeven_after:
                 times.append(position.opened_at + breakeven_after)
             else:
                 floor = max(
-                    floor, position.cost * (ONE + (rules.breakeven_min_move_pct or ZERO) / HUNDRED) - _JUST_UNDER
+                    floor, position.basis * (ONE + (rules.breakeven_min_move_pct or ZERO) / HUNDRED) - _JUST_UNDER
                 )
         times += [now] if position.source_turned and rules.follow_source_exits else []
         return NoExitRange(
@@ -139,8 +144,8 @@ class Exits:
                 size = Size(Unit.SHARES, self._partial_shares(position)) if is_partial else None
                 return sale_of(position, level.rule, _price_reason(position, price, level), size)
         held, (breakeven_after, max_hold) = now - position.opened_at, self._time_limits(position)
-        if breakeven_after and held >= breakeven_after and position.cost:
-            gain, wanted = percent_change(position.cost, price), self._rules.breakeven_min_move_pct or ZERO
+        if breakeven_after and held >= breakeven_after and position.basis:
+            gain, wanted = percent_change(position.basis, price), self._rules.breakeven_min_move_pct or ZERO
             if gain < wanted:
                 reason = f"{gain:+.2f}% after {duration(held)}, short of {plain(wanted)}%"
                 return sale_of(position, ExitRule.BREAKEVEN, reason)
@@ -161,7 +166,7 @@ def sale_of(position: Position, rule: str, reason: str, size: Size | None = None
 
 def _price_reason(position: Position, price: Decimal, level: Level) -> str:
     from_peak = level.rule in (ExitRule.ATR_STOP, ExitRule.TRAILING_STOP)
-    name, anchor = ("peak", position.peak or position.cost) if from_peak else ("cost", position.cost)
+    name, anchor = ("peak", position.peak or position.basis) if from_peak else ("cost", position.basis)
     assert anchor is not None
     return (
         f"{dollars(price)} is {percent_change(anchor, price):+.2f}% from the {name} of {dollars(anchor)}, "

@@ -4,15 +4,18 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from cortex_cli.domain.intents import Size, Unit
-from cortex_cli.domain.money import HUNDRED, MINIMUM_BUY, SHARE_STEP, round_shares
+from cortex_cli.domain.money import HUNDRED, MINIMUM_BUY, SHARE_STEP, round_shares, tidy
 
 
 class Sizer(NamedTuple):
     usual: Size
     fractional: bool
 
-    def shares(self, size: Size | None, price: Decimal, equity: Decimal) -> Decimal:
-        """The shares that a size, or else the usual one, comes to. Rounded down, so the result may be zero."""
+    def shares(self, size: Size | None, price: Decimal, equity: Decimal, *, fractionable: bool = True) -> Decimal:
+        """The shares that a size, or else the usual one, comes to.
+
+        They are rounded down, so there may be none, except that rounding never takes a buy under the $1 minimum.
+        """
         size = size or self.usual
         if size.unit is Unit.SHARES:
             wanted = size.value
@@ -20,9 +23,10 @@ class Sizer(NamedTuple):
             wanted = size.value / price
         else:
             wanted = equity * size.value / HUNDRED / price
-        return round_shares(wanted, fractional=self.fractional)
+        fractional = self.fractional and fractionable
+        shares = round_shares(wanted, fractional=fractional)
+        return shares + SHARE_STEP if fractional and shares * price < MINIMUM_BUY <= tidy(wanted * price) else shares
 
 
 def meets_minimum(shares: Decimal, price: Decimal) -> bool:
-    """Whether a buy is worth $1, allowing for its shares having been rounded down."""
-    return shares > 0 and (shares + SHARE_STEP) * price > MINIMUM_BUY
+    return shares * price >= MINIMUM_BUY

@@ -8,6 +8,7 @@ import pytest
 
 from cortex_cli.app.home import Home
 from cortex_cli.app.wiring import Adapters
+from cortex_cli.domain.account import Holdings
 from cortex_cli.domain.orders import OrderStatus
 from cortex_cli.profile.schema import Profile
 from tests.sim.broker import SimBroker
@@ -51,12 +52,12 @@ def state(broker, made):
 
 
 def held(broker):
-    return {symbol: (each.shares, each.free_shares, each.cost) for symbol, each in broker.account().holdings.items()}
+    return {symbol: (each.shares, each.free_shares, each.cost) for symbol, each in broker.holdings().long.items()}
 
 
 def test_a_new_account(broker):
-    account = broker.account()
-    assert (account.id, account.cash, account.spendable, account.holdings) == (broker.account_id(), 10_000, 10_000, {})
+    assert broker.balance() == (broker.account_id(), 10_000, 10_000, None)
+    assert broker.holdings() == Holdings({})
 
 
 @pytest.mark.parametrize(("symbol", "shares"), [("AAPL", "3"), ("BRK.B", "0.123456")])

@@ -6,6 +6,7 @@ from threading import Barrier, Event
 
 import pytest
 
+from cortex_cli.adapters.common.clock import SystemClock
 from cortex_cli.adapters.common.deadline import start, within
 from cortex_cli.adapters.common.net.credentials import Credentials
 from cortex_cli.adapters.common.net.mcp_client import McpClient, McpUnsent
@@ -57,7 +58,9 @@ def client_and_ask(request, server, tmp_path):
     if request.param == "mcp":
         client = McpClient("Echo", server.url, mode="legacy")
         return client, lambda word: client.call(word).payload["data"]
-    api = RobinhoodApi(Robinhood(url=server.url), Credentials(tmp_path, {"ROBINHOOD_MCP_TOKEN": "token"}), None)
+    api = RobinhoodApi(
+        Robinhood(url=server.url), Credentials(tmp_path, {"ROBINHOOD_MCP_TOKEN": "token"}), SystemClock()
+    )
     return api, lambda word: api.call(word, {})
 
 

@@ -5,9 +5,12 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from uuid import uuid4
 
-from tests.support.exchange import Refusal
+from cortex_cli.domain.calendar import trading_date
+from tests.support.exchange import Refusal, exact
 from tests.support.fake_mcp import Drop, FakeMcp, Reply, tool_error, tool_result, tool_text
 from tests.support.fake_oauth import FakeOAuth
+from tests.support.faults import Call, Interrupted
+from tests.support.loopback import Raw, Response
 
 ACCOUNT = "900011112222"
 OTHER_ACCOUNT = "500033334444"
@@ -18,8 +21,9 @@ TOOLS = {  # name: (the Exchange's operation, the arguments that it takes)
     "get_accounts": ("account", ""),
     "get_portfolio": ("account", "account_number"),
     "get_equity_positions": ("positions", "account_number cursor"),
-    "get_equity_orders": ("orders", "account_number order_id symbol created_at_gte cursor"),
+    "get_equity_orders": ("orders", "account_number order_id state symbol created_at_gte cursor"),
     "get_trade_approval_setting": ("account", "account_number"),
+    "get_equity_tradability": ("assets", "account_number symbols"),
     "get_equity_quotes": ("quotes", "symbols"),
     "get_equity_historicals": ("bars", "symbols start_time end_time interval bounds adjustment_type"),
     "review_equity_order": ("review", _TERMS),
@@ -30,7 +34,12 @@ REFUSALS = {
     "duplicate": (409, "Reference ID must be unique."),
     "shares": (400, "Not enough shares to sell."),
     "cash": (400, "Not enough buying power."),
-    "wash": (400, "An order on the other side is open."),
+    "wash": (400, "Possible wash trade: an order on the other side is open."),
+    "blocked": (403, "This account cannot trade."),
+    "untradable": (400, "This stock is not tradable."),
+    "fraction": (400, "This stock cannot be traded in fractions."),
+    "day": (400, "Only day orders are allowed for this stock."),
+    "stop": (400, "The stop price must be below the current price."),
     "ended": (403, "Order cannot be cancelled at this time."),
 }
 
@@ -68,6 +77,16 @@ class FakeRobinhood(FakeMcp):
         self.unknown_fails_batch = False
         self.edits = {}  # tool: a function that changes its `data` in place
 
+    def __exit__(self, *details):
+        self.exchange.heal()
+        super().__exit__(*details)
+
+    def respond(self, request):
+        response = super().respond(request)
+        if isinstance(response, Raw):
+            return response
+        return Response(response.status, response.body, self.exchange.date_header() | response.headers)
+
     def is_authorized(self, request):
         return request.headers.get("Authorization", "").removeprefix("Bearer ") in {TOKEN, *self.oauth.access_tokens}
 
@@ -77,6 +96,23 @@ class FakeRobinhood(FakeMcp):
     def call_tool(self, name, arguments):
         if name not in TOOLS or set(arguments) - set(TOOLS[name][1].split()):
             return tool_error("unknown tool or argument", rh_error_category="invalid_request")
+        try:
+            return self.exchange.admit(self._call(name, arguments), lambda: self._call_admitted(name, arguments))
+        except Interrupted as fault:
+            if fault.status is None:
+                raise Drop from None
+            detail = json.dumps({"detail": fault.message})
+            return tool_error("RATE_LIMITED" if fault.status == 429 else f"API error {fault.status}: {detail}")
+
+    def _call(self, name, arguments):
+        operation = "accounts" if name == "get_accounts" else TOOLS[name][0]
+        if "order_id" in arguments:
+            return Call.about(operation, self.exchange.find(arguments["order_id"]))
+        symbols = [arguments["symbol"]] if "symbol" in arguments else arguments.get("symbols", ())
+        kind = arguments.get("type", "").removesuffix("_market") or None
+        return Call(operation, tuple(symbols), arguments.get("side"), kind)
+
+    def _call_admitted(self, name, arguments):
         with self.exchange.lock:
             fault = self.exchange.fault(TOOLS[name][0])
             result = None if fault in ("error", "throttle", "unauthorized") else self._run(name, arguments)
@@ -114,7 +150,7 @@ class FakeRobinhood(FakeMcp):
         return {key: rows[start:end] or None, **({"next": f"at-{end}"} if end < len(rows) else {})}
 
     def get_accounts(self, arguments):
-        common = {"type": "cash", "state": "active", "deactivated": False, "option_level": "", "nickname": "Agentic"}
+        common = {"type": "cash", "state": "active", "deactivated": self.exchange.blocked, "nickname": "Agentic"}
         rows = [
             {"account_number": number, "agentic_allowed": agentic, "is_default": not agentic, **common}
             for number, agentic in self.accounts.items()
@@ -145,6 +181,24 @@ class FakeRobinhood(FakeMcp):
         ]
         return self._page("positions", rows, arguments)
 
+    def get_equity_tradability(self, arguments):
+        symbols, exchange = arguments["symbols"], self.exchange
+        if len(symbols) > 10:
+            raise ApiError(400, "At most 10 symbols.")
+        rows = [
+            {
+                "symbol": symbol,
+                "state": "active",
+                "tradeable": symbol not in exchange.untradable,
+                "fractional_tradability": "untradable" if symbol in exchange.whole_only else "tradable",
+                "account_type_tradabilities": [{"account_type": "cash", "account_type_tradability": allowed}],
+            }
+            for symbol in symbols
+            if symbol in exchange.prices
+            for allowed in ["position_closing_only" if symbol in exchange.closing_only else "tradable"]
+        ]
+        return {"results": rows or None, "not_found": [symbol for symbol in symbols if symbol not in exchange.prices]}
+
     def get_equity_quotes(self, arguments):
         missing = [symbol for symbol in arguments["symbols"] if symbol not in self.exchange.prices]
         if missing and (self.unknown_fails_batch or missing == arguments["symbols"]):
@@ -152,14 +206,20 @@ class FakeRobinhood(FakeMcp):
         return {"results": [{"quote": self._quote(each)} for each in arguments["symbols"] if each not in missing][::-1]}
 
     def _quote(self, symbol):
-        price, now = figure(self.exchange.prices[symbol]), stamp(self.exchange.clock()).replace("Z", "000Z")
+        exchange = self.exchange
+        (last, traded_at, bid, ask), close = exchange.market(symbol), exact(exchange.closes.get(symbol))
         return {
             "symbol": symbol,
-            "last_trade_price": price,
+            "last_trade_price": figure(last),
+            "venue_last_trade_time": stamp(traded_at).replace("Z", "000Z"),
             "last_non_reg_trade_price": None,
             "venue_last_non_reg_trade_time": None,
-            **dict.fromkeys(("bid_price", "ask_price"), price or "0.000000"),
-            **dict.fromkeys(("venue_last_trade_time", "venue_bid_time", "venue_ask_time"), now),
+            "bid_price": figure(bid or 0),
+            "ask_price": figure(ask or 0),
+            **dict.fromkeys(("venue_bid_time", "venue_ask_time"), stamp(exchange.clock()).replace("Z", "000Z")),
+            "previous_close": figure(close),
+            "adjusted_previous_close": figure(exact(exchange.adjusted_closes.get(symbol, close))),
+            "previous_close_date": str(trading_date(exchange.clock()) - timedelta(days=1)),
             "has_traded": True,
             "state": "active",
         }
@@ -188,17 +248,23 @@ class FakeRobinhood(FakeMcp):
             and arguments.get("order_id", order.id) == order.id
             and arguments.get("symbol", order.symbol) == order.symbol
         ]
+        rows = [row for row in rows if arguments.get("state", row["state"]) == row["state"]]
         return self._page("orders", rows, arguments)
 
     def _order(self, order):
         ended = "partially_filled_rest_cancelled" if order.filled else "cancelled"
-        states = {"open": "partially_filled" if order.filled else "confirmed", "cancelled": ended, "expired": ended}
+        states = {"open": "partially_filled" if order.filled else "confirmed"}
+        states |= dict.fromkeys(("cancelled", "expired", "replaced"), ended)
         return {
             "id": order.id,
             "ref_id": order.client_id,
             "symbol": order.symbol,
             "side": order.side,
-            "type": "market",
+            "type": "limit" if order.limit_price else "market",
+            "price": figure(order.limit_price),
+            "time_in_force": "gtc" if order.time_in_force == "gtc" else "gfd",
+            "placed_agent": "user" if order.by_hand else "agentic",
+            "executions": [{"timestamp": stamp(order.filled_at)}] if order.filled_at else [],
             "trigger": "stop" if order.stop_price else "immediate",
             "state": states.get(order.status, order.status),
             "quantity": figure(order.shares),
@@ -223,11 +289,13 @@ class FakeRobinhood(FakeMcp):
             raise ApiError(400, "Invalid stop price.")
         if shares % 1 and (stop or arguments.get("time_in_force") == "gtc"):
             raise ApiError(400, {"non_field_errors": ["Invalid trigger for fractional order."]})
+        if shares % 1 and arguments["type"] == "limit":
+            raise ApiError(400, "Limit order quantity cannot include fractional shares.")
         if self.needs_approval:
             approval_id, expiry = str(uuid4()), stamp(self.exchange.clock() + timedelta(minutes=30))
             self.approvals[approval_id] = arguments
             return {"approval": {"id": approval_id, "state": "pending", "expires_at": expiry, "is_edited": False}}
-        unfilled = {"state": "unconfirmed", "cumulative_quantity": "0.000000", "average_price": None}
+        unfilled = {"state": "unconfirmed", "cumulative_quantity": "0.000000", "average_price": None, "executions": []}
         return {"order": self._order(self._place(arguments)) | unfilled}
 
     def _place(self, arguments):
@@ -237,7 +305,8 @@ class FakeRobinhood(FakeMcp):
         if is_new and side == "sell" and shares > self.exchange.free(symbol):
             raise Refusal("shares")  # Robinhood has no short sales.
         limit = Decimal(arguments["limit_price"]) if arguments["type"] == "limit" else None
-        return self.exchange.place(ref_id, symbol, side, shares, stop, limit)
+        lasts = "gtc" if arguments.get("time_in_force") == "gtc" else "day"
+        return self.exchange.place(ref_id, symbol, side, shares, stop, limit, lasts)
 
     def approve(self, approval_id):
         """The customer approves in the app. The order's ref_id is the approval's id."""

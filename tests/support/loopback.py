@@ -86,7 +86,7 @@ class Loopback:
         self._sockets, self._errors = [], []
         self._stopping = False
         self._server = ThreadingTCPServer(("127.0.0.1", 0), _Handler, bind_and_activate=False)
-        self._server.owner, self._server.daemon_threads, self._server.request_queue_size = self, True, 64
+        self._server.owner, self._server.daemon_threads, self._server.request_queue_size = self, True, 256
         self._server.server_bind()
         self.url = f"http://127.0.0.1:{self._server.server_address[1]}"
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from cortex_cli.adapters.alpaca.allowance import Allowance
+from cortex_cli.adapters.common.broker_time import trust_date
 from cortex_cli.adapters.common.net.credentials import Credentials
 from cortex_cli.adapters.common.net.web import BadReply, NoReply, NotSent, Reply, Web
 from cortex_cli.domain.errors import LoginLost, ServiceError, excerpt
@@ -16,6 +18,8 @@ DEADLINE_SECONDS = 10.0
 RETRY_PAUSES_SECONDS = (0.25, 1.0)
 THROTTLE_PAUSE_MAX_SECONDS = 3.0
 PAGES_MAX = 100
+_TRADING_PATHS = ("/v2/account", "/v2/positions", "/v2/orders", "/v2/assets")
+"""They share one rate limit. Market data has another."""
 
 
 class AlpacaError(ServiceError):
@@ -31,6 +35,11 @@ class AlpacaError(ServiceError):
         detail = f": {excerpt(self.reason, 200)}" if self.reason else ""
         super().__init__(f"Alpaca answered HTTP {reply.status}{detail}")
 
+    @property
+    def is_not_found(self) -> bool:
+        """Whether Alpaca's own error code says so. A bare 404 may come from a proxy."""
+        return self.status == 404 and str(self.number) == "40410000"
+
 
 def unreadable(what: str) -> BadReply:
     return BadReply(f"Alpaca sent {what} that cannot be read")
@@ -45,8 +54,10 @@ class AlpacaApi:
         self.settings, self.credentials, self.clock = settings, credentials, clock
         self._keys = dict.fromkeys((settings.url, settings.data_url), keys) if keys else {}
         self._web = Web(deadline_seconds=DEADLINE_SECONDS)
+        self.allowance, self._is_closed = Allowance(), False
 
     def close(self) -> None:
+        self._is_closed = True
         self._web.close()
 
     def trading(self, path: str, params: Params | None = None) -> Any:
@@ -80,11 +91,19 @@ class AlpacaApi:
         return reply
 
     def _send(self, method: str, base: str, path: str, params: Params | None = None, body: object = None) -> Reply:
+        if self._is_closed:  # A read that was given up on may still be retrying.
+            raise ServiceError("the connection to Alpaca is closed")
         if base not in self._keys:
             self._keys[base] = self.credentials.require("alpaca", base)
         key_id, secret = self._keys[base]
         headers = {"APCA-API-KEY-ID": key_id, "APCA-API-SECRET-KEY": secret, "Accept": "application/json"}
-        return self._web.request(method, base.rstrip("/") + path, params=params, headers=headers, json=body)
+        asked_at = self.clock.now()
+        reply = self._web.request(method, base.rstrip("/") + path, params=params, headers=headers, json=body)
+        if reply.ok:
+            trust_date(self.clock, reply.headers.get("Date"), asked_at)
+        if path.startswith(_TRADING_PATHS):
+            self.allowance.note(reply.headers)
+        return reply
 
     def _read(self, base: str, path: str, params: Params | None) -> Any:
         for pause in RETRY_PAUSES_SECONDS:

@@ -1,24 +1,27 @@
-"""Quotes, splits and daily bars from Alpaca's market data."""
+"""Quotes, corporate actions and daily bars from Alpaca's market data."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
+from cortex_cli.adapters.alpaca.actions import read_actions
 from cortex_cli.adapters.alpaca.api import AlpacaApi, AlpacaError, Params, unreadable
-from cortex_cli.adapters.alpaca.rows import AlpacaAction, AlpacaBar, AlpacaSnapshot
+from cortex_cli.adapters.alpaca.rows import AlpacaBar, AlpacaSnapshot
 from cortex_cli.adapters.common.bars.remote import calendar_days, last_bars
-from cortex_cli.adapters.common.quotes import choose_price, quote_or_none
+from cortex_cli.adapters.common.quotes import choose_price, quote_in_batches, quote_or_none
+from cortex_cli.adapters.common.side_by_side import batches
 from cortex_cli.domain.calendar import NEW_YORK
-from cortex_cli.domain.errors import ServiceError
-from cortex_cli.domain.market import Bar, NoQuote, Quote, Quotes, Split
+from cortex_cli.domain.corporate_actions import CorporateAction
+from cortex_cli.domain.market import Bar, NoQuote, Quote, Quotes
 from cortex_cli.domain.times import rfc3339
 
 BATCH_SYMBOLS = 100
 HALVINGS_MAX = 24
 FREE_PLAN_DELAY = timedelta(minutes=16)
 """The free plan may read all exchanges' history only when it is more than 15 minutes old."""
-PROCESSING_GAP_MAX = timedelta(days=7)
-"""Corporate actions may be selected by the day they were processed, which can differ from the ex-date."""
+PROCESSED_EARLY_MAX = timedelta(days=7)
+PROCESSED_LATE_MAX = timedelta(days=75)
+"""Corporate actions are selected by the day they are processed. For a dividend that is its pay date."""
 
 
 class AlpacaPrices:
@@ -28,39 +31,27 @@ class AlpacaPrices:
         self.api, self.age_max = api, age_max
 
     def quotes(self, symbols: Collection[str]) -> Quotes:
-        """An outage part of the way through keeps the prices read so far, so that their stops are still checked."""
+        return quote_in_batches("Alpaca", self._quotes, symbols, BATCH_SYMBOLS)
+
+    def _quotes(self, symbols: list[str]) -> Quotes:
         snapshots: dict[str, Any] = {}
-        failed: Mapping[str, ServiceError]
-        try:
-            failed = _in_batches(
-                symbols, lambda batch: snapshots.update(self.api.data("/v2/stocks/snapshots", {"symbols": batch}))
-            )
-        except ServiceError as error:
-            if not snapshots:
-                raise
-            failed = {symbol: error for symbol in symbols if symbol not in snapshots}
+        refused = _in_batches(
+            symbols, lambda batch: snapshots.update(self.api.data("/v2/stocks/snapshots", {"symbols": batch}))
+        )
         now = self.api.clock.now()
         return {
-            symbol: NoQuote(failed[symbol].message) if symbol in failed else self._price(snapshots.get(symbol), now)
+            symbol: NoQuote(refused[symbol].message) if symbol in refused else self._price(snapshots.get(symbol), now)
             for symbol in symbols
         }
 
-    def splits(self, symbols: Collection[str], since: date, until: date) -> list[Split]:
-        """An unreadable split raises only if no readable one is due, since a missed split looks like a crash."""
+    def actions(self, symbols: Collection[str], since: date, until: date) -> list[CorporateAction]:
         params: Params = {
-            "types": "forward_split,reverse_split",
-            "start": (since - PROCESSING_GAP_MAX).isoformat(),
-            "end": (until + PROCESSING_GAP_MAX).isoformat(),
+            "start": (since - PROCESSED_EARLY_MAX).isoformat(),
+            "end": (until + PROCESSED_LATE_MAX).isoformat(),
             "limit": 1000,
         }
-        listed = self._rows("/v1/corporate-actions", "corporate_actions", symbols, params)
-        actions = (AlpacaAction.read(row) for kind, row in listed if kind in ("forward_splits", "reverse_splits"))
-        rows = [row for row in actions if row.symbol in (None, *symbols) and since <= (row.ex_date or since) <= until]
-        due = [split for split in dict.fromkeys(map(_split, rows)) if split and split.new != split.old]
-        damaged = [row.symbol or "no symbol" for row in rows if _split(row) is None]
-        if damaged and not due:
-            raise unreadable(f"a split of {damaged[0]}")
-        return sorted(due, key=lambda split: split.day)
+        rows = self._rows("/v1/corporate-actions", "corporate_actions", symbols, params)
+        return read_actions(rows, symbols, since, until)
 
     def bars(self, symbols: Collection[str], count: int, before: date) -> dict[str, list[Bar]]:
         if count < 1:
@@ -112,12 +103,11 @@ class AlpacaPrices:
 
 def _in_batches(symbols: Collection[str], read: Callable[[str], None]) -> dict[str, AlpacaError]:
     """Returns the refused symbols. One bad symbol may fail its whole batch, so a refused batch is halved."""
-    names = sorted(set(symbols))
-    batches = [names[start : start + BATCH_SYMBOLS] for start in range(0, len(names), BATCH_SYMBOLS)]
+    unread = batches(sorted(symbols), BATCH_SYMBOLS)
     refused: dict[str, AlpacaError] = {}
     halvings = 0
-    while batches:
-        batch = batches.pop()
+    while unread:
+        batch = unread.pop()
         try:
             read(",".join(batch))
         except AlpacaError as error:
@@ -125,13 +115,7 @@ def _in_batches(symbols: Collection[str], read: Callable[[str], None]) -> dict[s
                 raise
             if len(batch) > 1 and halvings < HALVINGS_MAX:
                 halvings += 1
-                batches += [batch[: len(batch) // 2], batch[len(batch) // 2 :]]
+                unread += [batch[: len(batch) // 2], batch[len(batch) // 2 :]]
             else:
                 refused |= dict.fromkeys(batch, error)
     return refused
-
-
-def _split(row: AlpacaAction) -> Split | None:
-    if row.symbol and row.ex_date and row.new_rate and row.old_rate:
-        return Split(row.symbol, row.ex_date, row.new_rate, row.old_rate)
-    return None

@@ -1,13 +1,14 @@
 """The fields that Cortex reads from Alpaca's replies."""
 
 from datetime import date
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
 from cortex_cli.adapters.common.bars.remote import BarRow
 from cortex_cli.adapters.common.rows import Number, Positive, ServiceRow, Text, Time
 from cortex_cli.domain.calendar import trading_date
+from cortex_cli.domain.symbols import Symbol
 from cortex_cli.domain.times import parse_time
 
 TradingDate = Annotated[date, BeforeValidator(lambda value: isinstance(value, str) and trading_date(parse_time(value)))]
@@ -18,7 +19,16 @@ class AlpacaAccount(ServiceRow):
     account_number: Text | None = None
     cash: Number | None = None
     buying_power: Number | None = None
-    non_marginable_buying_power: Number | None = None
+    status: Text | None = None
+    trading_blocked: bool = False
+    account_blocked: bool = False
+    trade_suspended_by_user: bool = False
+
+
+class AlpacaAsset(ServiceRow):
+    status: Text | None = None
+    tradable: bool | None = None
+    fractionable: bool = True
 
 
 class AlpacaPosition(ServiceRow):
@@ -28,6 +38,7 @@ class AlpacaPosition(ServiceRow):
     qty: Number | None = None
     qty_available: object = None
     avg_entry_price: Positive | None = None
+    current_price: Positive | None = None
 
 
 class AlpacaOrder(ServiceRow):
@@ -37,6 +48,16 @@ class AlpacaOrder(ServiceRow):
     qty: Number | None = None
     filled_qty: Number | None = None
     filled_avg_price: Positive | None = None
+    symbol: Symbol | None = None
+    asset_class: object = None
+    side: Literal["buy", "sell"] | None = None
+    type: str = ""
+    time_in_force: Text | None = None
+    notional: Positive | None = None
+    limit_price: Positive | None = None
+    stop_price: Positive | None = None
+    created_at: Time | None = None
+    filled_at: Time | None = None
     submitted_at: Time | None = None
     replaced_by: Text | None = None
 
@@ -64,7 +85,27 @@ class AlpacaBar(BarRow, alias_generator=lambda name: name[0]):
 class AlpacaAction(ServiceRow):
     """A corporate action of any kind."""
 
-    symbol: Text | None = None
-    ex_date: TradingDate | None = None
-    new_rate: Positive | None = None
+    symbol: Symbol | None = None
+    old_symbol: Symbol | None = None
+    new_symbol: Symbol | None = None
+    alternate_symbol: Symbol | None = None
+    source_symbol: Symbol | None = None
+    acquiree_symbol: Symbol | None = None
+    acquirer_symbol: Symbol | None = None
+    rate: Positive | None = None
     old_rate: Positive | None = None
+    new_rate: Positive | None = None
+    alternate_rate: Positive | None = None
+    source_rate: Positive | None = None
+    acquiree_rate: Positive | None = None
+    acquirer_rate: Positive | None = None
+    cash_rate: Positive | None = None
+    ex_date: TradingDate | None = None
+    effective_date: TradingDate | None = None
+    payable_date: TradingDate | None = None
+    process_date: TradingDate | None = None
+    special: bool = False
+
+    @property
+    def paid_on(self) -> date | None:
+        return self.payable_date or self.process_date

@@ -8,7 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from cortex_cli.adapters.common.quotes import WithoutSplits, to_quote
+from cortex_cli.adapters.common.quotes import to_quote
 from cortex_cli.adapters.common.tables.text import read_json, read_text
 from cortex_cli.domain.calendar import Calendar
 from cortex_cli.domain.errors import ServiceError
@@ -38,7 +38,7 @@ def _read_by_symbol(path: Path) -> dict[str, Any]:
     return {symbol: entry for key, entry in data.items() if (symbol := symbol_or_none(key))}
 
 
-class QuoteFixture(WithoutSplits):
+class QuoteFixture:
     """Each symbol has a list of prices. Each `manage` moves one step along it, and the last price stays."""
 
     def __init__(self, path: Path, store: Store, clock: Clock, *, advance: bool) -> None:

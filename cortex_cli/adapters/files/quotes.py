@@ -7,7 +7,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from cortex_cli.adapters.common.quotes import WithoutSplits, to_quote
+from cortex_cli.adapters.common.quotes import to_quote
 from cortex_cli.adapters.common.tables.cells import Notation, join_day
 from cortex_cli.adapters.common.tables.text import TableRow, fold, read_json, read_text, scan_csv, under_header
 from cortex_cli.adapters.files.signals import wait_if_just_written
@@ -23,7 +23,7 @@ _PRICES = ("price", "last", "lastprice", "currentprice", "close")
 _TIMES = ("asof", "timestamp", "datetime")
 
 
-class QuoteFile(WithoutSplits):
+class QuoteFile:
     def __init__(self, path: Path, clock: Clock) -> None:
         self._path, self._clock = path, clock
 

@@ -1,12 +1,13 @@
 """The paper account, and how its orders are matched against prices."""
 
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import field, replace
 from datetime import datetime
 from decimal import Decimal
 
 from cortex_cli.domain.account import Holding
 from cortex_cli.domain.calendar import trading_date
+from cortex_cli.domain.corporate_actions import ActionKind, CorporateAction
 from cortex_cli.domain.intents import Action, Terms, TimeInForce
 from cortex_cli.domain.market import Split
 from cortex_cli.domain.money import ONE, ZERO, dollars, tidy
@@ -14,6 +15,7 @@ from cortex_cli.domain.orders import OrderReport, OrderStatus
 from cortex_cli.domain.structs import frozen, mutable
 from cortex_cli.profile.schema import Paper
 
+_ACTIONS_REMEMBERED = 100
 _BASIS_POINTS = Decimal(10_000)
 
 
@@ -41,6 +43,7 @@ class PaperAccount:
     """By client id, each order's last report and its time."""
     resting: dict[str, Ticket] = field(default_factory=dict)
     last_splits: dict[str, Split] = field(default_factory=dict)
+    followed: list[CorporateAction] = field(default_factory=list)
 
     def reserved_shares(self) -> dict[str, Decimal]:
         reserved: dict[str, Decimal] = {}
@@ -95,37 +98,49 @@ class PaperAccount:
     def _fill(self, ticket: Ticket, quote: Decimal, costs: Paper) -> OrderReport:
         """Slippage moves the price against the order, but never past its limit."""
         is_buy, fee = ticket.action is Action.BUY, costs.fee_per_order
-        held, sign = (
-            self.holdings.get(ticket.symbol) or Holding(ZERO, ZERO, ZERO, ticket.placed_at),
-            1 if is_buy else -1,
-        )
+        symbol, sign = ticket.symbol, 1 if is_buy else -1
         price = quote * (ONE + sign * costs.slippage_bps / _BASIS_POINTS)
         if limit := ticket.terms.limit_price:
             price = min(price, limit) if is_buy else max(price, limit)
-        shares, flow = held.shares + sign * ticket.shares, -sign * ticket.shares * price - fee
+        flow = -sign * ticket.shares * price - fee
         if is_buy and (short := -flow - self.spendable()) > 0:
             return ticket.report(
                 OrderStatus.REJECTED, f"with slippage and the fee it is {dollars(short)} more than the cash"
             )
-        cost = held.cost
-        if is_buy:
-            cost = tidy((held.shares * (cost or ZERO) + ticket.shares * price) / shares) if held.shares else price
         self.cash += flow
-        self.holdings[ticket.symbol] = Holding(shares, shares, cost, held.managed_since)
-        if not shares:
-            del self.holdings[ticket.symbol]
-            self.last_splits.pop(ticket.symbol, None)
+        if is_buy:
+            self._add(symbol, ticket.shares, price, ticket.placed_at)
+        elif left := self.holdings[symbol].shares - ticket.shares:
+            self.holdings[symbol] = replace(self.holdings[symbol], shares=left, free_shares=left)
+        else:
+            del self.holdings[symbol]
+            self.last_splits.pop(symbol, None)
         return OrderReport(OrderStatus.FILLED, ticket.shares, price, fee, ticket.id)
 
-    def split(self, split: Split, now: datetime) -> None:
-        """Apply a split once. Its symbol's resting orders are cancelled, since their prices no longer mean anything."""
-        held = self.holdings.get(split.symbol)
-        if held and held.cost and self.last_splits.get(split.symbol) != split:
-            shares = split.shares(held.shares)
-            self.holdings[split.symbol] = Holding(shares, shares, split.price(held.cost), held.managed_since)
-            self.last_splits[split.symbol] = split
-            for client_id in [key for key, ticket in self.resting.items() if ticket.symbol == split.symbol]:
-                self.cancel(client_id, now, "the stock split")
+    def follow(self, action: CorporateAction, now: datetime) -> None:
+        """Apply a corporate action once. The symbol's resting orders are cancelled, being out of date."""
+        symbol, held, split = action.symbol, self.holdings.get(action.symbol), action.split
+        is_known = action in self.followed or (split and self.last_splits.get(symbol) == split)
+        if held is None or is_known or action.kind is ActionKind.REORGANIZATION:
+            return
+        for client_id in [key for key, ticket in self.resting.items() if ticket.symbol == symbol]:
+            self.cancel(client_id, now, f"a {action.kind}")
+        self.followed = [*self.followed[-_ACTIONS_REMEMBERED:], action]
+        self.last_splits |= {symbol: split} if split else {}
+        self.cash += held.shares * action.cash
+        del self.holdings[symbol]
+        if action.child:
+            self._add(action.child, tidy(held.shares * action.child_shares), None, None)
+        if action.new:
+            cost = held.cost and tidy(held.cost * action.old / action.new)
+            self._add(action.into or symbol, tidy(held.shares * action.new / action.old), cost, held.managed_since)
+
+    def _add(self, symbol: str, shares: Decimal, cost: Decimal | None, managed_since: datetime | None) -> None:
+        if held := self.holdings.get(symbol):
+            value = held.shares * (held.cost or cost or ZERO) + shares * (cost or held.cost or ZERO)
+            shares, managed_since = held.shares + shares, held.managed_since
+            cost = tidy(value / shares) or None
+        self.holdings[symbol] = Holding(shares, shares, cost, managed_since)
 
 
 def _has_expired(ticket: Ticket, now: datetime) -> bool:

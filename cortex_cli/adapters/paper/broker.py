@@ -6,9 +6,9 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 
 from cortex_cli.adapters.paper.account import PaperAccount, Ticket
-from cortex_cli.domain.account import Account, Holding
+from cortex_cli.domain.account import Balance, Holding, Holdings
+from cortex_cli.domain.corporate_actions import CorporateAction
 from cortex_cli.domain.events import Event, Record
-from cortex_cli.domain.market import Split
 from cortex_cli.domain.orders import Order, OrderReport
 from cortex_cli.engine.documents import PAPER
 from cortex_cli.engine.ports import Abilities, Broker, Clock, Document, Store, Transaction
@@ -30,7 +30,7 @@ def open_account(transaction: Transaction, settings: Paper, now: datetime) -> No
 
 
 class PaperBroker(Broker):
-    abilities = Abilities(lists_at_once=True, has_own_prices=False, applies_splits=False)
+    abilities = Abilities(lists_at_once=True, has_own_prices=False, fractional_limits=True, takes_batches=True)
 
     def __init__(self, store: Store, clock: Clock, settings: Paper) -> None:
         self._store, self._clock, self._settings = store, clock, settings
@@ -38,15 +38,23 @@ class PaperBroker(Broker):
     def account_id(self) -> str:
         return PAPER
 
-    def account(self) -> Account:
-        account = self._store.read(PAPER_ACCOUNT)
-        if not account.is_open:
-            with self._store.transaction() as transaction:
-                account = self._opened(transaction)
+    def balance(self) -> Balance:
+        account = self._read()
+        return Balance(PAPER, account.cash, account.spendable())
+
+    def holdings(self) -> Holdings:
+        account = self._read()
         holdings = dict(account.holdings)
         for symbol, reserved in account.reserved_shares().items():
             holdings[symbol] = replace(holdings[symbol], free_shares=holdings[symbol].shares - reserved)
-        return Account(PAPER, account.cash, account.spendable(), holdings)
+        return Holdings(holdings)
+
+    def _read(self) -> PaperAccount:
+        account = self._store.read(PAPER_ACCOUNT)
+        if account.is_open:
+            return account
+        with self._store.transaction() as transaction:
+            return self._opened(transaction)
 
     def _opened(self, transaction: Transaction) -> PaperAccount:
         if not transaction.edit(PAPER_ACCOUNT).is_open:
@@ -77,13 +85,13 @@ class PaperBroker(Broker):
         with self._store.transaction() as transaction:
             transaction.edit(PAPER_ACCOUNT).cancel(order.client_id, self._clock.now())
 
-    def follow(self, prices: Mapping[str, Decimal], splits: Sequence[Split]) -> bool:
+    def follow(self, prices: Mapping[str, Decimal], actions: Sequence[CorporateAction]) -> bool:
         now = self._clock.now()
-        if not (splits or self._store.read(PAPER_ACCOUNT).due(prices, now)):
+        if not (actions or self._store.read(PAPER_ACCOUNT).due(prices, now)):
             return False
         with self._store.transaction() as transaction:
             account = transaction.edit(PAPER_ACCOUNT)
-            for split in splits:
-                account.split(split, now)
+            for action in actions:
+                account.follow(action, now)
             account.match(prices, now, self._settings)
         return True

@@ -11,7 +11,6 @@ from typing import Any, TypeVar
 from pydantic_core import to_jsonable_python
 
 from cortex_cli import plugin
-from cortex_cli.adapters.common.quotes import WithoutSplits
 from cortex_cli.adapters.plugins.guard import PluginBug, PluginCall, PluginFailed
 from cortex_cli.adapters.plugins.registry import Plugins
 from cortex_cli.domain.book import Book
@@ -54,7 +53,7 @@ class PluginSignals:
         return Poll({"rows": signals_in_data(what, PluginCall(what, read, SOURCE_SECONDS_MAX).result(), settings, now)})
 
 
-class PluginPrices(WithoutSplits):
+class PluginPrices:
     """A plugin's quotes. A bad one costs only its own symbol."""
 
     def __init__(self, key: str, plugins: Plugins, clock: Clock) -> None:

@@ -2,12 +2,20 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from concurrent.futures import Future
+from datetime import datetime, timedelta
+from threading import Lock
 from typing import Any
 
+from cortex_cli.adapters.common.broker_time import trust_date
+from cortex_cli.adapters.common.deadline import start
 from cortex_cli.adapters.common.net.credentials import Credentials
-from cortex_cli.adapters.common.net.mcp_client import McpClient, McpFailure, ToolResult
+from cortex_cli.adapters.common.net.mcp_client import McpClient, McpFailure, McpInvalid, ToolResult
+from cortex_cli.adapters.common.side_by_side import batches
 from cortex_cli.adapters.robinhood.logins import RECONNECT
 from cortex_cli.adapters.robinhood.oauth import BearerTokens
+from cortex_cli.adapters.robinhood.replies import RobinhoodAccount
+from cortex_cli.adapters.robinhood.slots import Slots
 from cortex_cli.domain.errors import LoginLost, ServiceError, excerpt
 from cortex_cli.domain.secrets import mask
 from cortex_cli.engine.ports import Clock
@@ -16,6 +24,9 @@ from cortex_cli.profile.schema import Robinhood
 PAGES_MAX = 100
 RETRY_PAUSES_SECONDS = (0.25, 1.0)
 THROTTLE_PAUSE_SECONDS = 5.0
+CALLS_AT_ONCE = 16
+CALL_COUNTS_SECONDS = 2.0
+ACCOUNT_SHARED_FOR = timedelta(seconds=10)
 _UPSTREAM_STATUS = re.compile(r"API error (\d{3})\b")
 _STATUS_OF_PREFIX = {"RATE_LIMITED": 429, "FORBIDDEN": 403, "fractional and dollar-based orders": 400}
 _STATUS_OF_CATEGORY = {"invalid_request": 400, "unauthorized": 403, "rate_limited": 429}
@@ -56,9 +67,13 @@ class RobinhoodApi:
         self.settings, self.clock = settings, clock
         self._tokens = BearerTokens(credentials, settings.url)
         self._client = McpClient("Robinhood", settings.url, mode="legacy")
-        self._account_number: str | None = None
+        self._slots, self._is_closed = Slots(CALLS_AT_ONCE, CALL_COUNTS_SECONDS), False
+        self._account_lock = Lock()
+        self._account: Future[RobinhoodAccount] | None = None
+        self._unused_since: datetime | None = None
 
     def close(self) -> None:
+        self._is_closed = True
         self._client.close()
 
     def call(self, tool: str, arguments: Mapping[str, Any], *, timeout: float | None = None) -> dict[str, Any]:
@@ -86,12 +101,12 @@ class RobinhoodApi:
                 self.clock.sleep(asked if error.status == 429 else pause)
         return self.call(tool, arguments)
 
-    def pages(self, tool: str, key: str, arguments: Mapping[str, Any]) -> Iterator[list[Any]]:
-        """Yield each page's rows. Raises if the pages never end, so that a partial list is not used as complete."""
+    def pages(self, tool: str, key: str, arguments: Mapping[str, Any]) -> Iterator[tuple[list[Any], bool]]:
+        """Each page's rows, and whether it is the last. Raises if the pages never end."""
         cursors: list[Any] = []
         while len(cursors) < PAGES_MAX:
             data = self.read(tool, {**arguments, "cursor": cursors[-1]} if cursors else arguments)
-            yield rows_in(data, key)
+            yield rows_in(data, key), not data.get("next")
             if not data.get("next"):
                 return
             if data["next"] in cursors:
@@ -99,21 +114,55 @@ class RobinhoodApi:
             cursors.append(data["next"])
         raise ServiceError(f"Robinhood's list of {key} did not end after {len(cursors)} pages")
 
+    def results(self, tool: str, symbols: list[str], arguments: Mapping[str, str]) -> tuple[list[Any], list[str]]:
+        """The tool's results, and the symbols that it says it does not know.
+
+        One unknown symbol can fail a batch, which is then tried without it, or in halves if it is not named.
+        """
+        try:
+            data = self.read(tool, {"symbols": symbols, **arguments})
+        except CallFailed as error:
+            if error.status != 404:
+                raise
+            unknown = [symbol for symbol in symbols if f'"{symbol}"' in error.message]
+            rest, rows = [symbol for symbol in symbols if symbol not in unknown], []
+            for part in batches(rest, len(symbols) if unknown else (len(rest) + 1) // 2) if len(symbols) > 1 else ():
+                more_rows, more_unknown = self.results(tool, part, arguments)
+                rows += more_rows
+                unknown += more_unknown
+            return rows, unknown
+        not_found = data.get("not_found")
+        return rows_in(data, "results"), [each for each in symbols if isinstance(not_found, list) and each in not_found]
+
+    @property
+    def account(self) -> RobinhoodAccount:
+        """The agentic account as it was first read. Threads share that read, and its failure."""
+        with self._account_lock:
+            if self._account is None or (self._account.done() and self._account.exception()):
+                self._account, self._unused_since = start(self._read_account), self.clock.now()
+            account = self._account
+        return account.result()
+
     @property
     def account_number(self) -> str:
-        """Not a `cached_property`, whose lock in Python 3.11 makes every thread wait behind one slow call."""
-        if self._account_number is None:
-            self._account_number = self._agentic_in(self.read("get_accounts", {}))
-        return self._account_number
+        return self.account.account_number
+
+    def current_account(self) -> RobinhoodAccount:
+        """The agentic account as it is now. A first read that is still fresh serves once, which saves a call."""
+        first = self.account
+        read_at, self._unused_since = self._unused_since, None
+        return first if read_at and self.clock.now() - read_at <= ACCOUNT_SHARED_FOR else self._read_account()
 
     def account_reached_by(self, token: str) -> str:
         """The agentic account's number, read with a token that has not been saved yet."""
-        return self._agentic_in(self._send("get_accounts", {}, token, None))
+        return self._agentic_in(self._send("get_accounts", {}, token, None)).account_number
 
-    def _agentic_in(self, data: Mapping[str, Any]) -> str:
-        rows = [row for row in rows_in(data, "accounts") if isinstance(row, dict)]
-        agentic = [row.get("account_number") for row in rows if row.get("agentic_allowed") is True]
-        numbers = [number for number in agentic if isinstance(number, str) and number]
+    def _read_account(self) -> RobinhoodAccount:
+        return self._agentic_in(self.read("get_accounts", {}))
+
+    def _agentic_in(self, data: Mapping[str, Any]) -> RobinhoodAccount:
+        agentic = [row for row in map(RobinhoodAccount.read, rows_in(data, "accounts")) if row.agentic_allowed]
+        numbers = {row.account_number: row for row in agentic if row.account_number}
         wanted, shown = self.settings.account_number, ", ".join(map(mask, numbers))
         if not numbers:
             problem = "this Robinhood login has no agentic account; open one in the Robinhood app"
@@ -122,15 +171,20 @@ class RobinhoodApi:
         elif not wanted and len(agentic) > 1:
             problem = f"this Robinhood login has several agentic accounts ({shown}); set robinhood.accountNumber"
         else:
-            return wanted or numbers[0]
+            return numbers[wanted] if wanted else agentic[0]
         raise ServiceError(problem, code="wrong_account")
 
     def _send(self, tool: str, arguments: Mapping[str, Any], token: str, timeout: float | None) -> dict[str, Any]:
+        if self._is_closed:  # A read that was given up on may still be retrying.
+            raise ServiceError("the connection to Robinhood is closed")
+        headers = {"Authorization": f"Bearer {token}"}
         try:
-            result = self._client.call(tool, arguments, headers={"Authorization": f"Bearer {token}"}, timeout=timeout)
+            with self._slots.one():
+                asked_at = self.clock.now()
+                result = self._client.call(tool, arguments, headers=headers, timeout=timeout)
         except McpFailure as error:
             # HTTP 404 is about the session or the URL. It must not read as an unknown order or symbol.
-            status = None if error.status == 404 else error.status
+            status = 400 if isinstance(error, McpInvalid) else None if error.status == 404 else error.status
             message = _masked(error.message, arguments)
             raise CallFailed(message, status, refused=error.unsent, wait=error.retry_after) from None
         if result.is_error:
@@ -141,6 +195,7 @@ class RobinhoodApi:
         data = result.payload.get("data") if isinstance(result.payload, dict) else None
         if not isinstance(data, dict):
             raise CallFailed(f"Robinhood {tool} gave a reply that cannot be read")
+        trust_date(self.clock, result.date, asked_at)
         return data
 
 

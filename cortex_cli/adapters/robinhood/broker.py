@@ -1,104 +1,91 @@
 """Robinhood's one agentic account as a broker."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime
 from typing import Any
 
 from cortex_cli.adapters.common.broker_figures import price_text, spendable
-from cortex_cli.adapters.robinhood import replies
+from cortex_cli.adapters.common.broker_orders import rejected
+from cortex_cli.adapters.common.side_by_side import batches, read_each
+from cortex_cli.adapters.robinhood import replies, reports
 from cortex_cli.adapters.robinhood.api import CallFailed, RobinhoodApi
-from cortex_cli.domain.account import Account
-from cortex_cli.domain.errors import CortexError, ServiceError
+from cortex_cli.adapters.robinhood.orders import RobinhoodOrders
+from cortex_cli.domain.account import Asset, Balance, Holdings
+from cortex_cli.domain.errors import BadInput, CortexError, ServiceError, excerpt
 from cortex_cli.domain.intents import Action, TimeInForce
 from cortex_cli.domain.money import plain, round_shares
-from cortex_cli.domain.orders import Order, OrderReport, OrderStatus
-from cortex_cli.domain.times import rfc3339
+from cortex_cli.domain.orders import ListedOrder, Order, OrderReport, OrderStatus
 from cortex_cli.engine.ports import Abilities, Broker
 
-CLOCK_SKEW_MAX = timedelta(hours=6)
-"""How long before an order's creation the listing starts, in case the two clocks differ."""
-APPROVAL_GRACE = timedelta(minutes=15)
-"""An order approved at the last moment needs time to be listed."""
-APPROVAL_LIFE_ASSUMED = timedelta(days=1)
-SALE_REVIEW_SECONDS = 3.0
 PLACE_SECONDS = 30.0
+ASSET_BATCH = 10
+ASSET_SECONDS = 3.0
+ROUTINE_NOTICE = "EQUITY_SUITABILITY"
+"""It comes on clean orders too. Where it is a real block, the placement is refused."""
+_NO_SUCH_TOOL = re.compile("unknown tool|not found", re.IGNORECASE)
 
 
 class RobinhoodBroker(Broker):
     abilities = Abilities()
 
     def __init__(self, api: RobinhoodApi) -> None:
-        self._api = api
+        self._api, self._orders = api, RobinhoodOrders(api)
+        self._remarks: dict[str, str] = {}
 
     def account_id(self) -> str:
         return self._api.account_number
 
-    def account(self) -> Account:
-        account = {"account_number": self.account_id()}
-        portfolio = replies.RobinhoodPortfolio.read(self._api.read("get_portfolio", account))
-        rows = [row for page in self._api.pages("get_equity_positions", "positions", account) for row in page]
+    def balance(self) -> Balance:
+        blocked, number = reports.read_block(self._api.current_account()), self.account_id()
+        portfolio = replies.RobinhoodPortfolio.read(self._api.read("get_portfolio", {"account_number": number}))
         cash, powers = portfolio.cash, portfolio.powers
         if cash is None or powers.buying_power is None:
             raise ServiceError("Robinhood's portfolio has no readable cash or buying power")
-        if not rows and portfolio.equity_value:
-            # The last holding may have been sold between the two reads.
-            portfolio = replies.RobinhoodPortfolio.read(self._api.read("get_portfolio", account))
-            if portfolio.equity_value:
-                raise ServiceError("Robinhood lists no positions, yet its portfolio has stock")
-        free_cash = spendable(cash, powers.buying_power, powers.unleveraged_buying_power)
-        return Account(self.account_id(), cash, free_cash, *replies.read_holdings(rows))
+        return Balance(number, cash, spendable(cash, powers.buying_power, powers.unleveraged_buying_power), blocked)
+
+    def holdings(self) -> Holdings:
+        pages = self._api.pages("get_equity_positions", "positions", {"account_number": self.account_id()})
+        return reports.read_holdings([row for page, _ in pages for row in page])
 
     def lookup(self, orders: Sequence[Order]) -> dict[str, OrderReport]:
-        """Robinhood cannot search by ref_id, so one listing, newest first, is read until every order is found."""
-        if not orders:
-            return {}
-        by_key = {key: order for order in orders for key in (order.client_id, order.broker_id, order.approval_id)}
-        by_key.pop(None, None)
-        since = (min(order.created_at for order in orders) - CLOCK_SKEW_MAX).replace(microsecond=0)
-        filters = {"account_number": self.account_id(), "created_at_gte": rfc3339(since)}
-        reports: dict[str, OrderReport] = {}
-        has_row_without_id = False
-        for page in self._api.pages("get_equity_orders", "orders", filters):
-            for row in map(replies.RobinhoodOrder.read, page):
-                if order := by_key.get(row.id) or by_key.get(row.ref_id):
-                    reports.setdefault(order.client_id, replies.read_order(row, order))
-                else:
-                    has_row_without_id |= row.id is None
-            if len(reports) == len(orders):
-                break
-        for order in (order for order in orders if order.client_id not in reports):
-            if has_row_without_id:
-                note = "Robinhood lists an order that cannot be read, which may be this one"
-                reports[order.client_id] = OrderReport(OrderStatus.UNKNOWN, note=note)
-            elif order.approval_id and not order.broker_id:
-                reports[order.client_id] = self._unapproved(order)
-        return reports
+        return self._orders.lookup(orders)
 
-    def _unapproved(self, order: Order) -> OrderReport:
-        """The report for an order sent for approval and not listed. A declined one never is, so it just expires."""
-        expiry = order.approval_expires_at or order.created_at + APPROVAL_LIFE_ASSUMED
-        if self._api.clock.now() > expiry + APPROVAL_GRACE:
-            return OrderReport(OrderStatus.CANCELLED, note="it was not approved in the Robinhood app in time")
-        return OrderReport(OrderStatus.AWAITING_APPROVAL, approval_id=order.approval_id, approval_expires_at=expiry)
+    def listed(self, since: datetime, symbol: str | None = None) -> list[ListedOrder]:
+        return self._orders.listed(since, symbol)
 
-    def submit(self, orders: Sequence[Order]) -> list[OrderReport]:
-        return [self._submit(order) for order in orders]
+    def assets(self, symbols: Collection[str]) -> dict[str, Asset]:
+        answers = read_each("Robinhood", self._assets, batches(symbols, ASSET_BATCH), ASSET_SECONDS)
+        return {
+            symbol: found[symbol]
+            for batch, found in answers
+            if isinstance(found, dict)
+            for symbol in found.keys() & batch
+        }
 
-    def _submit(self, order: Order) -> OrderReport:
+    def _assets(self, symbols: list[str]) -> dict[str, Asset]:
+        account = self._api.account
+        rows, unknown = self._api.results("get_equity_tradability", symbols, {"account_number": self.account_id()})
+        found = {row.symbol: reports.read_asset(row, account) for row in replies.Tradability.readable(rows)}
+        return dict.fromkeys(unknown, Asset("Robinhood does not know the symbol")) | found
+
+    def review(self, order: Order) -> OrderReport | None:
+        if order.action is not Action.BUY:
+            return None
         try:
-            if order.attempts > 1 and order.action is Action.BUY and self._asks_for_approval():
+            if order.attempts > 1 and self._asks_for_approval():
                 note = "it was not sent again, since the first attempt may await your approval in the Robinhood app"
                 return OrderReport(OrderStatus.UNKNOWN, duplicate=True, note=note)
-            terms = self._terms(order)
-            remark = self._review_buy(terms) if order.action is Action.BUY else self._review_sale(terms)
-            data = self._place(terms, order)
+            alert = reports.read_alert(self._api.read("review_equity_order", self._terms(order)))
         except CortexError as error:
-            return OrderReport(OrderStatus.REJECTED, note=error.message)
-        if isinstance(data, OrderReport):
-            return data
-        report = replies.read_placement(data, order)
-        return replace(report, note=report.note or remark)
+            return _not_placed(error)
+        if alert:
+            remark = f"Robinhood's review warned of {excerpt(alert, 80)}"
+            if alert != ROUTINE_NOTICE and self._api.settings.refuse_on_review_warning:
+                return rejected(f"{remark}, and robinhood.refuseOnReviewWarning is on")
+            self._remarks[order.client_id] = remark
+        return None
 
     def _asks_for_approval(self) -> bool:
         """Whether orders need approval in the app. False on a connection that lacks the tool to ask.
@@ -108,10 +95,24 @@ class RobinhoodBroker(Broker):
         try:
             data = self._api.read("get_trade_approval_setting", {"account_number": self.account_id()})
         except CallFailed as error:
-            if error.status and error.is_temporary:
+            if error.is_temporary and not _NO_SUCH_TOOL.search(error.message):
                 raise
             return False
         return replies.ApprovalSetting.read(data.get("setting")).human_must_approve_trades
+
+    def submit(self, orders: Sequence[Order]) -> list[OrderReport]:
+        return [self._submit(order) for order in orders]
+
+    def _submit(self, order: Order) -> OrderReport:
+        remark = self._remarks.pop(order.client_id, None)
+        try:
+            data = self._place(self._terms(order), order)
+        except CortexError as error:
+            return _not_placed(error)
+        if isinstance(data, OrderReport):
+            return data
+        report = reports.read_placement(data, order)
+        return replace(report, note=report.note or remark)
 
     def _place(self, terms: dict[str, str], order: Order) -> dict[str, Any] | OrderReport:
         """Robinhood's reply, or an UNKNOWN report if the call failed. Raises only if surely nothing was placed."""
@@ -124,7 +125,7 @@ class RobinhoodBroker(Broker):
 
     def _terms(self, order: Order) -> dict[str, str]:
         if not (shares := round_shares(order.shares)):
-            raise ServiceError(f"{plain(order.shares)} shares is less than Robinhood can trade")
+            raise BadInput(f"{plain(order.shares)} shares is less than Robinhood can trade")
         terms = {
             "account_number": self.account_id(),
             "symbol": order.symbol,
@@ -136,28 +137,16 @@ class RobinhoodBroker(Broker):
         }
         return terms | ({f"{order.terms.type}_price": price_text(order.terms.price)} if order.terms.price else {})
 
-    def _review_buy(self, terms: dict[str, str]) -> str | None:
-        alert = replies.read_alert(self._api.read("review_equity_order", terms))
-        if alert and self._api.settings.refuse_on_review_warning:
-            raise ServiceError(f"Robinhood's review warned of {alert}, and robinhood.refuseOnReviewWarning is on")
-        return alert and f"Robinhood's review warned of {alert}"
-
-    def _review_sale(self, terms: dict[str, str]) -> str | None:
-        """A note on the review's outcome. It is tried once, briefly, and never blocks the sale."""
-        try:
-            alert = replies.read_alert(self._api.call("review_equity_order", terms, timeout=SALE_REVIEW_SECONDS))
-        except ServiceError as error:
-            return f"sent without a review: {error.message}"
-        return alert and f"Robinhood's review warned of {alert}"
-
     def cancel(self, order: Order) -> None:
         broker_id = order.broker_id
         if broker_id is None:
             report = self.lookup([order]).get(order.client_id)
-            if report and report.status is OrderStatus.AWAITING_APPROVAL:
-                raise ServiceError("it awaits your approval; decline it in the Robinhood app")
-            if report is None or (broker_id := report.broker_id) is None:
+            if report is None or report.status is OrderStatus.CANCELLED:
                 return
+            if report.status is OrderStatus.AWAITING_APPROVAL:
+                raise ServiceError("it awaits your approval; decline it in the Robinhood app")
+            if (broker_id := report.broker_id) is None:
+                raise ServiceError(report.note or "Robinhood gives no id for the order")
         try:
             data = self._api.call("cancel_equity_order", {"account_number": self.account_id(), "order_id": broker_id})
         except CallFailed as error:
@@ -166,3 +155,9 @@ class RobinhoodBroker(Broker):
             raise
         if data.get("accepted") is not True:
             raise ServiceError("Robinhood did not accept the cancellation")
+
+
+def _not_placed(error: CortexError) -> OrderReport:
+    """An outage may pass. A refusal, a lost login or the wrong account will not."""
+    is_outage = error.is_temporary if isinstance(error, CallFailed) else error.code == ServiceError.code
+    return rejected(error.message, try_again=is_outage)

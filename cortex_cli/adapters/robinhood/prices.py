@@ -1,25 +1,21 @@
 """Quotes and daily bars from Robinhood."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from datetime import date, timedelta
-from typing import Any
 
 from cortex_cli.adapters.common.bars.remote import calendar_days, last_bars
-from cortex_cli.adapters.common.quotes import choose_price, quote_or_none
-from cortex_cli.adapters.robinhood.api import CallFailed, RobinhoodApi, rows_in
+from cortex_cli.adapters.common.quotes import choose_price, quote_in_batches, quote_or_none
+from cortex_cli.adapters.common.side_by_side import batches
+from cortex_cli.adapters.robinhood.api import RobinhoodApi
 from cortex_cli.adapters.robinhood.replies import BarsResult, QuoteResult, RobinhoodBar, RobinhoodQuote
-from cortex_cli.domain.errors import LoginLost, ServiceError, excerpt
-from cortex_cli.domain.market import Bar, NoQuote, Quote, Quotes, Split
+from cortex_cli.domain.calendar import trading_date
+from cortex_cli.domain.errors import excerpt
+from cortex_cli.domain.market import Bar, NoQuote, Quote, Quotes
 
 QUOTE_BATCH = 50
 BAR_BATCH = 10
 BARS_MAX = 4000
 """With the spare days that are asked for, this stays under Robinhood's cap of 5,000."""
-
-
-def _batches(symbols: Collection[str], size: int) -> list[list[str]]:
-    listed = list(dict.fromkeys(symbols))
-    return [listed[start : start + size] for start in range(0, len(listed), size)]
 
 
 class RobinhoodPrices:
@@ -29,22 +25,14 @@ class RobinhoodPrices:
         self._api, self._age_max = api, age_max
 
     def quotes(self, symbols: Collection[str]) -> Quotes:
+        return quote_in_batches("Robinhood", self._quotes, symbols, QUOTE_BATCH)
+
+    def _quotes(self, symbols: list[str]) -> Quotes:
         quotes: Quotes = dict.fromkeys(symbols, NoQuote("Robinhood has no quote for it"))
-        batches, failures = _batches(symbols, QUOTE_BATCH), []
-        for batch in batches:
-            try:
-                results = self._results("get_equity_quotes", batch, {})
-            except LoginLost:
-                raise
-            except ServiceError as error:
-                failures.append(error)
-                quotes |= dict.fromkeys(batch, NoQuote(error.message))
-                continue
-            for result in QuoteResult.readable(results):
-                if result.quote.symbol in quotes:
-                    quotes[result.quote.symbol] = self._price(result.quote)
-        if failures and len(failures) == len(batches):
-            raise failures[0]
+        rows, _ = self._api.results("get_equity_quotes", symbols, {})
+        for result in QuoteResult.readable(rows):
+            if result.quote.symbol in quotes:
+                quotes[result.quote.symbol] = self._price(result.quote)
         return quotes
 
     def _price(self, row: RobinhoodQuote) -> Quote | NoQuote:
@@ -58,34 +46,22 @@ class RobinhoodPrices:
         )
         trade = max(filter(None, trades), key=lambda each: each.as_of, default=None)
         bid, ask = quote_or_none(row.bid_price, row.venue_bid_time), quote_or_none(row.ask_price, row.venue_ask_time)
-        return choose_price(trade, bid, ask, self._api.clock.now(), self._age_max)
-
-    def splits(self, symbols: Collection[str], since: date, until: date) -> list[Split]:
-        """Robinhood has no tool for corporate actions. A split shows in the account's share count."""
-        return []
+        now = self._api.clock.now()
+        quote = choose_price(trade, bid, ask, now, self._age_max)
+        is_earlier = row.previous_close_date and row.previous_close_date < trading_date(now)
+        if isinstance(quote, Quote) and is_earlier and row.previous_close and row.adjusted_previous_close:
+            return quote._replace(close=row.previous_close, adjusted_close=row.adjusted_previous_close)
+        return quote
 
     def bars(self, symbols: Collection[str], count: int, before: date) -> dict[str, list[Bar]]:
         start = before - timedelta(days=calendar_days(min(count, BARS_MAX)))
         span = {"start_time": f"{start}T00:00:00Z", "end_time": f"{before}T00:00:00Z"}
         arguments = {**span, "interval": "day", "bounds": "regular", "adjustment_type": "split"}
         found = {}
-        for batch in _batches(symbols, BAR_BATCH) if count > 0 else ():
-            for result in BarsResult.readable(self._results("get_equity_historicals", batch, arguments)):
+        for batch in batches(symbols, BAR_BATCH) if count > 0 else ():
+            rows, _ = self._api.results("get_equity_historicals", batch, arguments)
+            for result in BarsResult.readable(rows):
                 traded = (row.to_bar() for row in map(RobinhoodBar.read, result.bars) if not row.interpolated)
                 if result.symbol in batch and (bars := last_bars(traded, count, before)):
                     found[result.symbol] = bars
         return found
-
-    def _results(self, tool: str, symbols: list[str], arguments: Mapping[str, str]) -> list[Any]:
-        """The tool's results. One unknown symbol fails a batch, so retry without it, or in halves if unnamed."""
-        try:
-            data = self._api.read(tool, {"symbols": symbols, **arguments})
-        except CallFailed as error:
-            if error.status != 404:
-                raise
-            rest = [symbol for symbol in symbols if f'"{symbol}"' not in error.message]
-            if len(symbols) == 1 or not rest:
-                return []
-            parts = [rest] if len(rest) < len(symbols) else _batches(rest, (len(rest) + 1) // 2)
-            return [result for part in parts for result in self._results(tool, part, arguments)]
-        return rows_in(data, "results")

@@ -1,27 +1,40 @@
-"""The fields that Cortex reads from Robinhood's replies, and the holdings and order reports made from them."""
+"""The fields that Cortex reads from Robinhood's replies."""
 
-from collections.abc import Mapping
 from datetime import date
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import AliasPath, BeforeValidator, Field
 
 from cortex_cli.adapters.common.bars.remote import BarRow
 from cortex_cli.adapters.common.rows import Number, Positive, ServiceRow, Text, Time
-from cortex_cli.domain.account import Holding
-from cortex_cli.domain.errors import ServiceError, excerpt
-from cortex_cli.domain.money import ZERO, round_shares
-from cortex_cli.domain.orders import Order, OrderReport, OrderStatus
+from cortex_cli.domain.money import ZERO
 from cortex_cli.domain.symbols import Symbol
 from cortex_cli.domain.times import parse_time
 
-_ENDINGS = {
-    "filled": OrderStatus.FILLED,
-    **dict.fromkeys(("cancelled", "partially_filled_rest_cancelled", "voided"), OrderStatus.CANCELLED),
-    **dict.fromkeys(("rejected", "failed", "locate_failed"), OrderStatus.REJECTED),
-}
-
 UtcDate = Annotated[date, BeforeValidator(lambda value: isinstance(value, str) and parse_time(value).date())]
+
+
+class RobinhoodAccount(ServiceRow):
+    account_number: str = ""
+    agentic_allowed: bool = False
+    type: Text | None = None
+    brokerage_account_type: Text | None = None
+    state: Text = "active"
+    deactivated: bool = False
+    permanently_deactivated: bool = False
+
+
+class Tradability(ServiceRow):
+    symbol: Symbol
+    tradeable: bool
+    state: Text = "active"
+    fractional_tradability: str = "tradable"
+    account_type_tradabilities: list[object] = Field(default_factory=list)
+
+
+class AccountTradability(ServiceRow):
+    account_type: Text
+    account_type_tradability: Text
 
 
 class BuyingPower(ServiceRow):
@@ -31,7 +44,6 @@ class BuyingPower(ServiceRow):
 
 class RobinhoodPortfolio(ServiceRow):
     cash: Number | None = None
-    equity_value: Number | None = None
     powers: BuyingPower = Field(default_factory=BuyingPower, alias="buying_power")
 
 
@@ -55,6 +67,20 @@ class RobinhoodOrder(ServiceRow):
     average_price: Number | None = None
     fees: Number = ZERO
     reject_reason: Text | None = None
+    type: Text | None = None
+    trigger: Text | None = None
+    time_in_force: Text | None = None
+    quantity: Positive | None = None
+    dollars: Positive | None = Field(None, validation_alias=AliasPath("dollar_based_amount", "amount"))
+    price: Positive | None = None
+    stop_price: Positive | None = None
+    created_at: Time | None = None
+    last_transaction_at: Time | None = None
+    executions: list[object] = Field(default_factory=list)
+
+
+class Execution(ServiceRow):
+    timestamp: Time
 
 
 class Approval(ServiceRow):
@@ -82,6 +108,9 @@ class RobinhoodQuote(ServiceRow):
     venue_bid_time: Time | None = None
     ask_price: Positive | None = None
     venue_ask_time: Time | None = None
+    previous_close: Positive | None = None
+    adjusted_previous_close: Positive | None = None
+    previous_close_date: UtcDate | None = None
 
 
 class QuoteResult(ServiceRow):
@@ -99,60 +128,3 @@ class RobinhoodBar(BarRow, alias_generator=lambda name: f"{name}_price"):
     day: UtcDate | None = Field(None, alias="begins_at")
     volume: Number | None = Field(None, alias="volume")
     interpolated: object = Field(None, alias="interpolated")
-
-
-def read_holdings(rows: list[Any]) -> tuple[dict[str, Holding], frozenset[str]]:
-    """The holdings, and the symbols whose quantity cannot be read.
-
-    A row with no symbol raises, because a holding that is left out would be taken as sold.
-    Quantities are cut to the six decimals that an order takes, or a position could never be closed.
-    """
-    holdings, uncounted = {}, set()
-    for row in map(RobinhoodPosition.read, rows):
-        if row.type in ("short", "empty"):
-            continue
-        if row.quantity != ZERO and not row.symbol_as_sent:
-            raise ServiceError("Robinhood lists a position with no symbol")
-        if row.symbol and row.quantity is None:
-            uncounted.add(row.symbol)
-        elif row.symbol and row.quantity and (shares := round_shares(row.quantity)) > 0:
-            free = row.shares_available_for_sells
-            if free is None:  # Robinhood refuses to sell more than is free, so too high a figure cannot open a short.
-                free = shares - row.shares_held_for_sells
-            holdings[row.symbol] = Holding(shares, max(ZERO, min(round_shares(free), shares)), row.average_buy_price)
-    return holdings, frozenset(uncounted)
-
-
-def read_order(row: RobinhoodOrder, order: Order) -> OrderReport:
-    """The report for `order`: UNKNOWN if the row is unreadable, WORKING for any state not known to be final."""
-    try:
-        if row.id is None or row.state is None or row.cumulative_quantity is None:
-            raise ValueError("no id, state or filled quantity")
-        if row.symbol not in (None, order.symbol) or row.side not in (None, order.action):
-            raise ValueError("another symbol or side")
-        status = _ENDINGS.get(row.state, OrderStatus.WORKING)
-        price = row.average_price if row.cumulative_quantity else None
-        note = excerpt(row.reject_reason or row.state, 200) if status is OrderStatus.REJECTED else None
-        return OrderReport(status, row.cumulative_quantity, price, row.fees, row.id, note=note)
-    except ValueError as error:
-        return OrderReport(OrderStatus.UNKNOWN, broker_id=row.id, note=f"Robinhood's report has {error}")
-
-
-def read_placement(data: Mapping[str, Any], order: Order) -> OrderReport:
-    approval = Approval.read(data.get("approval"))
-    if not data.get("order") and approval.id:
-        return OrderReport(
-            OrderStatus.AWAITING_APPROVAL,
-            approval_id=approval.id,
-            approval_expires_at=approval.expires_at,
-            note="approve or decline it in the Robinhood app",
-        )
-    return read_order(RobinhoodOrder.read(data.get("order")), order)
-
-
-def read_alert(review: Mapping[str, Any]) -> str | None:
-    """The name of the review's alert, if any. Robinhood may add kinds, so anything in `order_checks` counts."""
-    if "order_checks" not in review:
-        raise ServiceError("Robinhood's review has no order_checks")
-    checks = review["order_checks"]
-    return excerpt(OrderChecks.read(checks).alert_type, 80) if checks else None

@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from cortex_cli.adapters.common.bars.remote import BarRow, PartlyRead, calendar_days, last_bars
-from cortex_cli.adapters.common.quotes import WithoutSplits, to_quote
+from cortex_cli.adapters.common.quotes import to_quote
 from cortex_cli.adapters.shadowalpha.rows import read_time
 from cortex_cli.adapters.shadowalpha.transport import ToolFailed, Transport, ask_each, listed
 from cortex_cli.domain.calendar import trading_date
@@ -22,7 +22,7 @@ class Candle(BarRow):
     day: Annotated[date, BeforeValidator(lambda day: date.fromisoformat(str(day)[:10]))] = Field(alias="date")
 
 
-class ShadowAlphaPrices(WithoutSplits):
+class ShadowAlphaPrices:
     remote = True
 
     def __init__(self, transport: Transport, clock: Clock) -> None:

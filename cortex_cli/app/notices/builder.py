@@ -18,6 +18,7 @@ from cortex_cli.domain.narration import narrate
 from cortex_cli.domain.orders import OrderStatus, Proposal, ProposalStatus
 from cortex_cli.domain.times import wall_clock
 from cortex_cli.engine.context import minutes
+from cortex_cli.engine.protection import Problem
 from cortex_cli.profile.schema import Profile
 from cortex_cli.store.files import parse_line
 from cortex_cli.store.log import Log, stamp_of
@@ -26,6 +27,10 @@ TimedEvent = tuple[datetime, dict[str, Any]]
 _KINDS: dict[str, str] = {
     Event.PROPOSAL_CREATED: "proposals",
     Event.ORDER_FILLED: "fills",
+    Event.TRADE_CLOSED: "fills",
+    Event.POSITION_RENAMED: "fills",
+    Event.VALUE_PAID_OUT: "fills",
+    Event.ORDER_FOUND: "faults",
     Event.ORDER_REFUSED: "refusals",
     Event.ORDER_UPDATED: "refusals",
     Event.HALTED: "halts",
@@ -103,12 +108,29 @@ class NoticeBuilder:
         if name == Event.ORDER_UPDATED:  # A rejected sale raises an alert of its own.
             is_rejected_buy = (data.get("status"), data.get("action")) == (OrderStatus.REJECTED, Action.BUY)
             return is_rejected_buy and self.may_report(f"rejected:{symbol}")
+        if name == Event.TRADE_CLOSED:  # One of our own orders is told of by its fill.
+            return data.get("orderId") is None
+        if name == Event.VALUE_PAID_OUT:
+            return data.get("child") is not None
         if name == Event.DAY_CLOSED:
             try:
                 return self._claim_summary(date.fromisoformat(str(data.get("date"))))
             except ValueError:
                 return False
         return True
+
+    def unprotected(self, problems: list[Problem]) -> Iterator[Notice]:
+        """Each problem when it begins, and again every `notify.repeatMinutes` of open market while it lasts."""
+        is_open = not self.profile.market_hours_only or self.profile.calendar.is_open(self.now)
+        for problem in problems:
+            key = f"{problem.kind}:{problem.symbol or ''}"
+            quiet = (
+                minutes(self.profile.notify.repeat_minutes)
+                if is_open
+                else self.profile.calendar.next_open(self.now) - self.now
+            )
+            if self.outbox.may_send(key, self.now, quiet):
+                yield Notice(key, "faults", plain_text(f"not protected: {problem.reason}"), self.now, urgent=True)
 
     def may_report(self, fault: str) -> bool:
         return self.outbox.may_send(fault, self.now, minutes(self.profile.notify.repeat_minutes))
@@ -141,7 +163,7 @@ class NoticeBuilder:
         book, day = self.book, trading_date(self.now)
         session = self.profile.calendar.session(day)
         is_over = session is not None and self.now >= session.closes
-        if is_over and book and book.day and book.day.date == day and self._claim_summary(day):
+        if is_over and book and book.day.date == day and self._claim_summary(day):
             held = sum(1 for position in book.positions.values() if position.shares)
             text = (
                 f"{day} ended with equity {dollars(book.equity)}, P&L {dollars(book.day_pnl)}, "

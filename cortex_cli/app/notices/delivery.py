@@ -1,6 +1,5 @@
 """Queues and sends notices, under a lock that no trading work waits for."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
 
@@ -8,10 +7,11 @@ from cortex_cli.adapters.notify.sender import Message, plain_text, send, split_u
 from cortex_cli.app.home import Home
 from cortex_cli.app.notices.builder import NoticeBuilder, TimedEvent, failure_notice, unseen_events
 from cortex_cli.app.notices.outbox import Notice, Outbox, load, save, url_hash
+from cortex_cli.app.protection import problems_of, stored_book
 from cortex_cli.app.settings import ActiveProfile
-from cortex_cli.domain.book import Book
 from cortex_cli.domain.errors import Busy, CortexError
 from cortex_cli.domain.times import wall_clock
+from cortex_cli.engine.protection import Problem
 from cortex_cli.profile.schema import Profile
 
 _MESSAGE_CHARACTERS = 1800
@@ -28,7 +28,6 @@ def notify(
     home: Home,
     tick: str,
     chosen: ActiveProfile | None,
-    read_book: Callable[[], Book | None],
     error: Exception | None,
     first_seq: int,
 ) -> list[str]:
@@ -43,8 +42,10 @@ def notify(
                 outbox.cursor = first_seq
             # Read the log before the book, or a proposal that another tick has just made would look closed.
             events = unseen_events(home.store.log, outbox, now)
-            builder = NoticeBuilder(home, chosen.profile if chosen else Profile(), read_book(), outbox, now)
-            _collect(builder, events, tick, failure, urls)
+            book = stored_book(home, chosen)
+            builder = NoticeBuilder(home, chosen.profile if chosen else Profile(), book, outbox, now)
+            problems = problems_of(home, chosen, book) if chosen and book and tick == "manage" else []
+            _collect(builder, events, tick, failure, problems, urls)
             save(home.store, outbox)
             warnings = _send_due(builder, urls, title(home, chosen))
             save(home.store, outbox)
@@ -59,10 +60,20 @@ def notify(
 
 
 def _collect(
-    builder: NoticeBuilder, events: list[TimedEvent], tick: str, failure: Notice | None, urls: list[str]
+    builder: NoticeBuilder,
+    events: list[TimedEvent],
+    tick: str,
+    failure: Notice | None,
+    problems: list[Problem],
+    urls: list[str],
 ) -> None:
     notices = [failure] if failure and builder.may_report(failure.key) else []
-    notices += [*builder.from_log(events), *builder.stops(), *(builder.summary() if tick == "manage" else ())]
+    notices += [
+        *builder.from_log(events),
+        *builder.unprotected(problems),
+        *builder.stops(),
+        *(builder.summary() if tick == "manage" else ()),
+    ]
     wanted = [each for each in notices if each.kind in builder.profile.notify.events]
     for notice in wanted:
         notice.owed = [url_hash(url) for url in urls]

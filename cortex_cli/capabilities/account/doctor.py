@@ -18,27 +18,26 @@ from cortex_cli.adapters.timers.plan import ENV_FILE, hours_began, jobs, read_en
 from cortex_cli.app.credentials import missing_credentials
 from cortex_cli.app.home import Home, read_profile_text
 from cortex_cli.app.last_ticks import TICKS
+from cortex_cli.app.protection import problems_of
 from cortex_cli.app.settings import SETTINGS, ActiveProfile, active_profile
 from cortex_cli.capabilities.base import Data, Input, Output
 from cortex_cli.capabilities.strategy.validate import validate_in_home
 from cortex_cli.domain.book import AlertKind, Book
 from cortex_cli.domain.errors import BadInput, CortexError, DamagedState, ExitCode
-from cortex_cli.domain.orders import IN_DOUBT, OrderStatus
+from cortex_cli.domain.orders import OrderStatus
 from cortex_cli.domain.times import duration, wall_clock
 from cortex_cli.engine.documents import INTAKE, book_document, seen_document
 from cortex_cli.engine.ports import Document
+from cortex_cli.engine.protection import Problem
 from cortex_cli.profile.validation import dotted
 from cortex_cli.store.files import parse_line
 from cortex_cli.store.verify import verify
 
 _TAIL_LINES = 200
 _GRACE = timedelta(minutes=2)
-_IN_DOUBT_MAX = timedelta(minutes=5)
-_UNFILLED_MAX = timedelta(minutes=15)
 _SOURCE_OUTAGE_MAX = timedelta(minutes=15)
 _FREE_BYTES_MIN = 50 << 20
-_ALERTS_WITH_OWN_CHECK = (AlertKind.UNPROTECTED, AlertKind.ORDER_UNKNOWN)
-_MILD_ALERTS = (AlertKind.NO_ATR,)
+_ABOUT_ORDERS = (AlertKind.ORDER_UNKNOWN, "sale_stalled")
 
 
 class DoctorInput(Input):
@@ -89,6 +88,10 @@ class CheckContext:
             if self.chosen and self.chosen.book:
                 return self.home.store.read(book_document(self.chosen.book))
         return Book()
+
+    @cached_property
+    def problems(self) -> list[Problem]:
+        return problems_of(self.home, self.chosen, self.book) if self.chosen else []
 
     def advise(self, *words: str) -> str:
         return f"run `{self.home.command(*words)}`"
@@ -196,56 +199,72 @@ def _last_ticks(context: CheckContext) -> Iterator[Issue]:
             yield Issue(message, f"remove the cause, then {context.advise(name, '--dry-run')} to check", mild)
 
 
+def _problems(context: CheckContext, *kinds: str) -> Iterator[Issue]:
+    for problem in context.problems:
+        if problem.kind in kinds:
+            yield Issue(problem.reason, _fix(context, problem.kind, problem.symbol))
+
+
+def _fix(context: CheckContext, kind: str, symbol: str | None) -> str:
+    broker = str((context.chosen and context.chosen.profile.live_broker) or "NAME")
+    unknown = (each.id for each in context.book.orders.values() if each.symbol == symbol and each.is_open)
+    fixes = {
+        "not_armed": context.advise("arm"),
+        "halted": context.advise("resume"),
+        "unchecked": f"{context.advise('manage')}, and check the timers",
+        "sale_stalled": "check it in the broker's app, and answer or cancel it there if it is stuck",
+        AlertKind.LOGIN_LOST: context.advise("connect", broker),
+        AlertKind.UNPROTECTED: f"get it a fresh quote from `quoteSource`, or {context.advise('close', symbol or '')}",
+        AlertKind.ORDER_UNKNOWN: (
+            f"look in the broker's app, then {context.advise('orders', 'resolve', next(unknown, 'ID'))}, "
+            "adding --filled N --price P if it filled"
+        ),
+    }
+    return (
+        fixes.get(kind)
+        or f"remove the cause; {context.advise('why', symbol) if symbol else context.advise('audit')} for more"
+    )
+
+
 def _arming(context: CheckContext) -> Iterator[Issue]:
     if (chosen := context.chosen) is None:
         return
-    if hold := chosen.posture.on_all:
-        yield Issue(hold.message, context.advise("arm"), warning=chosen.profile.execution == "off")
-    if (hold := chosen.posture.on_buys) and not chosen.invalid:
-        yield Issue(hold.message, f"undo the edit, or {context.advise('arm')}")
+    if block := chosen.posture.on_all:
+        yield Issue(block.message, context.advise("arm"), warning=chosen.profile.execution == "off")
+    if (block := chosen.posture.on_buys) and not chosen.invalid:
+        yield Issue(block.message, f"undo the edit, or {context.advise('arm')}")
 
 
 def _halts(context: CheckContext) -> Iterator[Issue]:
-    if halt := context.book.halted(context.now):
+    yield from _problems(context, "halted")
+    if (halt := context.book.halted(context.now)) and all(each.kind != "halted" for each in context.problems):
         what = "all orders, stops included," if halt.all_orders else "entries"
         fix = context.advise("resume") if context.book.halt else "wait for the next trading day"
         yield Issue(f"{what} are halted: {halt.reason}", fix, warning=not halt.all_orders)
 
 
 def _holdings(context: CheckContext) -> Iterator[Issue]:
-    for symbol, fault in context.book.marks.faults.items():
-        fix = f"get it a fresh quote from `quoteSource`, or {context.advise('close', symbol)}"
-        yield Issue(f"{symbol} is unprotected: {fault}", fix)
+    yield from _problems(context, *{each.kind for each in context.problems} - {"halted", *_ABOUT_ORDERS})
 
 
 def _orders(context: CheckContext) -> Iterator[Issue]:
-    if context.chosen is None:
-        return
+    yield from _problems(context, *_ABOUT_ORDERS)
     for order in context.book.orders.values():
-        name, age = f"order {order.id} ({order.action} {order.symbol})", context.now - order.created_at
-        if order.status in IN_DOUBT:
-            if age > _IN_DOUBT_MAX:
-                resolve = context.advise("orders", "resolve", order.id)
-                fix = f"look in the broker's app, then {resolve}, adding --filled N --price P if it filled"
-                yield Issue(f"{name} has been unknown for {duration(age)}", fix)
-        elif order.status is OrderStatus.AWAITING_APPROVAL:
-            yield Issue(f"{name} awaits your approval", "answer it in the broker's app", order.action == "buy")
-        elif order.is_open and not order.protects:
-            waited = context.chosen.profile.calendar.open_time_between(order.created_at, context.now)
-            if waited > _UNFILLED_MAX:
-                message = f"{name} is unfilled after {duration(waited)} of open market"
-                yield Issue(message, "check it in the broker's app, and cancel it there if it is stuck")
+        if order.status is OrderStatus.AWAITING_APPROVAL:
+            message = f"order {order.id} ({order.action} {order.symbol}) awaits your approval"
+            yield Issue(message, "answer it in the broker's app", order.action == "buy")
 
 
 def _alerts(context: CheckContext) -> Iterator[Issue]:
+    """Those that are not problems of protection."""
+    reported = {(each.kind, each.symbol) for each in context.problems}
     for alert in context.book.alerts.values():
-        if alert.kind not in _ALERTS_WITH_OWN_CHECK:
-            details = context.advise("why", alert.symbol) if alert.symbol else context.advise("audit")
-            fix = f"remove the cause; {details} for more"
-            if alert.kind is AlertKind.LOGIN_LOST:
-                fix = context.advise("connect", str((context.chosen and context.chosen.profile.live_broker) or "NAME"))
-            passing = alert.kind is AlertKind.SOURCE and context.now - alert.since < _SOURCE_OUTAGE_MAX
-            yield Issue(f"since {wall_clock(alert.since)}: {alert.message}", fix, passing or alert.kind in _MILD_ALERTS)
+        if (alert.kind, alert.symbol) not in reported:
+            is_outage = alert.kind is AlertKind.SOURCE and context.now - alert.since >= _SOURCE_OUTAGE_MAX
+            mild = not (is_outage or alert.kind in (AlertKind.LOGIN_LOST, AlertKind.BROKER_UNREADABLE))
+            yield Issue(
+                f"since {wall_clock(alert.since)}: {alert.message}", _fix(context, alert.kind, alert.symbol), mild
+            )
 
 
 CHECKS: list[tuple[str, Callable[[CheckContext], Iterator[Issue]]]] = [

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from cortex_cli.app.home import Home
 from cortex_cli.app.last_ticks import TICKS
+from cortex_cli.app.protection import problems_of
 from cortex_cli.app.settings import ActiveProfile, active_profile, without_key
 from cortex_cli.capabilities.base import Data, Input, Output, Page, PageInput
 from cortex_cli.capabilities.views.records import ProposalView, open_proposals
@@ -44,6 +45,9 @@ class PositionView(Data):
     value: Amount
     unrealized_pnl: Amount | None
     opened_at: datetime
+    no_stop: bool
+    """Its owner gave it none."""
+    disputed: bool
     unprotected: bool
     unprotected_reason: str | None
     levels: list[LevelView]
@@ -65,6 +69,19 @@ class AlertView(Data):
     since: datetime
 
 
+class ProblemView(Data):
+    symbol: str | None
+    reason: str
+    since: datetime | None
+
+
+class ProtectionView(Data):
+    """Whether each managed holding, if it hit its stop now, would be sold or put before its owner."""
+
+    ok: bool
+    problems: list[ProblemView]
+
+
 class TickView(Data):
     at: datetime
     exit_code: int
@@ -82,6 +99,7 @@ class Status(Output):
     exit_execution: str
     market_open: bool
     halted: HaltView | None
+    protection: ProtectionView
     cash: Amount
     equity: Amount
     day_pnl: Amount
@@ -98,7 +116,7 @@ def status(home: Home, args: StatusInput) -> Status:
     chosen, now = active_profile(home), home.clock.now()
     book, profile = current_book(home, chosen, refresh=args.refresh), chosen.profile
     halt, exits, ticks = book.halted(now), strategy_of(profile).exits, home.store.read(TICKS).last
-    orders = book.open_orders()
+    orders, problems = book.open_orders(), problems_of(home, chosen, book)
     return Status(
         now=now,
         as_of=book.marks.synced_at,
@@ -109,6 +127,7 @@ def status(home: Home, args: StatusInput) -> Status:
         execution=profile.execution,
         exit_execution=profile.exit_execution,
         market_open=profile.calendar.is_open(now),
+        protection=ProtectionView(ok=not problems, problems=[ProblemView.of(each) for each in problems]),
         halted=HaltView(reason=halt.reason, all_orders=halt.all_orders) if halt else None,
         cash=cents(book.cash_after_fills),
         equity=cents(book.equity),
@@ -144,11 +163,11 @@ def current_book(home: Home, chosen: ActiveProfile, *, refresh: bool = False) ->
     if not refresh and (book.marks.synced_at or chosen.book != PAPER):
         return book
     from cortex_cli.app.wiring import open_engine
+    from cortex_cli.engine.reading import observe
     from cortex_cli.engine.reconcile import absorb
-    from cortex_cli.engine.snapshot import observe
 
     with open_engine(home, chosen, dry_run=True) as (engine, _):
-        view = observe(engine, quotes=None if refresh else {})
+        view = observe(engine, prices=refresh)
         with engine.transaction() as tx:
             absorb(tx, view)
     if not refresh:
@@ -178,6 +197,8 @@ def position_view(book: Book, symbol: str, exits: Exits, orders: list[Order]) ->
         value=cents(book.value_of(position)),
         unrealized_pnl=cents(position.total_shares * (last - cost)) if last and cost else None,
         opened_at=position.opened_at,
+        no_stop=bool(position.lots) and not exits.wants_a_stop(position),
+        disputed=position.disputed_since is not None,
         unprotected=fault is not None,
         unprotected_reason=fault,
         levels=levels,

@@ -1,8 +1,6 @@
-"""Your decisions: confirm, reject, close, halt, resume, split."""
+"""Your decisions: confirm, reject, close, halt and resume."""
 
-import re
 from collections.abc import Callable
-from datetime import date as Date
 from decimal import Decimal
 from typing import Annotated
 
@@ -15,9 +13,10 @@ from cortex_cli.capabilities.base import Input, Positional
 from cortex_cli.capabilities.views.activity import Activity, activity
 from cortex_cli.capabilities.views.records import ProposalView, book_events, open_proposals, proposals_in
 from cortex_cli.domain.calendar import trading_date
+from cortex_cli.domain.corporate_actions import ActionKind, CorporateAction
 from cortex_cli.domain.errors import BadInput, ExitCode, Refused, excerpt
 from cortex_cli.domain.intents import Action
-from cortex_cli.domain.market import Split
+from cortex_cli.domain.money import ZERO
 from cortex_cli.domain.orders import OrderStatus, ProposalStatus
 from cortex_cli.domain.symbols import Symbol
 from cortex_cli.engine import requests
@@ -29,7 +28,6 @@ ProposalId = Annotated[
     Positional("ID"),
     Field(description="The proposal, as `cortex proposals` shows it."),
 ]
-_RATIO = re.compile(r"(\d{1,6}(?:\.\d{1,6})?) ?(?::|/|-?for-?) ?(\d{1,6}(?:\.\d{1,6})?)")
 
 
 class Outcome(Activity):
@@ -116,10 +114,24 @@ class SymbolOrAll(Input):
         return self.symbol
 
 
-def close(home: Home, args: SymbolOrAll) -> OrderOutcome:
+class CloseInput(SymbolOrAll):
+    price: Decimal | None = Field(
+        None,
+        ge=0,
+        lt=10**9,
+        description="Send no order; book it as ended at this price. For a holding that is delisted, or gone.",
+    )
+
+
+def close(home: Home, args: CloseInput) -> OrderOutcome:
     """Sell a managed position now, or at the next open. No further confirmation is asked for."""
     symbol = args.chosen()
-    return OrderOutcome(**dict(act(home, lambda engine: requests.close(engine, symbol))))
+    if args.price is None:
+        return OrderOutcome(**dict(act(home, lambda engine: requests.close(engine, symbol))))
+    if symbol is None or home.is_mcp:
+        raise BadInput("--price takes one SYMBOL, and a person at a shell", code="usage")
+    ended = CorporateAction(ActionKind.REMOVAL, symbol, trading_date(home.clock.now()), new=ZERO, cash=args.price)
+    return OrderOutcome(**dict(act(home, lambda engine: requests.record_action(engine, ended))))
 
 
 class HaltInput(Input):
@@ -128,27 +140,10 @@ class HaltInput(Input):
 
 
 def halt(home: Home, args: HaltInput) -> Outcome:
-    """Stop new entries until `resume`. Exits go on, unless you pass --all."""
+    """Stop new entries until `resume`, and cancel the working buys. Exits go on, unless you pass --all."""
     return act(home, lambda engine: requests.halt(engine, args.reason, all_orders=args.all), offline=True)
 
 
 def resume(home: Home, args: Input) -> Outcome:
     """Lift a halt of your own. The daily-loss halt lasts until the next trading day."""
     return act(home, requests.resume, offline=True)
-
-
-class SplitInput(Input):
-    symbol: Annotated[Symbol, Positional("SYMBOL")] = Field(description="The holding that split.")
-    ratio: Annotated[str, Positional("NEW:OLD")] = Field(description="4:1 for a split, 1:10 for a reverse split.")
-    date: Date | None = Field(None, description="The day it took effect, as YYYY-MM-DD. Default: today.")
-
-
-def split(home: Home, args: SplitInput) -> Outcome:
-    """Rescale a position's shares, cost and peak for a stock split, so that it is not taken for a crash."""
-    found, today = _RATIO.fullmatch(args.ratio.strip().lower()), trading_date(home.clock.now())
-    new, old = map(Decimal, found.groups() if found else "00")
-    if not new or not old or new == old:
-        raise BadInput(f"{excerpt(args.ratio)} is not a split; write new shares to old, such as 4:1 or 1:10")
-    if args.date and args.date > today:
-        raise BadInput(f"{args.date} is in the future; record a split on or after the day it takes effect")
-    return act(home, lambda engine: requests.split(engine, Split(args.symbol, args.date or today, new, old)))

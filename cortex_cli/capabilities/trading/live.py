@@ -20,10 +20,12 @@ from cortex_cli.domain.orders import OrderReport, OrderStatus, ProposalStatus
 from cortex_cli.domain.secrets import mask
 from cortex_cli.engine import requests
 from cortex_cli.engine.documents import book_document
+from cortex_cli.engine.reading import observe
 from cortex_cli.engine.reconcile import absorb
-from cortex_cli.engine.snapshot import observe
+from cortex_cli.engine.snapshot import Part
 from cortex_cli.profile.schema import Profile
 
+_WAITS = ", so even a stop waits for your answer; `exit.execution: auto` sends them unasked"
 _ANY_AGE_SECONDS = Decimal(30 * 86400)
 
 
@@ -82,6 +84,8 @@ def _preview(home: Home, profile: Profile) -> tuple[str, Arming]:
     lenient = Profile.model_validate(profile.as_data() | {"marketHoursOnly": False, "executionBehavior": behavior})
     with open_engine(home, ActiveProfile(lenient, None, book=""), dry_run=True) as (engine, _):
         view = observe(engine)
+        if view.balance is None:
+            raise view.failures[Part.BALANCE]
         with engine.transaction() as tx:
             absorb(tx, view)
     book, due, exits = tx.book, [], engine.strategy.exits
@@ -95,7 +99,7 @@ def _preview(home: Home, profile: Profile) -> tuple[str, Arming]:
         profile,
         armed=True,
         broker=profile.live_broker,
-        account=mask(view.account.id),
+        account=mask(view.balance.account_id),
         cash=cents(book.cash_after_fills),
         equity=cents(book.equity),
         caps=profile.as_data()["caps"],
@@ -116,7 +120,7 @@ def _describe(result: Arming, profile: Profile, book: Book) -> list[str]:
     return [
         f"Account: {result.broker} {result.account}, equity {dollars(result.equity)}, cash {dollars(result.cash)}",
         f"Buys: {result.execution}, {profile.sizing.mode} {plain(profile.sizing.value)}",
-        f"Exits: {result.exit_execution}",
+        f"Exits: {result.exit_execution}{_WAITS if result.exit_execution == 'confirm' else ''}",
         f"Caps: {caps}",
         f"Managed: {', '.join(managed) or 'nothing'}; left alone: {len(book.positions) - len(managed)} holding(s)",
         *(f"Would sell at once: {plain(each.shares)} {each.symbol}: {each.reason}" for each in result.would_sell),

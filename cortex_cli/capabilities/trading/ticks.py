@@ -9,6 +9,7 @@ from pydantic import Field
 from cortex_cli.app.home import Home
 from cortex_cli.app.last_ticks import TICKS, TickMark
 from cortex_cli.app.notifier import TickNotifier
+from cortex_cli.app.protection import problems_of
 from cortex_cli.app.settings import ActiveProfile, active_profile, record_settings, without_key
 from cortex_cli.app.wiring import Adapters, open_engine
 from cortex_cli.capabilities.base import Input
@@ -20,6 +21,7 @@ from cortex_cli.engine.context import Engine
 from cortex_cli.profile.sources import PLUGIN_PREFIX
 
 _PROBLEMS_KEPT = 10
+_FROM_SENDING_NOTHING = (AlertKind.SALE_WAITING, AlertKind.BROKER_STOP)
 Work = Callable[[Engine, Adapters], list[str] | None]
 """What a tick does. It may return warnings."""
 
@@ -135,6 +137,9 @@ def _run(home: Home, name: str, chosen: ActiveProfile, work: Work, *, dry_run: b
         if chosen.invalid:
             engine.degrade(chosen.warnings[0])
         warnings = [*chosen.warnings, *(work(engine, adapters) or ())]
+        for problem in problems_of(home, chosen, engine.peek()) if name == "manage" else ():
+            if not (dry_run and problem.kind in _FROM_SENDING_NOTHING):
+                engine.degrade(problem.reason)
     now, counts = home.clock.now(), Counter(record.event for record in engine.records)
     return Tick(
         tick=name,

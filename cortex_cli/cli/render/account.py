@@ -66,7 +66,12 @@ def status(result: Status) -> Iterator[Block]:
     if result.halted:
         yield Attention(f"HALTED ({'all orders' if result.halted.all_orders else 'entries'}): {result.halted.reason}")
     yield from shared.warning_lines(result.warnings)
-    yield from (Attention(f"alert since {wall_clock(alert.since)}: {alert.message}") for alert in result.alerts)
+    reasons = [problem.reason for problem in result.protection.problems]
+    yield from (Attention(f"NOT PROTECTED: {reason}") for reason in reasons)
+    others = (alert for alert in result.alerts if alert.message not in reasons)
+    yield from (Attention(f"alert since {wall_clock(alert.since)}: {alert.message}") for alert in others)
+    if bare := [position.symbol for position in result.positions if position.no_stop]:
+        yield f"No stop is set for {', '.join(bare)}"
     age = f"{wall_clock(result.as_of)} ({duration(result.now - result.as_of)} ago)" if result.as_of else "no tick yet"
     figures = (money(result.equity), money(result.cash), money(result.day_pnl), result.open_orders, age)
     yield from ("", TextTable((">Equity", ">Cash", ">Day P&L", ">Open orders", "As of"), [figures]))

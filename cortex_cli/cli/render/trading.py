@@ -74,4 +74,4 @@ def disarm(result: Disarming) -> Iterator[Block]:
         yield "Nothing was armed."
 
 
-confirm = reject = close = halt = split = adopt = orders_resolve = _outcome
+confirm = reject = close = halt = split = action = adopt = orders_resolve = _outcome

@@ -2,13 +2,15 @@
 
 from copy import deepcopy
 from dataclasses import fields
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import Literal
 
 from cortex_cli.domain.book import Alert, AlertKind, Book, Cooldown, Day, Halt, alert_key
 from cortex_cli.domain.book_events.base import BookEvent
 from cortex_cli.domain.events import Event
+
+_VANISHED_KEPT = timedelta(days=30)
 
 
 def _overwrite(book: Book, state: Book) -> None:
@@ -48,7 +50,7 @@ class PaperReset(BookEvent, event=Event.PAPER_RESET):
 class AccountSynced(BookEvent, event=Event.ACCOUNT_SYNCED):
     """The broker's cash has changed, or its positions now show the fills on the `settled` symbols."""
 
-    account_key: str
+    account_key: str | None
     cash: Decimal
     settled: tuple[str, ...] = ()
     forgotten: tuple[str, ...] = ()
@@ -64,16 +66,21 @@ class AccountSynced(BookEvent, event=Event.ACCOUNT_SYNCED):
 
 
 class DayOpened(BookEvent, event=Event.DAY_OPENED):
-    """It also drops the cooldowns that have run out."""
+    """A day begins, or the one before resumes after a clock that was ahead. What has run out is dropped."""
 
     date: date
     bases: dict[str, Decimal]
+    past_since: datetime | None = None
 
     def apply_to(self, book: Book, at: datetime) -> None:
-        book.day = Day(self.date, bases=dict(self.bases))
+        day = book.day_before if book.day_before and book.day_before.date == self.date else Day(self.date)
+        day.bases = self.bases | {symbol: base for symbol, base in day.bases.items() if symbol in book.positions}
+        book.day, book.day_before = day, None if day is book.day_before else book.day
         book.cooldowns = {symbol: ends for symbol, ends in book.cooldowns.items() if max(ends.values()) > at}
-        for position in book.positions.values():
-            position.atr = None
+        book.vanished = {key: each for key, each in book.vanished.items() if at - each.booked_at < _VANISHED_KEPT}
+        if since := self.past_since:
+            book.past_orders = {key: ended for key, ended in book.past_orders.items() if ended >= since}
+            book.past_since = since
 
 
 class DayBasesSet(BookEvent, event=Event.DAY_BASES_SET):

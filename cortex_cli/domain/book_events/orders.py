@@ -5,12 +5,19 @@ from decimal import Decimal
 from typing import Any, Self
 
 from cortex_cli.domain.book import Book, Settling
+from cortex_cli.domain.book_events.base import BookEvent
 from cortex_cli.domain.book_events.positions import add_bought
 from cortex_cli.domain.book_events.proposals import ProposalEvent
+from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.events import Event
 from cortex_cli.domain.intents import Action, Intent, OrderType, Purpose, Terms, TimeInForce
 from cortex_cli.domain.money import ZERO
 from cortex_cli.domain.orders import AUTO, Order, OrderStatus, Proposal, ProposalStatus
+
+
+def _count_buy(book: Book, action: Action, placed_at: datetime, change: int) -> None:
+    if action is Action.BUY and trading_date(placed_at) == book.day.date:
+        book.day.buys += change
 
 
 class OrderEvent(ProposalEvent):
@@ -54,6 +61,7 @@ class OrderIntended(OrderEvent, event=Event.ORDER_INTENDED):
 
     price: Decimal | None
     reference_price: Decimal
+    replaces: str | None = None
 
     def apply_to(self, book: Book, at: datetime) -> None:
         if self.is_open_in(book):
@@ -64,8 +72,37 @@ class OrderIntended(OrderEvent, event=Event.ORDER_INTENDED):
             proposal = Proposal(self.proposal_id, intent, self.shares, self.reference_price, at, approved_by=AUTO)
         proposal.status, proposal.reference_price = ProposalStatus.SUBMITTED, self.reference_price
         order = Order(self.order_id, self.client_id, proposal, self.shares, self.terms, self.price, at)
-        book.orders[self.client_id] = order
+        book.orders[self.client_id], order.replaces = order, self.replaces
         book.day.buys += self.action is Action.BUY
+
+
+class OrderFound(OrderEvent, event=Event.ORDER_FOUND):
+    """The broker lists an order of Cortex's that the book does not have, as after a backup was restored."""
+
+    placed_at: datetime
+    expires_at: datetime | None
+    price: Decimal
+
+    def apply_to(self, book: Book, at: datetime) -> None:
+        self.use_id(book)
+        intent = Intent(self.symbol, self.purpose, self.rule, "found in the broker's order list")
+        proposal = Proposal(self.proposal_id, intent, self.shares, self.price, self.placed_at, self.expires_at)
+        proposal.status, proposal.approved_by = ProposalStatus.SUBMITTED, AUTO
+        order = Order(self.order_id, self.client_id, proposal, self.shares, self.terms, self.price, self.placed_at)
+        book.orders[self.client_id] = order
+        _count_buy(book, self.action, self.placed_at, 1)
+
+
+class BoughtElsewhere(BookEvent, event=Event.BOUGHT_ELSEWHERE):
+    """A buy by another Cortex book on this account. It counts towards the day's buys, and its shares are not ours."""
+
+    symbol: str
+    broker_id: str
+    placed_at: datetime
+
+    def apply_to(self, book: Book, at: datetime) -> None:
+        book.past_orders[self.broker_id] = at
+        _count_buy(book, Action.BUY, self.placed_at, 1)
 
 
 class OrderResent(OrderEvent, event=Event.ORDER_RESENT):
@@ -77,7 +114,7 @@ class OrderResent(OrderEvent, event=Event.ORDER_RESENT):
 
 
 class OrderUpdated(OrderEvent, event=Event.ORDER_UPDATED):
-    """An order that has ended leaves the book, unless it is watched for a late fill."""
+    """An order that has ended leaves the book, unless it is watched for a late fill. A refused buy is not counted."""
 
     broker_id: str | None
     note: str | None
@@ -94,6 +131,10 @@ class OrderUpdated(OrderEvent, event=Event.ORDER_UPDATED):
         order.watch_until = self.watch_until
         if not (order.is_open or order.watch_until):
             del book.orders[self.client_id]
+        if not order.is_open and (order.filled_shares or not order.protects):
+            book.past_orders[order.broker_id or order.client_id] = at
+        if order.status is OrderStatus.REJECTED and not order.filled_shares:
+            _count_buy(book, self.action, order.created_at, -1)
 
 
 class OrderFilled(OrderUpdated, event=Event.ORDER_FILLED):
@@ -102,6 +143,7 @@ class OrderFilled(OrderUpdated, event=Event.ORDER_FILLED):
     new_shares: Decimal
     price: Decimal
     fees: Decimal
+    filled_at: datetime | None = None
 
     def apply_to(self, book: Book, at: datetime) -> None:
         order, earlier = book.orders[self.client_id], book.settling.get(self.symbol)
@@ -112,6 +154,6 @@ class OrderFilled(OrderUpdated, event=Event.ORDER_FILLED):
         book.settling[self.symbol] = Settling(at, flow + (earlier.cash_flow if earlier else ZERO))
         book.day.realized -= self.fees
         if self.action is Action.BUY:
-            add_bought(book, order, self.new_shares, self.price, self.fees, at)
+            add_bought(book, order, self.new_shares, self.price, self.fees, min(at, self.filled_at or at))
         elif order.proposal.intent.is_partial and self.symbol in book.positions:
             book.positions[self.symbol].partial_taken = True

@@ -1,19 +1,18 @@
 """Events that change a position: its shares, its cost, and what its exits are measured from."""
 
+from copy import deepcopy
+from dataclasses import replace
 from datetime import date, datetime
 from decimal import Decimal
 
 from cortex_cli.domain.book import Book, Cooldown
 from cortex_cli.domain.book_events.base import BookEvent
-from cortex_cli.domain.book_events.proposals import Plan
 from cortex_cli.domain.events import Event
-from cortex_cli.domain.intents import Action
-from cortex_cli.domain.market import Split
 from cortex_cli.domain.money import ZERO, tidy
 from cortex_cli.domain.orders import Order
-from cortex_cli.domain.position import Lot, Position, SplitLag
+from cortex_cli.domain.position import Atr, Lot, Position
 
-_COOLDOWNS_OF_A_POSITION = (Cooldown.STOP, Cooldown.EXIT, Cooldown.BROKER_STOP)
+_COOLDOWNS_OF_A_POSITION = (Cooldown.STOP, Cooldown.EXIT, Cooldown.BROKER_STOP, Cooldown.RAISE, Cooldown.RETRY)
 
 
 def _position_in(book: Book, symbol: str, at: datetime) -> Position:
@@ -27,7 +26,7 @@ def _remove(book: Book, symbol: str) -> None:
     book.day.bases.pop(symbol, None)
 
 
-def _average(shares: Decimal, price: Decimal | None, more_shares: Decimal, more_price: Decimal) -> Decimal:
+def average(shares: Decimal, price: Decimal | None, more_shares: Decimal, more_price: Decimal) -> Decimal:
     if not shares or price is None:
         return more_price
     return tidy((shares * price + more_shares * more_price) / (shares + more_shares))
@@ -35,7 +34,7 @@ def _average(shares: Decimal, price: Decimal | None, more_shares: Decimal, more_
 
 def _count_towards_day(book: Book, symbol: str, shares: Decimal, price: Decimal | None) -> None:
     """Keep the day's gain on shares that leave at this price. Negative shares arrive, and bring no gain with them."""
-    if price and symbol in book.day.bases:
+    if price is not None and symbol in book.day.bases:
         book.day.realized += shares * (price - book.day.bases[symbol])
 
 
@@ -48,11 +47,13 @@ def add_bought(book: Book, order: Order, shares: Decimal, price: Decimal, fees: 
         position.strategy, position.own_levels = intent.strategy, intent.own_levels
         # The broker showed these shares before the fill, so they were booked as external. Count them once.
         position.external_shares = max(ZERO, position.external_shares - shares)
-    bases[order.symbol] = _average(position.total_shares, bases.get(order.symbol), shares, price)
-    position.cost = _average(position.shares, position.cost, shares, price)
-    position.peak = max(position.peak or ZERO, position.cost)
+    bases[order.symbol] = average(position.total_shares, bases.get(order.symbol), shares, price)
+    if position.adjusted_cost:
+        position.adjusted_cost = average(position.shares, position.adjusted_cost, shares, price)
+    position.cost = average(position.shares, position.cost, shares, price)
+    position.peak = max(position.peak or ZERO, position.basis or price)
     lot = next((each for each in position.lots if each.order_id == order.id), Lot(order.id, ZERO, None))
-    grown = Lot(order.id, lot.shares + shares, _average(lot.shares, lot.price, shares, price), lot.fees + fees)
+    grown = Lot(order.id, lot.shares + shares, average(lot.shares, lot.price, shares, price), lot.fees + fees)
     position.lots = [*(each for each in position.lots if each is not lot), grown]
 
 
@@ -78,7 +79,7 @@ class TradeClosed(PositionEvent, event=Event.TRADE_CLOSED):
     def apply_to(self, book: Book, at: datetime) -> None:
         symbol, position = self.symbol, book.positions[self.symbol]
         position.lots = position.after_selling(self.shares)[0]
-        _count_towards_day(book, symbol, self.shares, self.exit_price or self.last_price)
+        _count_towards_day(book, symbol, self.shares, self.last_price if self.exit_price is None else self.exit_price)
         if position.lots:
             return
         if position.external_shares:
@@ -105,6 +106,8 @@ class PositionReconciled(PositionEvent, event=Event.POSITION_RECONCILED):
         external = max(ZERO, self.broker - position.shares)
         _count_towards_day(book, self.symbol, position.external_shares - external, self.last_price)
         position.external_shares = external
+        if self.broker > self.booked:
+            book.vanished.pop(self.symbol, None)
         book.revision += 1
         if not position.total_shares:
             _remove(book, self.symbol)
@@ -122,6 +125,7 @@ class PositionAdopted(PositionEvent, event=Event.POSITION_ADOPTED):
     def apply_to(self, book: Book, at: datetime) -> None:
         position = _position_in(book, self.symbol, at)
         position.lots, position.external_shares = [*position.lots, Lot(None, self.shares, self.cost)], ZERO
+        position.adjusted_cost = None
         position.cost, position.peak, position.opened_at = self.cost, self.peak, self.opened_at
         book.revision += 1
 
@@ -144,9 +148,13 @@ class PeakRaised(PositionEvent, event=Event.PEAK_RAISED):
 
 class AtrRead(PositionEvent, event=Event.ATR_READ):
     atr: Decimal
+    date: date
+    multiplier: Decimal
 
     def apply_to(self, book: Book, at: datetime) -> None:
-        book.positions[self.symbol].atr = self.atr
+        position = book.positions[self.symbol]
+        floor = position.atr.stop(position.peak, self.multiplier) if position.atr and position.peak else ZERO
+        position.atr = Atr(self.atr, self.date, self.multiplier, floor)
 
 
 class SourceTurned(PositionEvent, event=Event.SOURCE_TURNED):
@@ -156,39 +164,36 @@ class SourceTurned(PositionEvent, event=Event.SOURCE_TURNED):
         book.positions[self.symbol].source_turned = True
 
 
-class SplitApplied(PositionEvent, event=Event.SPLIT_APPLIED):
-    """Each `old` shares became `new`. The prices are given, since some may have been taken after the split."""
+class PositionDisputed(PositionEvent, event=Event.POSITION_DISPUTED):
+    booked: Decimal
+    broker: Decimal
 
-    date: date
-    new: Decimal
-    old: Decimal
+    def apply_to(self, book: Book, at: datetime) -> None:
+        book.positions[self.symbol].disputed_since = at
+
+
+class DisputeSettled(PositionEvent, event=Event.DISPUTE_SETTLED):
+    """`vanished` shares are taken to be gone only because the broker kept saying so, and are remembered."""
+
     evidence: str
-    position_shares: Decimal
-    cost: Decimal | None
-    peak: Decimal | None
-    plan: Plan | None
-    day_base: Decimal | None = None
+    vanished: Decimal = ZERO
 
     def apply_to(self, book: Book, at: datetime) -> None:
-        position, split = book.positions[self.symbol], Split(self.symbol, self.date, self.new, self.old)
-        position.lots = [
-            Lot(lot.order_id, split.shares(lot.shares), lot.price and split.price(lot.price), lot.fees)
-            for lot in position.lots
-        ]
-        position.external_shares = split.shares(position.external_shares)
-        position.cost, position.peak, position.atr = self.cost, self.peak, None
-        position.own_levels = self.plan.levels if self.plan else None
-        position.splits.append(split)
-        position.split_lag = SplitLag(split, position.shares)
-        if self.day_base:
-            book.day.bases[self.symbol] = self.day_base
-        if (sale := book.proposals.get(self.symbol)) and sale.action is Action.SELL:
-            sale.shares, sale.reference_price = split.shares(sale.shares), split.price(sale.reference_price)
+        position = book.positions[self.symbol]
+        position.disputed_since = None
+        if self.vanished:
+            lot = Lot(None, self.vanished, position.cost)
+            book.vanished[self.symbol] = replace(deepcopy(position), lots=[lot], external_shares=ZERO, booked_at=at)
+
+
+class PositionReturned(PositionEvent, event=Event.POSITION_RETURNED):
+    shares: Decimal
+
+    def apply_to(self, book: Book, at: datetime) -> None:
+        back, position = book.vanished.pop(self.symbol), book.positions.get(self.symbol)
+        back.lots = [Lot(None, self.shares, back.cost)]
+        if position and position.lots:
+            position.lots = [*position.lots, *back.lots]
+        else:
+            book.positions[self.symbol], back.external_shares = back, position.external_shares if position else ZERO
         book.revision += 1
-
-
-class SplitSettled(PositionEvent, event=Event.SPLIT_SETTLED):
-    """The broker's figures have followed the split, or it has had long enough."""
-
-    def apply_to(self, book: Book, at: datetime) -> None:
-        book.positions[self.symbol].split_lag = None

@@ -1,1 +1,1 @@
-"""The one order path. `buys` and `gate_pass` decide under the lock; `dispatch` alone calls a broker's order methods."""
+"""The one order path. `dispatch` runs it, `sending` alone calls a broker's order methods, and the rest decide."""

@@ -2,65 +2,77 @@
 
 from decimal import Decimal
 
-from cortex_cli.domain.intents import Action
-from cortex_cli.domain.market import NoQuote, Quote
-from cortex_cli.domain.money import ZERO, cents, dollars, percent_change, plain
-from cortex_cli.domain.orders import Order, Proposal
+from cortex_cli.domain.intents import MARKET, Action, OrderType, Terms
+from cortex_cli.domain.market import NoQuote
+from cortex_cli.domain.money import HUNDRED, ONE, cents, dollars, percent_change, plain, round_to_tick
+from cortex_cli.domain.orders import Order, Proposal, ProposalStatus
 from cortex_cli.domain.times import wall_clock
+from cortex_cli.engine import proposals
 from cortex_cli.engine.blocks import why_blocked
 from cortex_cli.engine.context import BookTransaction, Refusal
-from cortex_cli.engine.marks import today
-from cortex_cli.engine.snapshot import Snapshot
+from cortex_cli.engine.gate.commitments import Commitments
+from cortex_cli.engine.gate.gate_pass import GatePass
 from cortex_cli.strategy.sizing import meets_minimum
 
-
-class Commitments:
-    """What the account is in for: holdings, open buys, and fills that the broker does not show yet."""
-
-    def __init__(self, tx: BookTransaction, *, without: Order | None = None) -> None:
-        book = tx.book
-        self.symbols = set(book.positions)
-        self.exposure = sum(map(book.value_of, book.positions.values()), ZERO)
-        self.cash = book.marks.spendable + sum(min(ZERO, fills.cash_flow) for fills in book.settling.values())
-        self.buys_today = today(tx).buys - (without is not None)
-        for order in book.orders.values():
-            if order.is_open and order is not without:
-                self._count(order)
-
-    def add(self, order: Order) -> None:
-        self.buys_today += 1
-        self._count(order)
-
-    def _count(self, order: Order) -> None:
-        self.symbols.add(order.symbol)
-        if order.action is Action.BUY:
-            value = order.unfilled * (
-                order.proposal.intent.terms.price or order.price or order.proposal.reference_price
-            )
-            self.exposure, self.cash = self.exposure + value, self.cash - value
+_LIMIT_PCT_MIN, _LIMIT_PCT_WITHOUT_BAND = Decimal("0.5"), Decimal(2)
 
 
-def check_buy(
-    tx: BookTransaction,
-    snapshot: Snapshot,
-    proposal: Proposal,
-    quote: Quote | NoQuote,
-    commitments: Commitments,
-    *,
-    requote: bool,
+def claim_buy(
+    gate: GatePass, proposal: Proposal, *, approver: str | None = None, requote: bool = False
 ) -> Refusal | None:
-    """Why the buy may not be sent at this quote, if it may not."""
+    if refusal := check_buy(gate, proposal, gate.commitments, requote=requote):
+        return refusal
+    if approver:
+        proposals.approve(gate.tx, proposal, approver)
+    gate.commitments.add(gate.intend(proposal, proposal.shares, _terms(gate, proposal), requote=requote))
+    return None
+
+
+def claim_or_refuse(gate: GatePass, proposal: Proposal) -> None:
+    """Nobody is there to try an automatic buy again, so a refusal ends it."""
+    if refusal := claim_buy(gate, proposal):
+        gate.record_refusal(proposal, refusal, ProposalStatus.REFUSED)
+
+
+def _terms(gate: GatePass, proposal: Proposal) -> Terms:
+    """A market buy could wait, as in a trading halt, and fill at any price. So it gets a limit where it can."""
+    price, band, abilities = (
+        gate.price(proposal.symbol),
+        gate.tx.profile.execution_behavior.price_band_pct,
+        gate.abilities,
+    )
+    can_bound = abilities.has_own_prices and (abilities.fractional_limits or not proposal.shares % 1)
+    if proposal.intent.terms != MARKET or not (price and can_bound):
+        return proposal.intent.terms
+    room = _LIMIT_PCT_WITHOUT_BAND if band is None else max(band, _LIMIT_PCT_MIN)
+    limit = round_to_tick(min(price * (ONE + room / HUNDRED), gate.commitments.cash / proposal.shares))
+    return Terms(OrderType.LIMIT, limit) if limit >= price else MARKET
+
+
+def cancel_if_late(gate: GatePass, order: Order) -> None:
+    """Cancel a working buy once entries are halted, or its proposal has expired."""
+    tx, proposal = gate.tx, order.proposal
+    has_expired = proposal.intent.terms == MARKET and proposal.expires_at is not None and proposal.expires_at <= tx.now
+    if (has_expired or tx.book.halted(tx.now)) and not tx.engine.posture.on_all:
+        gate.cancel(order)
+
+
+def check_buy(gate: GatePass, proposal: Proposal, commitments: Commitments, *, requote: bool = False) -> Refusal | None:
+    """Why the buy may not be sent now, if it may not."""
+    tx, snapshot, quote = gate.tx, gate.snapshot, gate.quote(proposal.symbol)
     profile, symbol = tx.profile, proposal.symbol
     if proposal.expires_at and proposal.expires_at <= tx.now:
         return Refusal("expired", f"the proposal expired at {wall_clock(proposal.expires_at)}")
-    if block := why_blocked(tx, Action.BUY):
+    if block := why_blocked(tx, Action.BUY) or snapshot.why_no_buys():
         return block
     if not tx.engine.in_hours(tx.now):
         return Refusal("market_closed", f"the market is closed until {wall_clock(profile.calendar.next_open(tx.now))}")
     if symbol in profile.entry.symbol_blocklist:
         return Refusal("blocklisted", f"{symbol} is on entry.symbolBlocklist")
-    if symbol in commitments.symbols or symbol in snapshot.account.holdings or symbol in snapshot.account.unreadable:
+    if symbol in commitments.symbols or symbol in snapshot.holdings.long or symbol in snapshot.holdings.unreadable:
         return Refusal("already_held", f"{symbol} is already held or on order")
+    if (asset := snapshot.assets.get(symbol)) and asset.untradable:
+        return Refusal("not_tradable", f"the broker takes no buys of {symbol}: {asset.untradable}")
     if isinstance(quote, NoQuote):
         return Refusal("no_quote", quote.reason)
     if proposal.intent.own_levels and proposal.intent.own_levels.are_passed_by(quote.price):

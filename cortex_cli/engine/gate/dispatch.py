@@ -1,89 +1,98 @@
-"""Outside the lock: send what was claimed, and read back what became of it."""
+"""The gate's loop: commit what is to be done, do it, read back what became of it, and repeat while there is more."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from functools import partial
 
+from cortex_cli.domain.book_events.proposals import ProposalWithdrawn
 from cortex_cli.domain.errors import ServiceError
-from cortex_cli.domain.intents import MARKET
-from cortex_cli.domain.orders import Order, OrderStatus
-from cortex_cli.engine import orders
+from cortex_cli.domain.intents import Action
+from cortex_cli.domain.orders import Order, OrderStatus, ProposalStatus
+from cortex_cli.engine import proposals
+from cortex_cli.engine.calls import Deadline
 from cortex_cli.engine.context import Engine
-from cortex_cli.engine.gate.gate_pass import GatePass, Tried, Work
+from cortex_cli.engine.gate import buys, sales, unlisted
+from cortex_cli.engine.gate.attempts import Attempts
+from cortex_cli.engine.gate.gate_pass import GatePass
 from cortex_cli.engine.gate.resting import keep_stops
+from cortex_cli.engine.gate.sending import REPLY_SECONDS, Sending
+from cortex_cli.engine.reading import observe_again
 from cortex_cli.engine.reconcile import absorb
-from cortex_cli.engine.snapshot import Snapshot, observe
+from cortex_cli.engine.snapshot import Snapshot
 
 Plan = Callable[[GatePass], None]
 
-ROUNDS_MAX = 4
-"""Cancel, sell, protect what is left and read back: each step needs the broker's answer to the one before."""
+ROUNDS_MAX = 8
+"""Cancel, sell, try again, protect what is left and read back: each step needs the answer to the one before."""
 POLL_PAUSES_SECONDS = (0.0, 0.25, 0.5, 1.0, 2.0)
 
 
-def trade(engine: Engine, snapshot: Snapshot, plan: Plan | None = None) -> None:
-    """Absorb the snapshot, let `plan` propose, and claim what is approved, all in one commit. Then carry it out."""
-    tried: Tried = set()
-    for round_number in range(ROUNDS_MAX + 1):
-        if engine.posture_now:
-            engine.posture = engine.posture_now()
-        try:
+def trade(engine: Engine, snapshot: Snapshot, plan: Plan | None = None, attempts: Attempts | None = None) -> Snapshot:
+    """Absorb the snapshot, let `plan` propose, and claim what is approved, in one commit; then carry it out.
+
+    Returns the last snapshot.
+    """
+    attempts = attempts or Attempts()
+    sending = Sending(engine, attempts)
+    try:
+        for round_number in range(ROUNDS_MAX + 1):
+            engine.refresh_posture()
             with engine.transaction() as tx:
-                gate = GatePass(tx, snapshot, absorb(tx, snapshot), tried)
+                gate = GatePass(tx, snapshot, absorb(tx, snapshot), attempts)
                 if plan and round_number == 0:
                     plan(gate)
                 if round_number < ROUNDS_MAX:
-                    gate.claim_approved()
+                    _review_open_orders(gate)
+                    _claim_approved(gate)
                     keep_stops(gate)
-            if engine.dry_run or not (gate.work.send or gate.work.cancel or gate.work.read_again):
-                return
-            awaited = _carry_out(engine, gate.work)
-        finally:
-            engine.store.release_sender()
-        _wait_for_end(engine, awaited)
-        try:
-            snapshot = observe(engine, quotes=snapshot.quotes)
-        except ServiceError as error:
-            engine.degrade(f"the account could not be read back: {error.message}")
-            return
+            has_work = bool(gate.work.send or gate.work.cancel)
+            if engine.dry_run or not (has_work or sending.in_flight):
+                break
+            awaited = sending.carry_out(gate.work) if has_work else sending.finish()
+            _wait_for_end(engine, awaited, gate.work.cancel)
+            snapshot = observe_again(engine, snapshot)
+    finally:
+        engine.store.release_sender()
+    for part in snapshot.failures if snapshot.is_patient else ():
+        engine.degrade(str(snapshot.failure(part)))
+    return snapshot
 
 
-def _carry_out(engine: Engine, work: Work) -> list[Order]:
-    """Returns the orders that should end within moments."""
-    for unwanted in work.cancel:
-        try:
-            engine.broker.cancel(unwanted)
-        except ServiceError as error:
-            engine.degrade(f"order {unwanted.id} could not be cancelled: {error.message}")
-    if not work.send:
-        return work.cancel
-    reports = engine.broker.submit(work.send)
-    awaited = list(work.cancel)
-    with engine.transaction() as tx:
-        for sent, report in zip(work.send, reports, strict=True):
-            order = tx.book.orders.get(sent.client_id)
-            tx.book.marks.senders.pop(sent.client_id, None)
-            if order is None:
-                continue
-            if report.status is OrderStatus.REJECTED and order.attempts > 1 and report.broker_id is None:
-                # The first attempt may exist, and may be the very reason for this refusal.
-                report = replace(report, status=OrderStatus.UNKNOWN)
-            orders.apply_report(tx, order, report)
-            if order.status in (OrderStatus.UNKNOWN, OrderStatus.REJECTED):
-                engine.degrade(orders.trouble(order))
-            elif order.status is OrderStatus.WORKING and order.proposal.intent.terms == MARKET:
-                awaited.append(order)
-    return awaited
+def _review_open_orders(gate: GatePass) -> None:
+    for orders in gate.tx.book.open_orders().values():
+        for order in orders:
+            unlisted.settle(gate, order, [each for each in orders if each is not order and each.is_open])
+            if order.status is OrderStatus.WORKING and order.action is Action.BUY:
+                buys.cancel_if_late(gate, order)
+            elif order.status is OrderStatus.WORKING and not order.protects:
+                sales.chase(gate, order)
 
 
-def _wait_for_end(engine: Engine, awaited: list[Order]) -> None:
-    """A short wait lets most fills be reported by the command that caused them. Later ticks settle the rest."""
+def _claim_approved(gate: GatePass) -> None:
+    """Sales first, then buys in the order of their proposing."""
+    book = gate.tx.book
+    approved = [proposal for proposal in book.proposals.values() if proposal.status is ProposalStatus.APPROVED]
+    open_orders = book.open_orders() if approved else {}
+    for proposal in sorted(approved, key=lambda proposal: proposal.action is Action.BUY):
+        if proposals.approval_has_lapsed(gate.tx, proposal):
+            proposals.end(gate.tx, proposal, ProposalWithdrawn, "it may no longer be sent unasked")
+        elif proposal.action is Action.SELL:
+            sales.claim_sale(gate, proposal, open_orders.get(proposal.symbol, []))
+        elif not gate.snapshot.why_no_buys():
+            buys.claim_or_refuse(gate, proposal)
+
+
+def _wait_for_end(engine: Engine, awaited: list[Order], cancelled: list[Order]) -> None:
+    """Wait a little, so that most fills are reported by the command that caused them. Later ticks settle the rest.
+
+    A cancel that has ended has left shares uncovered, so from then on the others are not waited for.
+    """
+    cancels = {order.client_id for order in cancelled} & {order.client_id for order in awaited}
     for pause in POLL_PAUSES_SECONDS if awaited else ():
         engine.clock.sleep(pause)
-        try:
-            reports = engine.broker.lookup(awaited)
-        except ServiceError:
+        reports = Deadline(REPLY_SECONDS).wait(engine.start(partial(engine.broker.lookup, awaited)))
+        if isinstance(reports, ServiceError):
             return  # The read-back that follows reports the failure.
         ended = {client_id for client_id, report in reports.items() if report.status is not OrderStatus.WORKING}
         awaited = [order for order in awaited if order.client_id not in ended]
-        if not awaited:
+        if not awaited or (pause and cancels - {order.client_id for order in awaited}):
             return

@@ -4,16 +4,18 @@ from decimal import Decimal
 
 from cortex_cli.domain.book import Cooldown
 from cortex_cli.domain.intents import Action, Intent, OrderType, Purpose, Terms, TimeInForce
-from cortex_cli.domain.money import ONE, SUB_DOLLAR_TICK, round_shares, round_to_tick
+from cortex_cli.domain.money import ONE, SUB_DOLLAR_TICK, ZERO, round_shares, round_to_tick
 from cortex_cli.domain.orders import Order, OrderStatus, ProposalStatus
 from cortex_cli.domain.position import Position
 from cortex_cli.engine import proposals
 from cortex_cli.engine.blocks import why_blocked
-from cortex_cli.engine.gate.gate_pass import Attempt, GatePass
+from cortex_cli.engine.gate import sales
+from cortex_cli.engine.gate.attempts import Attempt
+from cortex_cli.engine.gate.gate_pass import GatePass
 from cortex_cli.strategy.exits import Level
 
 RAISE_STEP = Decimal("0.0025")
-"""Replacing a stop leaves a moment uncovered, so it is not done for a rise smaller than this share of its price."""
+"""Each change costs requests, so a stop is not raised by less than this share of its price."""
 
 
 def keep_stops(gate: GatePass) -> None:
@@ -23,21 +25,46 @@ def keep_stops(gate: GatePass) -> None:
     open_orders = book.open_orders()
     for symbol in dict.fromkeys([*(book.positions if tx.profile.exit.broker_stop else ()), *open_orders]):
         position, orders = book.positions.get(symbol), open_orders.get(symbol, [])
+        stops = [order for order in orders if order.protects]
         level = _wanted_level(gate, position)
-        for stop in orders:
-            is_resting = stop.protects and stop.status is OrderStatus.WORKING
-            if is_resting and (position is None or level is None or _is_outdated(gate, position, stop, level)):
+        resting = [each for each in stops if each.status is OrderStatus.WORKING]
+        for stop in resting:
+            is_spare = stop is not resting[-1] and not _is_being_replaced(gate, stop, stops)
+            if position is None or level is None or is_spare or _is_void(position, stop):
                 gate.cancel(stop)
-        if position and level and not orders:
-            _place(gate, position, level)
+        if position and level and _may_place(gate, position, orders):
+            if not stops:
+                _place(gate, position, level, sales.sellable(gate, position, orders))
+            elif len(stops) == 1 and resting and not gate.attempts.has(Attempt.CANCEL, stops[0].client_id):
+                _move(gate, position, stops[0], level, orders)
+
+
+def _is_being_replaced(gate: GatePass, stop: Order, stops: list[Order]) -> bool:
+    return any(each.replaces == stop.broker_id and gate.attempts.has(Attempt.SEND, each.client_id) for each in stops)
 
 
 def _wanted_level(gate: GatePass, position: Position | None) -> Level | None:
-    """None while the broker lags a split, since neither its count nor the stop's price can be trusted then."""
-    if not (gate.tx.profile.exit.broker_stop and position and position.shares >= 1) or position.split_lag:
+    if not (gate.tx.profile.exit.broker_stop and position and position.shares >= 1):
         return None
     level = gate.tx.engine.strategy.exits.highest_stop(position)
     return level and Level(level.rule, max(SUB_DOLLAR_TICK, round_to_tick(level.price)))
+
+
+def _is_void(position: Position, stop: Order) -> bool:
+    """Whether it is for too many shares, or from before a corporate action, which brokers adjust it for or do not."""
+    return stop.unfilled > position.shares or (
+        position.adjusted_at is not None and stop.created_at < position.adjusted_at
+    )
+
+
+def _may_place(gate: GatePass, position: Position, orders: list[Order]) -> bool:
+    """Not beside an open buy, which a stop could meet, nor ahead of a sale that is about to go."""
+    tx, symbol = gate.tx, position.symbol
+    waiting = tx.book.proposals.get(symbol)
+    if waiting and waiting.status is ProposalStatus.APPROVED and not sales.must_wait(gate, waiting):
+        return False
+    is_resting = gate.attempts.has(Attempt.PROTECT, symbol) or tx.cooldown_end(Cooldown.BROKER_STOP, symbol)
+    return not is_resting and all(order.action is Action.SELL for order in orders)
 
 
 def _price_above(gate: GatePass, position: Position, level: Level) -> Decimal | None:
@@ -49,28 +76,33 @@ def _price_above(gate: GatePass, position: Position, level: Level) -> Decimal | 
     return price if price and price > level.price else None
 
 
-def _is_outdated(gate: GatePass, position: Position, stop: Order, level: Level) -> bool:
+def _move(gate: GatePass, position: Position, stop: Order, level: Level, orders: list[Order]) -> None:
+    """Replace an outdated stop in place where the broker can. Otherwise cancel it, and the next pass places another."""
     assert stop.terms.price is not None
-    if stop.unfilled > position.shares:
-        return True
-    if stop.filled_shares or not _price_above(gate, position, level) or (Attempt.PROTECT, stop.symbol) in gate.tried:
-        return False
+    more = max(ZERO, sales.sellable(gate, position, orders))
     awaits_atr = gate.tx.profile.exit.atr_stop_multiplier is not None and position.atr is None
-    return (
-        level.price >= stop.terms.price * (ONE + RAISE_STEP)
-        or (level.price < stop.terms.price and not awaits_atr)
-        or gate.sellable(position, [stop]) >= 1
+    has_moved = level.price >= stop.terms.price * (ONE + RAISE_STEP) or (
+        level.price < stop.terms.price and not awaits_atr
     )
-
-
-def _place(gate: GatePass, position: Position, level: Level) -> None:
-    tx, symbol = gate.tx, position.symbol
-    waiting = tx.book.proposals.get(symbol)
-    if (waiting and waiting.status is ProposalStatus.APPROVED) or tx.cooldown_end(Cooldown.BROKER_STOP, symbol):
+    if not (has_moved or more >= 1) or stop.filled_shares or not _price_above(gate, position, level):
         return
-    shares, price = round_shares(gate.sellable(position, []), fractional=False), _price_above(gate, position, level)
-    if shares >= 1 and price and gate.first_try(Attempt.PROTECT, symbol):
-        intent = Intent(
-            symbol, Purpose.PROTECT, level.rule, "", terms=Terms(OrderType.STOP, level.price, TimeInForce.GTC)
-        )
-        gate.intend(proposals.draft(tx, intent, shares, price), shares)
+    if (
+        not gate.snapshot.has_read(stop)
+        or position.disputed_since
+        or position.symbol not in gate.snapshot.holdings.long
+    ):
+        return
+    if not gate.abilities.replaces_orders:
+        gate.cancel(stop)
+    elif not gate.tx.cooldown_end(Cooldown.RAISE, position.symbol):
+        _place(gate, position, level, stop.unfilled + more, stop.broker_id)
+
+
+def _place(gate: GatePass, position: Position, level: Level, shares: Decimal, replaces: str | None = None) -> None:
+    tx, symbol = gate.tx, position.symbol
+    shares, price = round_shares(shares, fractional=False), _price_above(gate, position, level)
+    if shares >= 1 and price:
+        gate.attempts.first(Attempt.PROTECT, symbol)
+        lasts = TimeInForce.DAY if symbol in tx.book.marks.day_only else TimeInForce.GTC
+        intent = Intent(symbol, Purpose.PROTECT, level.rule, "", terms=Terms(OrderType.STOP, level.price, lasts))
+        gate.intend(proposals.draft(tx, intent, shares, price), shares, intent.terms, replaces=replaces)

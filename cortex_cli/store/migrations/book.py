@@ -46,9 +46,14 @@ def _order(old: Data) -> Data:
     return old | {"proposal": proposal, "terms": proposal["intent"]["terms"], "watch_until": until}
 
 
-def _position(old: Data) -> Data:
+def _position(old: Data, day: Data) -> Data:
     lot = {"order_id": None, "shares": old["shares"], "price": old["cost"], "fees": old["unbooked_fees"]}
-    return old | _exits(old["plan"]) | ({"lots": [lot]} if float(old["shares"]) else {"cost": None})
+    return (
+        old
+        | _exits(old["plan"])
+        | {"atr": old["atr"] and [old["atr"], day["date"]]}
+        | ({"lots": [lot]} if float(old["shares"]) else {"cost": None})
+    )
 
 
 def _alert(old: Data) -> Data:
@@ -70,7 +75,7 @@ def from_format_1(old: Data) -> Data:
     return old | {
         "is_logged": False,
         "account_key": account and account_key(account),
-        "positions": {symbol: _position(each) for symbol, each in old["positions"].items()},
+        "positions": {symbol: _position(each, old["day"]) for symbol, each in old["positions"].items()},
         "proposals": {symbol: _proposal(each) for symbol, each in old["proposals"].items()},
         "orders": {client_id: _order(each) for client_id, each in old["orders"].items()},
         "cooldowns": cooldowns,
@@ -85,7 +90,11 @@ def from_format_1(old: Data) -> Data:
             },
             "broker_costs": by_symbol("broker_cost"),
             "faults": by_symbol("unprotected"),
-            "senders": {client_id: each["sender"] for client_id, each in old["orders"].items() if each["sender"]},
+            "senders": {
+                client_id: [each["sender"], each["created_at"]]
+                for client_id, each in old["orders"].items()
+                if each["sender"]
+            },
         },
     }
 

@@ -14,14 +14,16 @@ from cortex_cli.adapters.common.clock import SetClock
 from cortex_cli.adapters.common.net.credentials import Credentials
 from cortex_cli.adapters.common.net.web import BadReply, NoReply, NotSent, Web
 from cortex_cli.domain.account import Holding
+from cortex_cli.domain.client_ids import client_id
+from cortex_cli.domain.corporate_actions import ActionKind, CorporateAction
 from cortex_cli.domain.errors import LoginLost, ServiceError
 from cortex_cli.domain.intents import Action
-from cortex_cli.domain.market import Bar, NoQuote, Split
-from cortex_cli.domain.orders import OrderStatus
+from cortex_cli.domain.market import Bar, NoQuote
+from cortex_cli.domain.orders import Cause, OrderStatus
 from cortex_cli.domain.times import parse_time
 from cortex_cli.profile.schema import Alpaca
 from tests.support.exchange import Exchange
-from tests.support.fake_alpaca import ACCOUNT_NUMBER, KEY_ID, SECRET, FakeAlpaca, error, stamp
+from tests.support.fake_alpaca import ACCOUNT_NUMBER, KEY_ID, SECRET, FakeAlpaca, error
 from tests.support.loopback import Loopback, Raw, Response
 from tests.support.orders import an_order
 
@@ -113,6 +115,66 @@ def test_a_replaced_order_is_followed_and_cancelled(broker, fake, exchange, new_
     assert successor.status == "cancelled"
 
 
+@pytest.fixture
+def resting(broker, exchange):
+    exchange.hold("AAPL", 10, 100)
+    stop = order(client_id("book", "first"), Action.SELL, stop=90)
+    stop.broker_id = broker.submit([stop])[0].broker_id
+    return stop
+
+
+def successor_of(stop, shares=10):
+    successor = order(client_id("book", "second"), Action.SELL, shares, stop=95)
+    successor.replaces = stop.broker_id
+    return successor
+
+
+def test_a_stop_is_replaced_in_one_request_and_each_keeps_its_own_fills(broker, fake, exchange, resting):
+    exchange.fill(exchange.orders[0], 2)
+    successor = successor_of(resting, 8)
+    assert broker.submit([successor])[0].status is OrderStatus.WORKING
+    assert ([request.method for request in fake.requests], exchange.covered("AAPL")) == (["POST", "PATCH"], 8)
+    exchange.quote(AAPL=94)
+    reports = broker.lookup([resting, successor])
+    old, new = reports[resting.client_id], reports[successor.client_id]
+    assert (old.status, old.cause, old.filled_shares) == ("cancelled", Cause.REPLACED, 2)
+    assert (new.status, new.filled_shares) == ("filled", 8)
+    assert [each.report.status for each in broker.listed(NOW)] == ["cancelled", "filled"]
+
+
+def test_an_order_with_a_pending_replacement_still_works(broker, exchange, resting):
+    exchange.on_replace = "pending"
+    exchange.replace(resting.broker_id)
+    assert broker.submit([successor_of(resting)])[0].cause is Cause.TRY_AGAIN
+    with pytest.raises(ServiceError, match="pending_replace"):
+        broker.cancel(resting)
+    exchange.finish_replacing()
+    broker.cancel(resting)
+    assert exchange.open_orders() == []
+
+
+def test_a_cancel_that_is_refused_without_a_cause_raises_only_if_the_order_works_on(broker, exchange, resting):
+    exchange.refuse("cancel", 422, "order is not cancelable")
+    with pytest.raises(ServiceError):
+        broker.cancel(resting)
+    exchange.quote(AAPL=80)
+    broker.cancel(resting)
+
+
+def test_the_last_requests_of_a_minute_are_kept_for_sales(api, broker, exchange, resting):
+    exchange.rate_limit, exchange.requests_used = 200, 140
+    broker.holdings()
+    assert (broker.submit([successor_of(resting)])[0].cause, exchange.calls["replace"]) == (Cause.TRY_AGAIN, 0)
+    api.clock.moment += timedelta(minutes=1)
+    assert broker.submit([successor_of(resting)])[0].status is OrderStatus.WORKING
+
+
+@pytest.mark.parametrize(("host", "applies"), [("paper-api", False), ("api", True)])
+def test_the_paper_host_applies_no_corporate_actions(api, broker, host, applies):
+    api.settings = api.settings.model_copy(update={"url": f"https://{host}.alpaca.markets"})
+    assert broker.abilities.applies_actions is applies
+
+
 def test_many_orders_cost_one_call_for_each_page(broker, exchange):
     exchange.on_place = "rest"
     orders = [order(f"o{number}") for number in range(620)]
@@ -154,25 +216,43 @@ def test_a_stop_rests_at_a_price_that_alpaca_allows(broker, fake, exchange, stop
     assert fake.requests[0].json.items() >= {"type": "stop", "time_in_force": "gtc", "stop_price": sent}.items()
 
 
-def test_the_account_has_long_stock_and_no_margin(broker, fake, exchange):
-    for symbol, shares in {"AAPL": 10, "MSFT": -5, "BTCUSD": 1}.items():
+def test_holdings_are_stock_with_the_brokers_mark(broker, fake, exchange):
+    for symbol, shares in {"AAPL": 10, "BTCUSD": 1}.items():
         exchange.hold(symbol, shares, None)
-    fake.position_extras["BTCUSD"] = {"asset_class": "crypto"}
-    fake.account_extras["non_marginable_buying_power"] = None
-    account_id, account = broker.account_id(), broker.account()
-    assert (account.id, account.spendable, account.holdings) == (account_id, 10_000, {"AAPL": Holding(10, 10)})
-    assert exchange.calls["account"] == 1
+    fake.position_extras["BTCUSD"], exchange.marks["AAPL"] = {"asset_class": "crypto"}, 101
+    assert broker.holdings().long == {"AAPL": Holding(10, 10, mark=101)}
     fake.position_extras["AAPL"] = {"qty": "NaN"}
-    assert broker.account().unreadable == {"AAPL"}
+    assert broker.holdings().unreadable == {"AAPL"}
+
+
+def test_unsettled_cash_can_be_spent_and_margin_cannot(broker, fake, exchange):
+    fake.account_extras["non_marginable_buying_power"] = "0"
+    assert (broker.account_id(), 10_000, 10_000, None) == broker.balance()
+    assert exchange.calls["account"] == 1
+    fake.account_extras["buying_power"] = "70"
+    assert broker.balance().spendable == 70
+
+
+@pytest.mark.parametrize(
+    ("fields", "is_blocked"),
+    [
+        *[({name: True}, True) for name in ("account_blocked", "trade_suspended_by_user")],
+        ({"status": "ACCOUNT_CLOSED"}, True),
+        ({"status": "PAPER_ONLY", "transfers_blocked": True}, False),
+    ],
+)
+def test_what_blocks_an_account(broker, fake, fields, is_blocked):
+    fake.account_extras = fields
+    assert bool(broker.balance().blocked) is is_blocked
 
 
 def test_reads_are_tried_three_times(broker, exchange):
     exchange.fail("account", "throttle", "drop_after")
-    assert broker.account().cash == 10_000
+    assert broker.balance().cash == 10_000
     exchange.fail("positions", *["throttle"] * 9)
     with pytest.raises(ServiceError, match="429"):
-        broker.account()
-    assert exchange.calls["positions"] == 1 + 3
+        broker.holdings()
+    assert exchange.calls["positions"] == 3
 
 
 @pytest.mark.parametrize(
@@ -185,21 +265,70 @@ def test_a_bad_answer_is_never_an_empty_one(prices, fake, response, kind):
         prices.quotes(["AAPL"])
 
 
-@pytest.mark.parametrize(("bid", "price"), [(101, 102), (0, 100), (50, 100)])
-def test_a_thin_stock_falls_back_to_a_tight_quote(prices, fake, bid, price):
-    fake.snapshot_extras["AAPL"] = {
-        "latestTrade": {"t": stamp(NOW - timedelta(hours=1)), "p": 100},
-        "latestQuote": {"t": stamp(NOW), "bp": bid, "ap": 103},
-    }
-    assert prices.quotes(["AAPL"])["AAPL"].price == price
-
-
 def test_a_bad_symbol_costs_no_other(prices, fake, exchange):
     fake.invalid_symbols.add("BAD")
     quotes = prices.quotes(["AAPL", "BAD", "GONE", "MSFT"])
     assert [name for name, quote in quotes.items() if isinstance(quote, NoQuote)] == ["BAD", "GONE"]
     exchange.splits += [("AAPL", date(2026, 3, 2), 1, 10), ("AAPL", date(2026, 3, 3), 2, 1)]
-    assert prices.splits(["AAPL", "BAD"], date(2026, 3, 1), NOW.date()) == [Split("AAPL", NOW.date(), 1, 10)]
+    assert prices.actions(["AAPL", "BAD"], date(2026, 3, 1), NOW.date()) == [action("split", new=1, old=10)]
+
+
+def action(kind, **terms):
+    return CorporateAction(ActionKind(kind), "AAPL", NOW.date(), **terms)
+
+
+MERGED = {"acquiree_symbol": "AAPL", "acquiree_rate": 2, "acquirer_symbol": "MSFT", "acquirer_rate": 1}
+RATES = {"old_rate": 4, "new_rate": 1}
+
+
+@pytest.mark.parametrize(
+    ("kind", "row", "expected"),
+    [
+        ("reverse_split", {"symbol": "AAPL", "new_symbol": "", **RATES}, action("split", old=4)),
+        ("reverse_split", {"symbol": "AAPL", "new_symbol": "NEW", **RATES}, action("split", old=4, into="NEW")),
+        (
+            "unit_split",
+            {"old_symbol": "AAPL", "new_symbol": "NEW", "alternate_symbol": "NEW.WS", "alternate_rate": 2, **RATES},
+            action("split", old=4, into="NEW", child="NEW.WS", child_shares=0.5),
+        ),
+        ("stock_dividend", {"symbol": "AAPL", "rate": 0.05}, action("split", new=Decimal("1.05"))),
+        ("cash_dividend", {"symbol": "AAPL", "rate": 9, "process_date": "2026-04-15"}, action("dividend", cash=9)),
+        (
+            "spin_off",
+            {"source_symbol": "AAPL", "source_rate": 4, "new_symbol": "NEW", "new_rate": 1},
+            action("spin-off", child="NEW", child_shares=0.25),
+        ),
+        ("spin_off", {"source_symbol": "MSFT", "source_rate": 4, "new_symbol": "AAPL", "new_rate": 1}, None),
+        (
+            "rights_distribution",
+            {"source_symbol": "AAPL", "new_symbol": "037RGT015", "rate": 1},
+            action("spin-off", child_shares=1),
+        ),
+        ("name_change", {"old_symbol": "AAPL", "new_symbol": "NEW"}, action("rename", into="NEW")),
+        ("name_change", {"old_symbol": "AAPL", "new_symbol": "AAPL"}, None),
+        (
+            "cash_merger",
+            {"acquiree_symbol": "AAPL", "acquirer_symbol": "MSFT", "rate": 120},
+            action("merger", new=0, cash=120),
+        ),
+        ("stock_merger", MERGED, action("merger", old=2, into="MSFT")),
+        ("stock_merger", MERGED | {"acquiree_symbol": "MSFT", "acquirer_symbol": "AAPL"}, None),
+        ("stock_and_cash_merger", MERGED | {"cash_rate": 5}, action("merger", old=2, into="MSFT", cash=5)),
+        ("redemption", {"symbol": "AAPL", "rate": 25}, action("removal", new=0, cash=25)),
+        ("worthless_removal", {"symbol": "AAPL"}, action("removal", new=0)),
+        ("reorganization", {"symbol": "AAPL"}, action("reorganization")),
+        ("partial_call", {"symbol": "AAPL"}, action("reorganization")),
+    ],
+)
+def test_each_type_of_corporate_action(prices, exchange, kind, row, expected):
+    exchange.announce(kind, NOW.date(), **row)
+    assert prices.actions(["AAPL"], NOW.date(), NOW.date()) == ([expected] if expected else [])
+
+
+def test_a_days_change_of_symbol_comes_after_its_other_actions(prices, exchange):
+    exchange.announce("name_change", NOW.date(), old_symbol="AAPL", new_symbol="NEW")
+    exchange.announce("forward_split", NOW.date(), symbol="AAPL", old_rate=1, new_rate=2)
+    assert [each.kind for each in prices.actions(["AAPL"], NOW.date(), NOW.date())] == ["split", "rename"]
 
 
 def test_an_unreadable_split_costs_no_other_and_is_otherwise_an_error(prices, fake):
@@ -208,20 +337,12 @@ def test_an_unreadable_split_costs_no_other_and_is_otherwise_an_error(prices, fa
 
     def read(*rows):
         fake.canned["GET", "/v1/corporate-actions"] = Response(200, {"corporate_actions": {"forward_splits": rows}})
-        return prices.splits(["AAPL", "MSFT"], date(2026, 3, 1), NOW.date())
+        return prices.actions(["AAPL", "MSFT"], date(2026, 3, 1), NOW.date())
 
-    assert read(bad, None, good) == [Split("AAPL", NOW.date(), 2, 1)]
+    assert read(bad, None, good) == [action("split", new=2)]
     assert read(bad | {"ex_date": "2026-03-05"}) == []
-    with pytest.raises(BadReply, match="a split of MSFT"):
+    with pytest.raises(BadReply, match="a corporate action of MSFT"):
         read(bad)
-
-
-def test_an_outage_keeps_the_quotes_read_before_it(prices, exchange):
-    symbols = [f"S{number}" for number in range(150)]
-    exchange.quote(**dict.fromkeys(symbols, 5))
-    exchange.fail("quotes", None, *["error"] * 3)
-    lost = [quote.reason for quote in prices.quotes(symbols).values() if isinstance(quote, NoQuote)]
-    assert len(lost) == 100 and "HTTP 500" in lost[0]
 
 
 def test_bars_span_pages_and_leave_out_today(prices, fake):

@@ -7,6 +7,7 @@ from functools import partial
 import httpx
 import pytest
 
+from cortex_cli.adapters.common.clock import SystemClock
 from cortex_cli.adapters.common.deadline import start
 from cortex_cli.adapters.common.net.credentials import Credentials
 from cortex_cli.adapters.robinhood.api import RobinhoodApi
@@ -154,7 +155,7 @@ def test_a_new_login_replaces_a_damaged_file_and_renews_under_an_edited_url(desk
 def test_many_threads_refresh_once(desk, fake, expired):
     desk.write(STORE, fake.oauth.saved_login(expired=expired))
     fake.oauth.access_tokens.clear()
-    with closing(RobinhoodApi(Robinhood(url=fake.url), Credentials(desk.home / "state", {}), None)) as api:
+    with closing(RobinhoodApi(Robinhood(url=fake.url), Credentials(desk.home / "state", {}), SystemClock())) as api:
         calls = [start(partial(api.call, "get_accounts", {})) for _ in range(16)]
         assert all(call.result(30)["accounts"] for call in calls)
     assert fake.oauth.refreshes == 1

@@ -13,7 +13,7 @@ from cortex_cli.adapters.robinhood.broker import RobinhoodBroker
 from cortex_cli.adapters.robinhood.prices import RobinhoodPrices
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.market import Bar, NoQuote
-from cortex_cli.domain.orders import OrderStatus
+from cortex_cli.domain.orders import Cause, OrderStatus
 from cortex_cli.domain.times import parse_time
 from cortex_cli.profile.schema import Robinhood
 from tests.support.exchange import Exchange
@@ -63,7 +63,7 @@ def order(action="buy", symbol="AAA", shares=2, stop=None):
 
 
 def send(broker, order):
-    (report,) = broker.submit([order])
+    report = broker.review(order) or broker.submit([order])[0]
     order.broker_id, order.approval_id = report.broker_id, report.approval_id
     order.approval_expires_at = report.approval_expires_at
     return report
@@ -75,7 +75,7 @@ def configure(api, **changes):
 
 def test_only_the_agentic_account_is_used_and_margin_is_not(fake, broker):
     fake.account_extras = {"buying_power": {"buying_power": "20000"}}
-    assert (broker.account().id, broker.account().spendable) == (ACCOUNT, 10_000)
+    assert broker.balance() == (ACCOUNT, 10_000, 10_000, None)
     send(broker, order())
     assert {arguments.get("account_number") for _, arguments in fake.tool_calls} == {None, ACCOUNT}
     assert [name for name, _ in fake.tool_calls].count("get_accounts") == 1
@@ -90,7 +90,7 @@ def test_no_order_goes_to_a_doubtful_account(fake, api, broker, exchange, agenti
     configure(api, account_number=wanted)
     report = send(broker, order())
     assert report.status is OrderStatus.REJECTED and words in report.note and not exchange.calls["place"]
-    assert ACCOUNT not in report.note and OTHER_ACCOUNT not in report.note
+    assert report.cause is None and ACCOUNT not in report.note and OTHER_ACCOUNT not in report.note
 
 
 def test_an_error_that_echoes_the_account_number_is_masked(fake, broker):
@@ -102,21 +102,27 @@ def test_an_error_that_echoes_the_account_number_is_masked(fake, broker):
 
 
 def test_a_review_alert_refuses_only_buys(fake, api, broker, exchange):
-    fake.review_alert = "EQUITY_SUITABILITY"
+    fake.review_alert = "EQUITY_HALTED"
     exchange.hold("BBB", 2, 20)
     refused = send(broker, order())
-    assert (refused.status, refused.broker_id) == (OrderStatus.REJECTED, None) and "SUITABILITY" in refused.note
+    assert (refused.status, refused.broker_id) == (OrderStatus.REJECTED, None) and "HALTED" in refused.note
     assert send(broker, order("sell", "BBB")).status is OrderStatus.WORKING
     configure(api, refuse_on_review_warning=False)
     assert send(broker, order()).status is OrderStatus.WORKING
-    assert (exchange.calls["review"], exchange.calls["place"]) == (3, 2)
+    assert (exchange.calls["review"], exchange.calls["place"]) == (2, 2)
+
+
+def test_the_routine_notice_is_noted_and_the_buy_placed(fake, broker):
+    fake.review_alert = "EQUITY_SUITABILITY"
+    report = send(broker, order())
+    assert report.status is OrderStatus.WORKING and "SUITABILITY" in report.note
 
 
 def test_a_failed_review_refuses_a_buy_but_not_a_sale(broker, exchange):
     exchange.hold("BBB", 2, 20)
     exchange.fail("review", *["error"] * 9)
-    assert send(broker, order("sell", "BBB")).status is OrderStatus.WORKING and exchange.calls["review"] == 1
-    assert send(broker, order()).status is OrderStatus.REJECTED and len(exchange.orders) == 1
+    assert send(broker, order("sell", "BBB")).status is OrderStatus.WORKING and not exchange.calls["review"]
+    assert send(broker, order()).cause is Cause.TRY_AGAIN and len(exchange.orders) == 1
 
 
 def test_a_stop_rests_in_whole_cents_and_can_be_cancelled_twice(fake, broker, exchange):
@@ -160,12 +166,30 @@ def test_a_buy_is_resent_where_the_approval_setting_does_not_exist(fake, broker,
     assert send(broker, again).status is OrderStatus.WORKING
 
 
+def test_a_buy_is_not_resent_while_the_approval_setting_cannot_be_read(broker, exchange):
+    broker.account_id()
+    exchange.fail("account", *["drop_after"] * 3)
+    again = order()
+    again.attempts += 1
+    assert send(broker, again).cause is Cause.TRY_AGAIN and not exchange.orders
+
+
+def test_a_missing_tradability_tool_says_nothing_of_any_symbol(broker, monkeypatch):
+    monkeypatch.delitem(TOOLS, "get_equity_tradability")
+    assert broker.assets(["AAA"]) == {}
+
+
+def test_an_account_that_is_not_active_is_blocked(fake, broker):
+    fake.account_extras = {"state": "restricted"}
+    assert "restricted" in broker.balance().blocked
+
+
 @pytest.mark.parametrize(("held", "shown"), [("2.12345678", {"AAA": (Decimal("2.123456"),) * 2}), ("0.00000078", {})])
 def test_only_what_an_order_can_sell_counts_as_held(fake, broker, exchange, held, shown):
     exchange.hold("AAA", 2, 10)
     finer = {"quantity": held, "shares_available_for_sells": held}
     fake.edits["get_equity_positions"] = lambda data: data["positions"][0].update(finer)
-    assert {symbol: (each.shares, each.free_shares) for symbol, each in broker.account().holdings.items()} == shown
+    assert {symbol: (each.shares, each.free_shares) for symbol, each in broker.holdings().long.items()} == shown
 
 
 def test_dust_is_never_sent_as_an_order_for_nothing(broker, exchange):
@@ -178,7 +202,7 @@ def test_lists_are_paged_and_one_listing_serves_every_order(fake, broker, exchan
     orders = [order(symbol=f"S{number}") for number in range(5)]
     exchange.quote(**{each.symbol: 5 for each in orders})
     broker.submit(orders)
-    assert len(broker.account().holdings) == 5
+    assert len(broker.holdings().long) == 5
     assert set(broker.lookup([*orders, order()])) == {each.client_id for each in orders}
     assert exchange.calls["orders"] == 3
 
@@ -187,7 +211,6 @@ def test_lists_are_paged_and_one_listing_serves_every_order(fake, broker, exchan
     "damage",
     [
         lambda data: data.update(next="at-0"),
-        lambda data: data.update(positions=None),
         lambda data: data.pop("positions"),
         lambda data: data["positions"].append(None),
         lambda data: data["positions"][0].update(symbol=None),
@@ -197,7 +220,7 @@ def test_unreadable_positions_are_never_an_empty_account(fake, broker, exchange,
     exchange.hold("AAA", 2, 10)
     fake.edits["get_equity_positions"] = damage
     with pytest.raises(ServiceError):
-        broker.account()
+        broker.holdings()
 
 
 @pytest.mark.parametrize(
@@ -222,9 +245,9 @@ def test_an_unreadable_order_is_unknown_and_hides_no_other(fake, broker, damage)
 def test_only_reads_are_retried(fake, broker, exchange, form):
     fake.error_form = form
     exchange.fail("positions", "throttle", "error", None, *["throttle"] * 9)
-    assert broker.account().cash == 10_000
+    assert broker.holdings().long == {}
     with pytest.raises(ServiceError, match=r"429|RATE_LIMITED"):
-        broker.account()
+        broker.holdings()
     assert exchange.calls["positions"] == 6
     exchange.fail("place", "throttle", "error_after")
     buy = order()
@@ -238,15 +261,16 @@ def test_an_unknown_or_null_symbol_costs_no_other_quote(fake, prices, exchange, 
     fake.unknown_fails_batch = fails_batch
     exchange.quote(NUL=None)
     quotes = prices.quotes(["AAA", "ZZZ", "NUL", "BBB"])
-    assert (quotes["AAA"], quotes["BBB"], exchange.calls["quotes"]) == ((10, NOW), (20, NOW), calls)
+    assert (quotes["AAA"][:2], quotes["BBB"][:2], exchange.calls["quotes"]) == ((10, NOW), (20, NOW), calls)
     assert isinstance(quotes["ZZZ"], NoQuote) and isinstance(quotes["NUL"], NoQuote)
     assert isinstance(prices.quotes(["ZZZ"])["ZZZ"], NoQuote)
 
 
-def test_an_old_trade_gives_way_to_a_fresh_quote(fake, prices):
-    thin = {"venue_last_trade_time": "2026-02-27T20:00:00.123456789Z", "bid_price": "11.0", "ask_price": "11.2"}
-    fake.edits["get_equity_quotes"] = lambda data: data["results"][0]["quote"].update(thin)
-    assert prices.quotes(["AAA"])["AAA"] == (Decimal("11.1"), NOW)
+def test_the_previous_close_is_given_only_while_it_is_an_earlier_days(fake, prices, exchange):
+    exchange.closes["AAA"], exchange.adjusted_closes["AAA"] = 20, 10
+    assert prices.quotes(["AAA"])["AAA"][-2:] == (20, 10)
+    fake.edits["get_equity_quotes"] = lambda data: data["results"][0]["quote"].update(previous_close_date="2026-03-02")
+    assert prices.quotes(["AAA"])["AAA"][-2:] == (None, None)
 
 
 def test_bars_keep_their_dates_and_skip_gap_fillers(fake, prices):

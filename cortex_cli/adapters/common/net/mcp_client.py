@@ -50,6 +50,10 @@ class McpUnsent(McpFailure):
     unsent = True
 
 
+class McpInvalid(McpUnsent):
+    """The server has no such tool, or does not take these arguments."""
+
+
 @dataclass(frozen=True, slots=True)
 class ToolResult:
     """A tool's answer. `payload` is its text parsed as JSON, else its structured content, else None."""
@@ -58,6 +62,8 @@ class ToolResult:
     text: str
     payload: Any
     meta: Mapping[str, Any] = field(default_factory=dict)
+    date: str | None = None
+    """The reply's Date header."""
 
 
 @dataclass(slots=True)
@@ -68,6 +74,7 @@ class _HttpTrace:
     status: int | None = None
     retry_after: float | None = None
     oversized: bool = False
+    date: str | None = None
 
 
 _trace: ContextVar[_HttpTrace] = ContextVar("mcp_trace")
@@ -147,13 +154,14 @@ class McpClient:
         timeout: float | None = None,
     ) -> ToolResult:
         """Return the tool's result, with `is_error` if the tool failed. Any other failure raises McpFailure."""
-        result = self._run(tool, lambda client: client.call_tool(tool, dict(arguments or {})), headers, timeout)
+        trace = _HttpTrace({**self.headers, **(headers or {})})
+        result = self._run(tool, lambda client: client.call_tool(tool, dict(arguments or {})), trace, timeout)
         text = "\n".join(block.text for block in result.content if isinstance(block, TextContent))
         try:
             payload = parse_json(text)
         except ValueError:
             payload = _floats_to_decimals(result.structured_content)
-        return ToolResult(bool(result.is_error), text, payload, result.meta or {})
+        return ToolResult(bool(result.is_error), text, payload, result.meta or {}, trace.date)
 
     def close(self) -> None:
         with self._lock:
@@ -161,14 +169,7 @@ class McpClient:
         for session in sessions:
             session.close()
 
-    def _run(
-        self,
-        what: str,
-        request: Callable[[Client], Awaitable[T]],
-        headers: Mapping[str, str] | None,
-        timeout: float | None,
-    ) -> T:
-        trace = _HttpTrace({**self.headers, **(headers or {})})
+    def _run(self, what: str, request: Callable[[Client], Awaitable[T]], trace: _HttpTrace, timeout: float | None) -> T:
         with self._lock:
             session = next((each for each in self._sessions if each.accepts(trace.headers)), None)
             if session is None:
@@ -203,6 +204,7 @@ class McpClient:
             async with httpx2.AsyncClient(
                 headers={"Accept-Encoding": "identity"},
                 timeout=httpx2.Timeout(self._timeout * 4, connect=self._timeout / 2),
+                limits=httpx2.Limits(max_connections=None),
                 event_hooks={"request": [self._on_request], "response": [self._on_response]},
             ) as http:
                 transport = streamable_http_client(
@@ -229,6 +231,7 @@ class McpClient:
         trace = _trace.get()
         if response.request.method == "POST":  # A GET only resumes a stream, so its status is not the call's.
             trace.status = None if response.is_success else response.status_code
+            trace.date = response.headers.get("date")
             wait = to_decimal(response.headers.get("retry-after"))
             trace.retry_after = None if wait is None else max(0.0, float(wait))
         if response.headers.get("content-encoding", "identity") != "identity":
@@ -253,7 +256,8 @@ class McpClient:
             reason = "no answer in time"
         else:
             reason = excerpt(str(cause) or type(cause).__name__, 160)
-            unsent |= isinstance(error, MCPError) and error.code in (INVALID_PARAMS, METHOD_NOT_FOUND)
+            if isinstance(error, MCPError) and error.code in (INVALID_PARAMS, METHOD_NOT_FOUND):
+                return McpInvalid(f"{self.name} {what} failed: {reason}")
         return (McpUnsent if unsent else McpFailure)(f"{self.name} {what} failed: {reason}", status, trace.retry_after)
 
 

@@ -106,7 +106,7 @@ class Web:
                 self._client = httpx.Client(
                     follow_redirects=False,
                     timeout=httpx.Timeout(self.deadline_seconds, connect=self.deadline_seconds / 3),
-                    limits=httpx.Limits(keepalive_expiry=_KEEP_ALIVE_SECONDS),
+                    limits=httpx.Limits(max_connections=None, keepalive_expiry=_KEEP_ALIVE_SECONDS),
                     mounts=dict.fromkeys(NEVER_PROXIED),
                 )
             return self._client

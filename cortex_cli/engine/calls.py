@@ -1,0 +1,59 @@
+"""Calls to the outside that can be left running, so that a slow one delays nothing else."""
+
+from collections.abc import Callable
+from time import monotonic
+from typing import Generic, Protocol, TypeVar
+
+from cortex_cli.domain.errors import ServiceError
+
+T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
+
+
+class Call(Protocol[T_co]):
+    """As a `Future` is."""
+
+    def result(self, timeout: float | None = None) -> T_co:
+        """Raises what the work raised, or TimeoutError while it goes on."""
+
+
+class Start(Protocol):
+    def __call__(self, work: Callable[[], T]) -> Call[T]: ...
+
+
+class _Finished(Generic[T]):
+    def __init__(self, work: Callable[[], T]) -> None:
+        self._outcome: T | ServiceError
+        try:
+            self._outcome = work()
+        except ServiceError as error:
+            self._outcome = error
+
+    def result(self, timeout: float | None = None) -> T:
+        if isinstance(self._outcome, ServiceError):
+            raise self._outcome
+        return self._outcome
+
+
+def in_turn(work: Callable[[], T]) -> Call[T]:
+    """Do the work at once, where nothing can be slow."""
+    return _Finished(work)
+
+
+class Overdue(ServiceError):
+    """The call is still running."""
+
+
+class Deadline:
+    """One limit for several calls, counted from when it is made."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._ends = seconds, monotonic() + seconds
+
+    def wait(self, call: Call[T]) -> T | ServiceError:
+        try:
+            return call.result(max(0.0, self._ends - monotonic()))
+        except TimeoutError:
+            return Overdue(f"there was no answer within {self._seconds:g} s")
+        except ServiceError as error:
+            return error

@@ -1,0 +1,157 @@
+"""Bringing one symbol's share count into line with the broker's. Managed shares are never written off on one read."""
+
+from datetime import timedelta
+from decimal import Decimal
+
+from cortex_cli.domain.account import Holding
+from cortex_cli.domain.book import AlertKind
+from cortex_cli.domain.book_events.positions import (
+    CostLearned,
+    DisputeSettled,
+    PositionDisputed,
+    PositionReconciled,
+    PositionReturned,
+)
+from cortex_cli.domain.corporate_actions import ActionKind
+from cortex_cli.domain.intents import Action
+from cortex_cli.domain.money import ONE, ZERO, plain, tidy
+from cortex_cli.domain.orders import ListedOrder
+from cortex_cli.domain.position import Position
+from cortex_cli.engine import corporate_actions, order_list, positions
+from cortex_cli.engine.context import BookTransaction
+from cortex_cli.engine.snapshot import Part, Snapshot
+
+AGREEING_READS, AGREEING_FOR = 3, timedelta(minutes=30)
+"""What it takes for the broker's bare word to settle a dispute."""
+_SAME_COST_WITHIN = Decimal("0.005")
+_JUST_AFTER = timedelta(microseconds=1)
+
+
+def align(tx: BookTransaction, snapshot: Snapshot, symbol: str, *, may_adopt: bool) -> None:
+    book, holding = tx.book, snapshot.holdings.long.get(symbol)
+    position, held = book.positions.get(symbol), holding.shares if holding else ZERO
+    trades = order_list.uncounted_trades(book, snapshot, symbol)
+    if position and held < position.shares:
+        _account_for_missing(tx, snapshot, position, held, trades)
+        return
+    if position and position.disputed_since:
+        _settle(tx, position, "the broker showing the shares again")
+    if holding and holding.cost:
+        book.marks.broker_costs[symbol] = holding.cost
+        if position and position.lots and position.cost is None:
+            tx.apply(CostLearned(symbol=symbol, cost=holding.cost))
+    booked, since = position.total_shares if position else ZERO, holding.managed_since if holding else None
+    if symbol in book.vanished and (unexplained := held - booked - max(ZERO, order_list.net_shares(trades))) > 0:
+        tx.apply(PositionReturned(symbol=symbol, shares=min(unexplained, book.vanished[symbol].shares)))
+        position = book.positions[symbol]
+        booked = position.total_shares
+    if held != booked and not (since and held > booked):
+        _take_count(tx, symbol, booked, held, trades)
+    elif trades and not order_list.net_shares(trades):
+        _note_counted(tx, symbol, trades)
+    managed = position.shares if position else ZERO
+    if held > managed and may_adopt and (since or tx.profile.exit.adopt_external):
+        positions.adopt(tx, symbol, held - managed, since or tx.now)
+
+
+def _note_counted(tx: BookTransaction, symbol: str, trades: list[ListedOrder]) -> None:
+    tx.book.marks.counted_at[symbol] = max([tx.now, *map(order_list.filled_at, trades)]) + _JUST_AFTER
+
+
+def _take_count(tx: BookTransaction, symbol: str, booked: Decimal, held: Decimal, trades: list[ListedOrder]) -> None:
+    tx.apply(PositionReconciled(symbol=symbol, booked=booked, broker=held, last_price=tx.book.marks.price(symbol)))
+    _note_counted(tx, symbol, trades)
+
+
+def _settle(tx: BookTransaction, position: Position, evidence: str, vanished: Decimal = ZERO) -> None:
+    tx.book.marks.disputing_reads.pop(position.symbol, None)
+    tx.clear_alert(AlertKind.DISPUTED, position.symbol)
+    tx.apply(DisputeSettled(symbol=position.symbol, evidence=evidence, vanished=vanished))
+
+
+def _account_for_missing(
+    tx: BookTransaction, snapshot: Snapshot, position: Position, held: Decimal, trades: list[ListedOrder]
+) -> None:
+    symbol, missing = position.symbol, position.shares - held
+    pending = [
+        action for action in snapshot.actions if action.symbol == symbol and corporate_actions.moves_the_holding(action)
+    ]
+    reorganized = next((action for action in pending if action.kind is ActionKind.REORGANIZATION), None)
+    if position.total_shares + order_list.net_shares(trades) <= held:
+        evidence, price = "a sale in the broker's order list", _average_sale_price(trades)
+    elif reorganized:
+        evidence, price = "a corporate action", reorganized.cash or None
+    elif position.splits and held == int(position.total_shares):
+        evidence, price = "a split's last fraction, paid in cash", None
+    elif not pending and _has_agreed_long_enough(tx, snapshot, symbol, held):
+        _settle(tx, position, f"{AGREEING_READS} or more agreeing reads", vanished=missing)
+        evidence, price = "", None
+    else:
+        _dispute(tx, position, held)
+        return
+    if position.disputed_since:
+        _settle(tx, position, evidence)
+    _take_count(tx, symbol, position.total_shares, held, trades)
+    positions.close_trade(tx, position, missing, price)
+
+
+def _average_sale_price(trades: list[ListedOrder]) -> Decimal | None:
+    sales = [each.report for each in trades if each.action is Action.SELL]
+    value = sum((each.filled_shares * (each.fill_price or ZERO) for each in sales), ZERO)
+    return tidy(value / sum(each.filled_shares for each in sales)) if sales else None
+
+
+def _has_agreed_long_enough(tx: BookTransaction, snapshot: Snapshot, symbol: str, held: Decimal) -> bool:
+    """Count this read. It counts only if the account's id and its order list were read with it."""
+    reads = tx.book.marks.disputing_reads
+    shown, count, since = reads.get(symbol, (held, 0, tx.now))
+    if shown != held:
+        count, since = 0, tx.now
+    count += snapshot.has_new_list and Part.BALANCE not in snapshot.failures
+    reads[symbol] = (held, count, since)
+    return count >= AGREEING_READS and tx.now - since >= AGREEING_FOR
+
+
+def _dispute(tx: BookTransaction, position: Position, held: Decimal) -> None:
+    symbol = position.symbol
+    if not position.disputed_since:
+        tx.apply(PositionDisputed(symbol=symbol, booked=position.total_shares, broker=held))
+    message = (
+        f"the broker shows {plain(held)} {symbol} where the book has {plain(position.total_shares)}, "
+        f"and no sale explains it; its exits are kept. "
+        f"If it is gone, say so with `cortex close {symbol} --price P` or `cortex action`"
+    )
+    tx.alert(AlertKind.DISPUTED, symbol, message)
+
+
+def follow_renames(tx: BookTransaction, snapshot: Snapshot) -> None:
+    """A holding that has gone while one other has come, unbought and at the same total cost, has changed its symbol."""
+    book, long = tx.book, snapshot.holdings.long
+    gone = book.positions.keys() - long.keys() - snapshot.holdings.unreadable - book.settling.keys()
+    for position in [book.positions[symbol] for symbol in sorted(gone) if book.positions[symbol].lots]:
+        symbol, cost = position.symbol, book.marks.broker_costs.get(position.symbol) or position.cost
+        if not cost or Part.ORDER_LIST in snapshot.failures or order_list.uncounted_trades(book, snapshot, symbol):
+            continue
+        matches = [
+            name
+            for name, holding in long.items()
+            if _is_new(tx, snapshot, name, position) and _cost_matches(holding, position.total_shares * cost)
+        ]
+        if len(matches) == 1:
+            corporate_actions.rename(tx, position, matches[0], "the broker's cost")
+
+
+def _is_new(tx: BookTransaction, snapshot: Snapshot, symbol: str, gone: Position) -> bool:
+    known, was_ordered = (
+        tx.book.positions.get(symbol),
+        any(each.action is Action.BUY for each in snapshot.listed.get(symbol, ())),
+    )
+    was_ordered |= any(order.symbol == symbol for order in tx.book.orders.values())
+    came_since = known is None or bool(
+        not known.lots and gone.disputed_since and known.booked_at >= gone.disputed_since
+    )
+    return came_since and not was_ordered
+
+
+def _cost_matches(holding: Holding, total_cost: Decimal) -> bool:
+    return holding.cost is not None and abs(holding.shares * holding.cost / total_cost - ONE) <= _SAME_COST_WITHIN

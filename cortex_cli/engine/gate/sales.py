@@ -1,0 +1,119 @@
+"""The gate's part in a sale: clear its way, and never sell more than is held."""
+
+from dataclasses import replace
+from decimal import Decimal
+
+from cortex_cli.domain.book import AlertKind, Cooldown
+from cortex_cli.domain.intents import MARKET, Action, ExitRule, OrderType, Terms
+from cortex_cli.domain.market import NoQuote
+from cortex_cli.domain.money import CENT, ZERO, plain, round_shares, round_to_tick
+from cortex_cli.domain.orders import Order, OrderStatus, Proposal
+from cortex_cli.domain.position import Position
+from cortex_cli.engine import order_list
+from cortex_cli.engine.blocks import why_blocked
+from cortex_cli.engine.gate.attempts import Attempt
+from cortex_cli.engine.gate.gate_pass import GatePass
+from cortex_cli.engine.reconcile import SETTLING_MAX
+from cortex_cli.engine.splits import free_shares
+
+_LIMIT_BELOW_PRICE = Decimal("0.98")
+
+
+def may_sell(gate: GatePass) -> bool:
+    return why_blocked(gate.tx, Action.SELL) is None and gate.tx.engine.in_hours(gate.tx.now)
+
+
+def held_by(orders: list[Order]) -> Decimal:
+    """The shares that these orders may sell. A stop that still awaits approval in the broker's app holds none."""
+    sales = (order for order in orders if order.action is Action.SELL)
+    return sum(
+        (each.unfilled for each in sales if not (each.protects and each.status is OrderStatus.AWAITING_APPROVAL)), ZERO
+    )
+
+
+def held_elsewhere(gate: GatePass, symbol: str) -> Decimal:
+    return order_list.unfilled(order_list.open_elsewhere(gate.tx.book, gate.snapshot, symbol, Action.SELL))
+
+
+def sellable(gate: GatePass, position: Position, open_orders: list[Order]) -> Decimal:
+    """The lesser of what the broker has free and what the book has not already offered."""
+    symbol, ours = position.symbol, held_by(open_orders)
+    if (holding := gate.snapshot.holdings.long.get(symbol)) is None:
+        return ZERO
+    if holding.free_shares < holding.shares and holding.free_shares < (released := _just_released(gate, symbol)):
+        free = min(holding.free_shares + released, holding.shares - ours - held_elsewhere(gate, symbol))
+        holding = replace(holding, free_shares=max(holding.free_shares, free))
+    return min(free_shares(position, holding) - _sold_elsewhere(gate, position, holding.shares), position.shares - ours)
+
+
+def _just_released(gate: GatePass, symbol: str) -> Decimal:
+    """The shares of orders that this command has seen cancelled, which the broker may be slow to show as free."""
+    ended = (each for each in gate.tx.book.orders.values() if each.status is OrderStatus.CANCELLED)
+    return held_by(
+        [each for each in ended if each.symbol == symbol and gate.attempts.has(Attempt.CANCEL, each.client_id)]
+    )
+
+
+def _sold_elsewhere(gate: GatePass, position: Position, shown: Decimal) -> Decimal:
+    """The shares that the holdings still show although the order list says that the owner has just sold them."""
+    trades = order_list.uncounted_trades(gate.tx.book, gate.snapshot, position.symbol)
+    if not trades or gate.tx.now - max(map(order_list.filled_at, trades)) > SETTLING_MAX:
+        return ZERO
+    net = order_list.net_shares(trades)
+    return max(ZERO, shown - position.total_shares - net) if net < 0 else ZERO
+
+
+def must_wait(gate: GatePass, sale: Proposal) -> bool:
+    """Whether the sale has had its try for now. The owner's own request never waits out a refusal."""
+    is_asked_now = sale.rule == ExitRule.MANUAL and sale.created_at == gate.tx.now
+    is_resting = gate.tx.cooldown_end(Cooldown.RETRY, sale.symbol) and not is_asked_now
+    return gate.attempts.has(Attempt.SELL, sale.symbol) or bool(is_resting) or not may_sell(gate)
+
+
+def claim_sale(gate: GatePass, sale: Proposal, open_orders: list[Order]) -> None:
+    tx, symbol = gate.tx, sale.symbol
+    if must_wait(gate, sale):
+        return
+    position, quote = tx.book.positions[symbol], gate.quote(symbol)
+    if isinstance(quote, NoQuote) and not gate.abilities.has_own_prices:
+        hint = f"if it no longer trades, `cortex close {symbol} --price P` ends it"
+        tx.alert(AlertKind.SALE_WAITING, symbol, f"a paper sale needs a price: {quote.reason}; {hint}")
+        return
+    working = [order for order in open_orders if order.status is OrderStatus.WORKING]
+    # A stop is not taken away for shares that the broker does not show, since no sale could follow.
+    is_shown = symbol in gate.snapshot.holdings.long or any(order.action is Action.BUY for order in working)
+    if is_shown and not all(gate.attempts.has(Attempt.CANCEL, order.client_id) for order in working):
+        for order in working:
+            gate.cancel(order)
+        return
+    wanted = min(sale.shares, position.shares) if sale.intent.is_partial else position.shares
+    shares = ZERO if working else min(wanted, sellable(gate, position, open_orders))
+    terms = sale_terms(gate, sale)
+    if terms.price and not gate.abilities.fractional_limits and shares >= 1:
+        shares = round_shares(shares, fractional=False)
+    cause = (
+        f"order {open_orders[0].id} has not ended" if open_orders and is_shown else "the broker shows no more as free"
+    )
+    message = f"only {plain(max(shares, ZERO))} of {plain(wanted)} {symbol} can be sold now: {cause}"
+    tx.set_alert(AlertKind.SALE_WAITING, symbol, message if shares < wanted else None)
+    if shares > 0:
+        gate.attempts.first(Attempt.SELL, symbol)
+        gate.intend(sale, shares, terms)
+
+
+def sale_terms(gate: GatePass, sale: Proposal) -> Terms:
+    """A market sale that could meet the owner's own buy goes as a limit: under the price, and above that buy."""
+    symbol, price = sale.symbol, gate.price(sale.symbol)
+    if sale.intent.terms != MARKET or symbol not in gate.attempts.needs_limit or price is None:
+        return sale.intent.terms
+    buys = order_list.open_elsewhere(gate.tx.book, gate.snapshot, symbol, Action.BUY)
+    floors = [each.terms.limit_price + CENT for each in buys if each.terms.limit_price]
+    return Terms(OrderType.LIMIT, round_to_tick(max([price * _LIMIT_BELOW_PRICE, *floors])))
+
+
+def chase(gate: GatePass, order: Order) -> None:
+    """Cancel a limit that stood in for a market sale once the price has fallen past it. The rest is proposed again."""
+    price = gate.price(order.symbol)
+    is_stand_in = order.terms != order.proposal.intent.terms and not gate.attempts.has(Attempt.SEND, order.client_id)
+    if is_stand_in and price and not order.terms.are_met(Action.SELL, price) and may_sell(gate):
+        gate.cancel(order)

@@ -1,0 +1,138 @@
+"""Outside the lock: the only calls to a broker's order methods, and the recording of what they answered."""
+
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from cortex_cli.domain.errors import ServiceError
+from cortex_cli.domain.intents import MARKET, Action
+from cortex_cli.domain.orders import IN_DOUBT, Cause, Order, OrderReport, OrderStatus
+from cortex_cli.engine import orders
+from cortex_cli.engine.blocks import why_not_now
+from cortex_cli.engine.calls import Call, Deadline, Overdue
+from cortex_cli.engine.context import BookTransaction, Engine
+from cortex_cli.engine.gate.attempts import Attempt, Attempts
+from cortex_cli.engine.gate.gate_pass import Work
+
+REPLY_SECONDS = 1.5
+"""How long the next step waits for the answers to this one. A later answer is recorded when it comes."""
+LAST_REPLY_SECONDS = 12.0
+_BUY_SECONDS = 40.0
+_RETRY_PAUSE_SECONDS = 1.5
+
+
+class InFlight(NamedTuple):
+    orders: list[Order]
+    call: Call[list[OrderReport]]
+
+
+class Sending:
+    """One command's requests. Cancels and sales go first, side by side; then stops; then buys, one at a time."""
+
+    def __init__(self, engine: Engine, attempts: Attempts) -> None:
+        self.engine, self.attempts = engine, attempts
+        self.in_flight: list[InFlight] = []
+        self._answers: list[tuple[Order, OrderReport]] = []
+
+    def carry_out(self, work: Work) -> list[Order]:
+        """Returns the orders that should end within moments."""
+        engine, deadline = self.engine, Deadline(REPLY_SECONDS)
+        self._start([each for each in work.send if each.action is Action.SELL and not each.protects])
+        cancels = [(order, engine.start(partial(engine.broker.cancel, order))) for order in work.cancel]
+        self._collect(deadline)
+        cancelled = []
+        for order, call in cancels:
+            if not isinstance(error := deadline.wait(call), ServiceError):
+                cancelled.append(order)
+            elif not isinstance(error, Overdue):
+                engine.degrade(f"order {order.id} could not be cancelled: {error.message}")
+        if stops := [each for each in work.send if each.protects]:
+            self._start(stops)
+            self._collect(Deadline(REPLY_SECONDS))
+        buys = [each for each in work.send if each.action is Action.BUY]
+        for batch in self._batches(buys):
+            refusals = [(each, report) for each in batch if (report := engine.broker.review(each))]
+            self._answers += refusals
+            self._start([each for each in batch if all(each is not refused for refused, _ in refusals)])
+            self._collect(Deadline(_BUY_SECONDS))
+        return cancelled + self._record()
+
+    def finish(self) -> list[Order]:
+        """Wait for the answers that are still out. An order that gets none is unknown."""
+        self._collect(Deadline(LAST_REPLY_SECONDS))
+        silence = OrderReport(OrderStatus.UNKNOWN, note="the broker did not answer in time")
+        self._answers += [(order, silence) for each in self.in_flight for order in each.orders]
+        self.in_flight = []
+        return self._record()
+
+    def _batches(self, sent: list[Order]) -> list[list[Order]]:
+        return [sent] if sent and self.engine.broker.abilities.takes_batches else [[order] for order in sent]
+
+    def _start(self, wanted: list[Order]) -> None:
+        """The gate's check is made once more, since a halt may have come, or this process may have been suspended."""
+        if not wanted:
+            return
+        engine, cleared = self.engine, []
+        engine.refresh_posture()
+        book, now = engine.peek(), engine.clock.now()
+        for order in wanted:
+            saved = book.orders.get(order.client_id)
+            if saved is None or saved.status not in IN_DOUBT or saved.attempts != order.attempts:
+                continue  # Another process has taken it over.
+            if refusal := why_not_now(engine, book, now, order):
+                note = f"it was not sent: {refusal.message}"
+                self._answers.append((order, OrderReport(OrderStatus.REJECTED, note=note, cause=Cause.WITHHELD)))
+            else:
+                cleared.append(order)
+        self.in_flight += [
+            InFlight(batch, engine.start(partial(engine.broker.submit, batch))) for batch in self._batches(cleared)
+        ]
+
+    def _collect(self, deadline: Deadline) -> None:
+        waiting, self.in_flight = self.in_flight, []
+        for each in waiting:
+            if isinstance(reports := deadline.wait(each.call), ServiceError):
+                self.in_flight.append(each)
+            else:
+                self._answers += zip(each.orders, reports, strict=True)
+
+    def _record(self) -> list[Order]:
+        answers, self._answers = self._answers, []
+        if not answers:
+            return []
+        with self.engine.transaction() as tx:
+            recorded = [self._take(tx, sent, report) for sent, report in answers]
+        if any(
+            report.cause is Cause.TRY_AGAIN and sent.action is Action.SELL and not sent.replaces
+            for sent, report in answers
+        ):
+            self.engine.clock.sleep(_RETRY_PAUSE_SECONDS)
+        working = (each for each in recorded if each and each.status is OrderStatus.WORKING and not each.protects)
+        return [each for each in working if each.proposal.intent.terms == MARKET]
+
+    def _take(self, tx: BookTransaction, sent: Order, report: OrderReport) -> Order | None:
+        if (order := tx.book.orders.get(sent.client_id)) is None:
+            return None
+        if order.attempts == sent.attempts:
+            tx.book.marks.senders.pop(order.client_id, None)
+        if report.status is OrderStatus.REJECTED and order.attempts > 1 and report.broker_id is None:
+            # The first attempt may exist, and may be the very reason for this refusal.
+            report = replace(report, status=OrderStatus.UNKNOWN)
+        orders.apply_report(tx, order, report)
+        goes_again = order.action is Action.SELL and self._may_go_again(tx, order, report.cause)
+        if order.status in (OrderStatus.UNKNOWN, OrderStatus.REJECTED) and not (goes_again or order.protects):
+            self.engine.degrade(orders.trouble(order))
+        return order
+
+    def _may_go_again(self, tx: BookTransaction, order: Order, cause: Cause | None) -> bool:
+        """Let this command try again after a refusal that a pause, or other terms, may get past."""
+        symbol = order.symbol
+        if cause is Cause.DAY_ONLY:
+            tx.book.marks.day_only[symbol] = True
+        elif cause is Cause.WASH_TRADE and not order.protects and symbol not in self.attempts.needs_limit:
+            self.attempts.needs_limit.add(symbol)
+        elif cause is not Cause.TRY_AGAIN or order.replaces:
+            return False
+        if order.is_open:
+            return self.attempts.allow_again(Attempt.SEND, order.client_id)
+        return self.attempts.allow_again(Attempt.PROTECT if order.protects else Attempt.SELL, symbol)

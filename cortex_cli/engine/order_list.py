@@ -1,0 +1,119 @@
+"""What the broker's order list tells: this book's own forgotten orders, another home's, and the owner's."""
+
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+from cortex_cli.domain import client_ids
+from cortex_cli.domain.book import AlertKind, Book, Cooldown
+from cortex_cli.domain.book_events.orders import BoughtElsewhere, OrderFound
+from cortex_cli.domain.book_events.proposals import ProposalWithdrawn
+from cortex_cli.domain.intents import Action, ExitRule, Intent, Purpose
+from cortex_cli.domain.money import ZERO
+from cortex_cli.domain.orders import ListedOrder, Order
+from cortex_cli.engine import orders, proposals
+from cortex_cli.engine.context import BookTransaction, minutes
+from cortex_cli.engine.snapshot import Snapshot
+
+FOUND = "recovered"
+"""The rule of an order that was found in the list, since its own was lost with the state."""
+_SIGNALS_LAST_AT_MOST = timedelta(days=4)
+
+
+def _is_in(book: Book, listed: ListedOrder, broker_ids: set[str | None]) -> bool:
+    return listed.client_id in book.orders or listed.report.broker_id in broker_ids
+
+
+def not_ours(book: Book, snapshot: Snapshot, symbol: str) -> list[ListedOrder]:
+    """The symbol's listed orders that this book has not booked as its own."""
+    if not (listed := snapshot.listed.get(symbol)):
+        return []
+    broker_ids = {order.broker_id for order in book.orders.values() if order.symbol == symbol}
+    return [
+        each
+        for each in listed
+        if not (_is_in(book, each, broker_ids) or client_ids.is_books(each.client_id, book.salt))
+        and (
+            each.report.broker_id not in book.past_orders
+            or (each.action is Action.BUY and client_ids.is_cortexs(each.client_id))
+        )
+    ]
+
+
+def open_elsewhere(book: Book, snapshot: Snapshot, symbol: str, action: Action) -> list[ListedOrder]:
+    return [each for each in not_ours(book, snapshot, symbol) if each.is_open and each.action is action]
+
+
+def unfilled(listed: list[ListedOrder]) -> Decimal:
+    return sum((each.shares - each.report.filled_shares for each in listed), ZERO)
+
+
+def filled_at(listed: ListedOrder) -> datetime:
+    return listed.report.filled_at or listed.created_at
+
+
+def uncounted_trades(book: Book, snapshot: Snapshot, symbol: str) -> list[ListedOrder]:
+    """Fills of other orders than ours that the book's count of the symbol does not reflect yet."""
+    position = book.positions.get(symbol) or book.vanished.get(symbol)
+    since = book.marks.counted_at.get(symbol) or (position.booked_at if position else None)
+    filled = (each for each in not_ours(book, snapshot, symbol) if each.report.filled_shares)
+    return [each for each in filled if since is None or filled_at(each) >= since]
+
+
+def net_shares(trades: list[ListedOrder]) -> Decimal:
+    return sum((each.report.filled_shares * (1 if each.action is Action.BUY else -1) for each in trades), ZERO)
+
+
+def meet_the_past(tx: BookTransaction, snapshot: Snapshot) -> None:
+    """Take in Cortex's orders that the book lacks, so that a restored backup or a second home does not buy again."""
+    book = tx.book
+    broker_ids = {order.broker_id for order in book.orders.values()}
+    for symbol, listed in snapshot.listed.items():
+        for each in listed:
+            is_dealt_with = (
+                _is_in(book, each, broker_ids) or {each.report.broker_id, each.client_id} & book.past_orders.keys()
+            )
+            is_recent = book.past_since is None or filled_at(each) >= book.past_since
+            matters = each.is_open or (each.report.filled_shares and is_recent)
+            if client_ids.is_cortexs(each.client_id) and matters and not is_dealt_with:
+                _meet(tx, each)
+        position, theirs = book.positions.get(symbol), not_ours(book, snapshot, symbol)
+        theirs = [each for each in theirs if client_ids.is_cortexs(each.client_id)]
+        is_theirs = net_shares(theirs) > 0 or any(each.is_open and each.terms.stop_price for each in theirs)
+        if is_theirs and symbol in snapshot.holdings.long and not (position and position.lots):
+            message = f"{symbol} was bought by another Cortex home or an earlier state, and has no exits here"
+            tx.alert(AlertKind.UNMANAGED, symbol, f"{message}; `cortex adopt {symbol}` takes it over")
+    book.marks.listed_at = snapshot.began_at
+
+
+def _meet(tx: BookTransaction, listed: ListedOrder) -> None:
+    book, symbol, is_buy = tx.book, listed.symbol, listed.action is Action.BUY
+    position = book.positions.get(symbol)
+    is_stop_on_ours = listed.is_open and listed.terms.stop_price and position and position.lots
+    if client_ids.is_books(listed.client_id, book.salt) or is_stop_on_ours:
+        _take_over(tx, listed)
+    elif is_buy:
+        tx.apply(
+            BoughtElsewhere(
+                symbol=symbol, broker_id=listed.report.broker_id or listed.client_id, placed_at=listed.created_at
+            )
+        )
+    if is_buy and tx.now - listed.created_at < max(_SIGNALS_LAST_AT_MOST, minutes(tx.profile.signal_ttl_minutes)):
+        tx.start_cooldown(Cooldown.FOUND, symbol, tx.profile.signal_ttl_minutes)
+        if (waiting := book.proposals.get(symbol)) and waiting.action is Action.BUY:
+            proposals.end(tx, waiting, ProposalWithdrawn, "the broker lists a buy that Cortex has already made")
+
+
+def _take_over(tx: BookTransaction, listed: ListedOrder) -> None:
+    if listed.action is Action.BUY:
+        intent = Intent(listed.symbol, Purpose.ENTER, FOUND, "")
+    elif listed.terms.stop_price:
+        intent = Intent(listed.symbol, Purpose.PROTECT, ExitRule.STOP_LOSS, "")
+    else:
+        intent = Intent(listed.symbol, Purpose.EXIT, FOUND, "")
+    price = listed.report.fill_price or listed.terms.price or tx.book.marks.price(listed.symbol) or ZERO
+    drafted = proposals.draft(tx, intent, listed.shares, price)
+    lasts = minutes(tx.profile.execution_behavior.proposal_ttl_minutes)
+    order = Order(f"o-{drafted.id}", listed.client_id, drafted, listed.shares, listed.terms, price, listed.created_at)
+    expires_at = listed.created_at + lasts if listed.action is Action.BUY else None
+    tx.apply(OrderFound.of(order, placed_at=listed.created_at, expires_at=expires_at, price=price))
+    orders.apply_report(tx, tx.book.orders[listed.client_id], listed.report)

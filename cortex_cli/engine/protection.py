@@ -1,0 +1,141 @@
+"""The one answer to: if each managed holding hit its stop now, would it be sold or put before its owner?
+
+The exit code of `manage`, the heartbeat, the notices, `status` and `doctor` all read it, and add no rule.
+"""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from cortex_cli.domain.book import AlertKind, Book, alert_key
+from cortex_cli.domain.intents import MARKET, Action
+from cortex_cli.domain.money import ZERO, plain
+from cortex_cli.domain.orders import Order, OrderStatus, ProposalStatus
+from cortex_cli.domain.position import Position
+from cortex_cli.domain.times import duration, wall_clock
+from cortex_cli.engine.context import Posture
+from cortex_cli.engine.orders import trouble
+from cortex_cli.profile.schema import Profile
+from cortex_cli.profile.strategies import strategy_of
+from cortex_cli.strategy.exits import Exits
+
+STALLED_AFTER = timedelta(minutes=15)
+_UNSENT_AFTER = timedelta(seconds=45)
+_UNCHECKED_AFTER = timedelta(minutes=10)
+_OF_THE_ACCOUNT = (
+    AlertKind.BROKER_UNREADABLE,
+    AlertKind.LOGIN_LOST,
+    AlertKind.ACCOUNT_BLOCKED,
+    AlertKind.ORDERS_UNREADABLE,
+)
+_OF_A_SYMBOL = (
+    *(AlertKind.DISPUTED, AlertKind.UNBOOKED, AlertKind.RESERVED),
+    *(AlertKind.SALE_FAILED, AlertKind.SALE_WAITING, AlertKind.ORDER_UNKNOWN),
+)
+
+
+class Problem(NamedTuple):
+    """`kind` is that of the alert that the same fault raises, where there is one."""
+
+    kind: str
+    symbol: str | None
+    reason: str
+    since: datetime | None
+
+
+def protection(
+    book: Book, profile: Profile, posture: Posture, now: datetime, unwritable: str | None = None
+) -> list[Problem]:
+    """What keeps the answer from being yes. `unwritable` is why the state cannot be written, if it cannot."""
+    found = list(_alerts(book, AlertKind.SHORT))
+    managed, orders = [each for each in book.positions.values() if each.lots], book.open_orders()
+    if profile.exit_execution == "off" or not (managed or book.orders):
+        return found
+    found += _alerts(book, *_OF_THE_ACCOUNT, *_OF_A_SYMBOL)
+    if unwritable:
+        found.append(Problem("state_unwritable", None, unwritable, None))
+    if posture.on_all and (managed or orders):
+        found.append(Problem(posture.on_all.code, None, posture.on_all.message, None))
+    if book.halt and book.halt.all_orders and (managed or orders):
+        found.append(
+            Problem("halted", None, f"all orders, stops included, are halted: {book.halt.reason}", book.halt.since)
+        )
+    found += [problem for each in orders.values() for order in each for problem in _of_order(order, profile, now)]
+    if managed and (not profile.market_hours_only or profile.calendar.is_open(now)):
+        exits = strategy_of(profile).exits
+        found += _unchecked(book, managed, profile, now)
+        for position in managed:
+            found += _of_position(book, position, orders.get(position.symbol, []), profile, exits, now)
+    once = {(problem.kind, problem.symbol): problem for problem in reversed(found)}
+    return list(reversed(once.values()))
+
+
+def _alerts(book: Book, *kinds: AlertKind) -> Iterator[Problem]:
+    return (
+        Problem(each.kind, each.symbol, each.message, each.since) for each in book.alerts.values() if each.kind in kinds
+    )
+
+
+def _open_time(profile: Profile, start: datetime, now: datetime) -> timedelta:
+    return profile.calendar.open_time_between(start, now) if profile.market_hours_only else now - start
+
+
+def _of_order(order: Order, profile: Profile, now: datetime) -> Iterator[Problem]:
+    if order.status is OrderStatus.UNKNOWN:
+        yield Problem(AlertKind.ORDER_UNKNOWN, order.symbol, trouble(order), order.created_at)
+    elif order.status is OrderStatus.INTENDED and now - order.created_at > _UNSENT_AFTER:
+        reason = f"order {order.id} to {order.action} {order.symbol} was saved, and its sender has not answered for it"
+        yield Problem(AlertKind.ORDER_UNKNOWN, order.symbol, reason, order.created_at)
+    elif order.action is Action.SELL and not order.protects and order.proposal.intent.terms == MARKET:
+        since = order.created_at
+        if (waited := _open_time(profile, since, now)) >= STALLED_AFTER:
+            state = (
+                "awaits approval in the broker's app"
+                if order.status is OrderStatus.AWAITING_APPROVAL
+                else "is unfilled"
+            )
+            reason = f"order {order.id} to sell {order.symbol} {state} after {duration(waited)} of open market"
+            yield Problem("sale_stalled", order.symbol, reason, since)
+
+
+def _unchecked(book: Book, managed: list[Position], profile: Profile, now: datetime) -> Iterator[Problem]:
+    since = max(filter(None, [book.marks.checked_at, min(position.booked_at for position in managed)]))
+    if _open_time(profile, since, now) > _UNCHECKED_AFTER + timedelta(milliseconds=profile.cadence.management_poll_ms):
+        yield Problem("unchecked", None, f"no `manage` has checked the stops since {wall_clock(since)}", since)
+
+
+def _of_position(
+    book: Book, position: Position, orders: list[Order], profile: Profile, exits: Exits, now: datetime
+) -> Iterator[Problem]:
+    symbol, level = position.symbol, exits.highest_stop(position)
+
+    def since(kind: AlertKind) -> datetime | None:
+        alert = book.alerts.get(alert_key(kind, symbol))
+        return alert.since if alert else None
+
+    if (fault := book.marks.faults.get(symbol)) and exits.wants_a_stop(position):
+        yield Problem(AlertKind.UNPROTECTED, symbol, f"{symbol} is unprotected: {fault}", since(AlertKind.UNPROTECTED))
+    if level is None and (began := since(AlertKind.NO_ATR)):
+        yield Problem(
+            AlertKind.NO_ATR, symbol, f"{symbol} has no daily bars for the ATR stop, which is its only stop", began
+        )
+    waiting = book.proposals.get(symbol)
+    is_selling = any(order.action is Action.SELL and not order.protects for order in orders)
+    if waiting and waiting.action is Action.SELL and waiting.status is ProposalStatus.APPROVED and not is_selling:
+        yield Problem(
+            AlertKind.SALE_WAITING, symbol, f"the sale of {symbol} is approved, and not sent yet", waiting.created_at
+        )
+    price = book.marks.price(symbol)
+    if profile.exit.broker_stop and level and price and price > level.price and not is_selling:
+        resting = sum(order.unfilled for order in orders if order.protects and order.status is OrderStatus.WORKING)
+        lag = position.split_lag
+        whole = int(min(position.shares, position.shares * lag.split.old / lag.split.new) if lag else position.shares)
+        if resting < whole:
+            alert = book.alerts.get(alert_key(AlertKind.BROKER_STOP, symbol))
+            reason = f"no stop rests at the broker for {plain(whole - resting + ZERO)} {symbol}"
+            yield Problem(
+                AlertKind.BROKER_STOP,
+                symbol,
+                f"{reason}: {alert.message}" if alert else reason,
+                since(AlertKind.BROKER_STOP),
+            )

@@ -1,0 +1,252 @@
+"""Taking a snapshot, outside the state lock.
+
+A stop needs only the holdings and a price. Everything else is read beside them, and is waited for only briefly.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from datetime import timedelta
+from decimal import Decimal
+from functools import partial
+from typing import TypeVar
+
+from cortex_cli.domain.account import Holdings, account_key
+from cortex_cli.domain.book import Book
+from cortex_cli.domain.calendar import trading_date
+from cortex_cli.domain.corporate_actions import CorporateAction
+from cortex_cli.domain.errors import ServiceError
+from cortex_cli.domain.market import NoQuote, Quote, Quotes
+from cortex_cli.domain.money import ZERO
+from cortex_cli.domain.orders import ListedOrder, OrderReport, ProposalStatus
+from cortex_cli.domain.secrets import mask
+from cortex_cli.engine import corporate_actions, price_checks
+from cortex_cli.engine.calls import Call, Deadline
+from cortex_cli.engine.context import Engine
+from cortex_cli.engine.marks import usable_quote
+from cortex_cli.engine.snapshot import Part, Snapshot
+
+T = TypeVar("T")
+
+BRIEF_SECONDS = 2.0
+"""How long an exit waits for what it can do without."""
+PATIENT_SECONDS = 10.0
+_GAP_SECONDS = 5.0
+"""How long it waits for the corporate actions when a price has gapped overnight, which one of them may explain."""
+_GAP = Decimal("0.03")
+SENDER_OVERTAKEN_AFTER = timedelta(minutes=2)
+"""No request lasts this long, so the sender has been suspended, and its order is settled without it."""
+_LIST_OVERLAP = timedelta(minutes=35)
+_FIRST_LIST = timedelta(days=30)
+_ORDER_LIFE = timedelta(days=90)
+_ACTIONS_AHEAD = timedelta(days=7)
+_SYMBOLS_LOOKED_INTO_MAX = 5
+_ASSETS_MAX = 50
+
+
+def observe(
+    engine: Engine,
+    to_buy: Collection[str] = (),
+    *,
+    patient: bool = True,
+    prices: bool = True,
+    recorded: Mapping[CorporateAction, str] | None = None,
+) -> Snapshot:
+    """Read the broker and the market. Raises ServiceError only if the holdings are unread or another account's.
+
+    `recorded` are corporate actions that a person has entered, each with its evidence.
+    """
+    book = engine.peek()
+    reading = _Reading(engine, book, patient)
+    feed = reading.start_feed() if prices else None
+    snapshot = reading.read_holdings()
+    orders = reading.start_orders(with_list=True)
+    assets = engine.start(partial(engine.broker.assets, list(to_buy)[:_ASSETS_MAX])) if to_buy else None
+    if prices and engine.in_hours(engine.clock.now()):
+        reading.read_quotes(to_buy)
+    deadline = Deadline(reading.seconds)
+    reading.finish(deadline, *orders)
+    if feed:
+        snapshot.feed = reading.take(Part.ACTIONS, Deadline(_GAP_SECONDS) if reading.has_gapped() else deadline, feed)
+    if assets and not isinstance(found := deadline.wait(assets), ServiceError):
+        snapshot.assets = found
+    snapshot.actions = {**(recorded or {}), **corporate_actions.due(book, snapshot, engine.clock.now())}
+    reading.look_again()
+    return observe_again(engine, snapshot, is_new=True) if reading.show_market() else snapshot
+
+
+def observe_again(engine: Engine, earlier: Snapshot, *, is_new: bool = False) -> Snapshot:
+    """Read the broker once more, keeping the earlier prices and order list.
+
+    If the holdings cannot be read, the earlier ones stand in, so that a sale can follow its cancel.
+    """
+    reading = _Reading(engine, engine.peek(), earlier.is_patient)
+    failures: dict[Part, ServiceError] = {
+        part: error for part, error in earlier.failures.items() if part in (Part.ORDER_LIST, Part.ACTIONS)
+    }
+    try:
+        fresh = reading.read_holdings(within=Deadline(2 * reading.seconds))
+    except ServiceError as error:
+        engine.degrade(f"the account could not be read back: {error.message}")
+        fresh = replace(earlier, revision=None)
+    reading.snapshot = replace(
+        earlier,
+        revision=fresh.revision,
+        holdings=fresh.holdings,
+        balance=None,
+        reports={},
+        unlisted={},
+        has_new_list=is_new and earlier.has_new_list,
+        failures=failures,
+    )
+    reading.finish(Deadline(reading.seconds), *reading.start_orders(with_list=False))
+    return reading.snapshot
+
+
+class _Reading:
+    """The calls behind one snapshot. The cash is asked for as soon as this is made."""
+
+    snapshot: Snapshot
+
+    def __init__(self, engine: Engine, book: Book, patient: bool) -> None:
+        self.engine, self.book, self.patient, now = engine, book, patient, engine.clock.now()
+        self.seconds = PATIENT_SECONDS if patient else BRIEF_SECONDS
+        senders = {key: each for key, each in book.marks.senders.items() if now - each.since < SENDER_OVERTAKEN_AFTER}
+        alive = {lock for lock in {each.lock for each in senders.values()} if engine.store.is_sending(lock)}
+        self.watched = [
+            each for key, each in book.orders.items() if key not in senders or senders[key].lock not in alive
+        ]
+        self.balance = engine.start(engine.broker.balance)
+
+    def take(self, part: Part, deadline: Deadline, call: Call[T]) -> T | None:
+        answer = deadline.wait(call)
+        if isinstance(answer, ServiceError):
+            self.snapshot.failures[part] = answer
+            return None
+        return answer
+
+    def read_holdings(self, within: Deadline | None = None) -> Snapshot:
+        """They are read before the orders, so that they can trail the fills that are booked but never lead them."""
+        broker = self.engine.broker
+        holdings = within.wait(self.engine.start(broker.holdings)) if within else broker.holdings()
+        if isinstance(holdings, ServiceError):
+            raise holdings
+        self.snapshot = Snapshot(self.book.revision, self.engine.clock.now(), holdings, self.patient)
+        return self.snapshot
+
+    def start_feed(self) -> Call[list[CorporateAction]] | None:
+        engine, synced_at, now = self.engine, self.book.marks.synced_at, self.engine.clock.now()
+        if not (engine.actions and self.book.positions and engine.in_hours(now)):
+            return None
+        since = trading_date(synced_at or now) - corporate_actions.SAME_ACTION_WITHIN
+        until = trading_date(now) + _ACTIONS_AHEAD
+        return engine.start(partial(engine.actions.actions, list(self.book.positions), since, until))
+
+    def start_orders(
+        self, *, with_list: bool
+    ) -> tuple[Call[dict[str, OrderReport]] | None, Call[list[ListedOrder]] | None]:
+        engine, listed_at, now = self.engine, self.book.marks.listed_at, self.snapshot.began_at
+        since = min(listed_at, now) - _LIST_OVERLAP if listed_at else now - _FIRST_LIST
+        return (
+            engine.start(partial(engine.broker.lookup, self.watched)) if self.watched else None,
+            engine.start(partial(engine.broker.listed, since)) if with_list else None,
+        )
+
+    def finish(
+        self, deadline: Deadline, lookup: Call[dict[str, OrderReport]] | None, listing: Call[list[ListedOrder]] | None
+    ) -> None:
+        snapshot = self.snapshot
+        snapshot.balance = self.take(Part.BALANCE, deadline, self.balance)
+        if snapshot.balance and self.book.account_key not in (None, account_key(snapshot.balance.account_id)):
+            message = f"the credentials reach account {mask(snapshot.balance.account_id)}, not this book's"
+            raise ServiceError(f"{message}; `cortex arm` switches to it", code="account_changed")
+        if lookup and (reports := self.take(Part.ORDERS, deadline, lookup)) is not None:
+            snapshot.reports = reports
+            snapshot.unlisted = {
+                each.client_id: each.attempts for each in self.watched if each.client_id not in reports
+            }
+        if listing and (listed := self.take(Part.ORDER_LIST, deadline, listing)) is not None:
+            snapshot.has_new_list = True
+            for order in listed:
+                snapshot.listed.setdefault(order.symbol, []).append(order)
+
+    def read_quotes(self, to_buy: Collection[str]) -> None:
+        book, snapshot = self.book, self.snapshot
+        approved = [symbol for symbol, each in book.proposals.items() if each.status is ProposalStatus.APPROVED]
+        ordered = [order.symbol for order in book.orders.values()]
+        symbols = dict.fromkeys([*book.positions, *snapshot.holdings.long, *approved, *ordered, *to_buy])
+        try:
+            snapshot.quotes = self.engine.prices.quotes(symbols) if symbols else {}
+        except ServiceError as error:
+            snapshot.quotes = dict.fromkeys(symbols, NoQuote(error.message))
+
+    def has_gapped(self) -> bool:
+        today, quotes = trading_date(self.snapshot.began_at), self.snapshot.quotes
+        return any(
+            trading_date(mark.at) < today
+            and isinstance(quote := quotes.get(symbol), Quote)
+            and abs(quote.price / mark.price - 1) > _GAP
+            for symbol, mark in self.book.marks.prices.items()
+        )
+
+    def look_again(self) -> None:
+        """Ask once more about what one reply should not decide: prices that jumped, and shares that are missing."""
+        engine, snapshot, marks = self.engine, self.snapshot, self.book.marks
+        adjusting, jumped = {action.symbol for action in snapshot.actions}, []
+        for symbol, quote in snapshot.quotes.items():
+            if isinstance(quote, Quote) and symbol not in adjusting:
+                holding, last = snapshot.holdings.long.get(symbol), marks.price(symbol)
+                mark = holding.mark if holding else None
+                snapshot.quotes[symbol] = checked = price_checks.check_price(quote, last, mark)
+                jumped += [symbol] if price_checks.needs_second_read(checked, last, mark) else []
+        related = {name for each in snapshot.actions for name in (each.child, each.into) if name and snapshot.quotes}
+        wanted, missing = [*jumped, *(related - snapshot.quotes.keys())], self._missing()
+        if not (wanted or missing):
+            return
+        deadline = Deadline(BRIEF_SECONDS)
+        quotes = engine.start(partial(engine.prices.quotes, wanted)) if wanted else None
+        holdings = engine.start(engine.broker.holdings) if missing else None
+        lists = {
+            symbol: engine.start(partial(engine.broker.listed, snapshot.began_at - _ORDER_LIFE, symbol))
+            for symbol in missing[:_SYMBOLS_LOOKED_INTO_MAX]
+        }
+        if quotes and not isinstance(second := deadline.wait(quotes), ServiceError):
+            self._take_second_quotes(second)
+        if holdings and isinstance(again := deadline.wait(holdings), Holdings):
+            back = {symbol: again.long[symbol] for symbol in missing if symbol in again.long}
+            more = {key: each for key, each in back.items() if each.shares >= self.book.positions[key].total_shares}
+            snapshot.holdings = replace(snapshot.holdings, long=snapshot.holdings.long | more)
+        for symbol, call in lists.items():
+            if not isinstance(listed := deadline.wait(call), ServiceError):
+                snapshot.listed[symbol] = listed
+
+    def _take_second_quotes(self, second: Quotes) -> None:
+        quotes = self.snapshot.quotes
+        for symbol, quote in second.items():
+            first, last = quotes.get(symbol), self.book.marks.price(symbol)
+            quotes[symbol] = price_checks.steadier(first, quote, last) if isinstance(first, Quote) and last else quote
+
+    def _missing(self) -> list[str]:
+        """Managed holdings of which the broker shows too few, though no fill of ours or split accounts for it."""
+        book, holdings = self.book, self.snapshot.holdings
+        short_of = [
+            symbol
+            for symbol, position in book.positions.items()
+            if (holdings.long[symbol].shares if symbol in holdings.long else ZERO) < position.shares
+            and not (position.split_lag or symbol in holdings.unreadable)
+        ]
+        reports = self.snapshot.reports
+        filling = {
+            each.symbol
+            for key, each in book.orders.items()
+            if key in reports and reports[key].filled_shares > each.filled_shares
+        }
+        return [symbol for symbol in short_of if symbol not in filling]
+
+    def show_market(self) -> bool:
+        """Show the broker the corporate actions, and the prices that bear on open orders. True if it changed."""
+        engine, book, snapshot, now = self.engine, self.book, self.snapshot, self.engine.clock.now()
+        actions = [*corporate_actions.lagging(book), *snapshot.actions]
+        ordered = book.open_orders().keys() - {each.symbol for each in snapshot.actions} if engine.in_hours(now) else ()
+        usable = {symbol: usable_quote(engine, now, snapshot.quotes, symbol) for symbol in ordered}
+        prices = {symbol: quote.price for symbol, quote in usable.items() if isinstance(quote, Quote)}
+        return bool(prices or actions) and engine.broker.follow(prices, actions)

@@ -23,6 +23,8 @@ from cortex_cli.engine.snapshot import Part, Snapshot
 
 AGREEING_READS, AGREEING_FOR = 3, timedelta(minutes=30)
 """What it takes for the broker's bare word to settle a dispute."""
+_READS_FOR_OWN_SHARES = 2
+"""The owner's shares have no exits to lose, but they count against the caps."""
 _SAME_COST_WITHIN = Decimal("0.005")
 _JUST_AFTER = timedelta(microseconds=1)
 
@@ -45,6 +47,10 @@ def align(tx: BookTransaction, snapshot: Snapshot, symbol: str, *, may_adopt: bo
         tx.apply(PositionReturned(symbol=symbol, shares=min(unexplained, book.vanished[symbol].shares)))
         position = book.positions[symbol]
         booked = position.total_shares
+    is_unexplained = held < booked + min(ZERO, order_list.net_shares(trades))
+    if is_unexplained and _agreeing_reads(tx, snapshot, symbol, held)[0] < _READS_FOR_OWN_SHARES:
+        return
+    book.marks.disputing_reads.pop(symbol, None)
     if held != booked and not (since and held > booked):
         _take_count(tx, symbol, booked, held, trades)
     elif trades and not order_list.net_shares(trades):
@@ -102,14 +108,19 @@ def _average_sale_price(trades: list[ListedOrder]) -> Decimal | None:
 
 
 def _has_agreed_long_enough(tx: BookTransaction, snapshot: Snapshot, symbol: str, held: Decimal) -> bool:
-    """Count this read. It counts only if the account's id and its order list were read with it."""
+    count, lasting = _agreeing_reads(tx, snapshot, symbol, held)
+    return count >= AGREEING_READS and lasting >= AGREEING_FOR
+
+
+def _agreeing_reads(tx: BookTransaction, snapshot: Snapshot, symbol: str, held: Decimal) -> tuple[int, timedelta]:
+    """How many reads in a row, and for how long, have shown this count. Each needs the account's id and order list."""
     reads = tx.book.marks.disputing_reads
     shown, count, since = reads.get(symbol, (held, 0, tx.now))
     if shown != held:
         count, since = 0, tx.now
     count += snapshot.has_new_list and Part.BALANCE not in snapshot.failures
     reads[symbol] = (held, count, since)
-    return count >= AGREEING_READS and tx.now - since >= AGREEING_FOR
+    return count, tx.now - since
 
 
 def _dispute(tx: BookTransaction, position: Position, held: Decimal) -> None:

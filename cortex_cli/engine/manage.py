@@ -29,7 +29,7 @@ def manage(engine: Engine, adviser: Decider | None = None) -> None:
     bars = _fetch_bars(engine, snapshot) if wants_bars and not bars_are_slow else {}
     snapshot = trade(engine, snapshot, partial(check_exits, bars=bars), attempts)
     bars = _fetch_bars(engine, snapshot) if wants_bars and bars_are_slow else {}
-    if bars or snapshot.failures:
+    if bars or snapshot.failures or snapshot.found_late:
         trade(engine, observe(engine), partial(check_exits, bars=bars), attempts)
     if adviser:
         _ask_adviser(engine, adviser)

@@ -7,10 +7,11 @@ from cortex_cli.domain import client_ids
 from cortex_cli.domain.book import AlertKind, Book, Cooldown
 from cortex_cli.domain.book_events.orders import BoughtElsewhere, OrderFound
 from cortex_cli.domain.book_events.proposals import ProposalWithdrawn
+from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.intents import Action, ExitRule, Intent, Purpose
 from cortex_cli.domain.money import ZERO
 from cortex_cli.domain.orders import ListedOrder, Order
-from cortex_cli.engine import orders, proposals
+from cortex_cli.engine import proposals
 from cortex_cli.engine.context import BookTransaction, minutes
 from cortex_cli.engine.snapshot import Snapshot
 
@@ -75,7 +76,7 @@ def meet_the_past(tx: BookTransaction, snapshot: Snapshot) -> None:
             is_recent = book.past_since is None or filled_at(each) >= book.past_since
             matters = each.is_open or (each.report.filled_shares and is_recent)
             if client_ids.is_cortexs(each.client_id) and matters and not is_dealt_with:
-                _meet(tx, each)
+                _meet(tx, snapshot, each)
         position, theirs = book.positions.get(symbol), not_ours(book, snapshot, symbol)
         theirs = [each for each in theirs if client_ids.is_cortexs(each.client_id)]
         is_theirs = net_shares(theirs) > 0 or any(each.is_open and each.terms.stop_price for each in theirs)
@@ -85,12 +86,15 @@ def meet_the_past(tx: BookTransaction, snapshot: Snapshot) -> None:
     book.marks.listed_at = snapshot.began_at
 
 
-def _meet(tx: BookTransaction, listed: ListedOrder) -> None:
+def _meet(tx: BookTransaction, snapshot: Snapshot, listed: ListedOrder) -> None:
     book, symbol, is_buy = tx.book, listed.symbol, listed.action is Action.BUY
     position = book.positions.get(symbol)
     is_stop_on_ours = listed.is_open and listed.terms.stop_price and position and position.lots
     if client_ids.is_books(listed.client_id, book.salt) or is_stop_on_ours:
         _take_over(tx, listed)
+        snapshot.reports[listed.client_id] = listed.report
+        if is_buy and listed.report.filled_shares and trading_date(filled_at(listed)) < trading_date(tx.now):
+            snapshot.found_late.add(symbol)
     elif is_buy:
         tx.apply(
             BoughtElsewhere(
@@ -116,4 +120,3 @@ def _take_over(tx: BookTransaction, listed: ListedOrder) -> None:
     order = Order(f"o-{drafted.id}", listed.client_id, drafted, listed.shares, listed.terms, price, listed.created_at)
     expires_at = listed.created_at + lasts if listed.action is Action.BUY else None
     tx.apply(OrderFound.of(order, placed_at=listed.created_at, expires_at=expires_at, price=price))
-    orders.apply_report(tx, tx.book.orders[listed.client_id], listed.report)

@@ -83,9 +83,16 @@ def _open_time(profile: Profile, start: datetime, now: datetime) -> timedelta:
 def _of_order(order: Order, profile: Profile, now: datetime) -> Iterator[Problem]:
     if order.status is OrderStatus.UNKNOWN:
         yield Problem(AlertKind.ORDER_UNKNOWN, order.symbol, trouble(order), order.created_at)
-    elif order.status is OrderStatus.INTENDED and now - order.created_at > _UNSENT_AFTER:
+    elif order.status is OrderStatus.INTENDED and (
+        order.action is Action.SELL or now - order.created_at > _UNSENT_AFTER
+    ):
         reason = f"order {order.id} to {order.action} {order.symbol} was saved, and its sender has not answered for it"
-        yield Problem(AlertKind.ORDER_UNKNOWN, order.symbol, reason, order.created_at)
+        yield Problem(
+            AlertKind.SALE_WAITING if order.action is Action.SELL else AlertKind.ORDER_UNKNOWN,
+            order.symbol,
+            reason,
+            order.created_at,
+        )
     elif order.action is Action.SELL and not order.protects and order.proposal.intent.terms == MARKET:
         since = order.created_at
         if (waited := _open_time(profile, since, now)) >= STALLED_AFTER:

@@ -168,6 +168,12 @@ class _Reading:
             snapshot.has_new_list = True
             for order in listed:
                 snapshot.listed.setdefault(order.symbol, []).append(order)
+            # The list stands in for a lookup that failed, except of an order that may have been replaced.
+            unread = {order.client_id for order in self.watched if not snapshot.has_read(order)}
+            stand_ins = (
+                each for each in listed if each.client_id in unread and (each.is_open or each.report.filled_shares)
+            )
+            snapshot.reports |= {each.client_id: each.report for each in stand_ins}
 
     def read_quotes(self, to_buy: Collection[str]) -> None:
         book, snapshot = self.book, self.snapshot

@@ -1,13 +1,13 @@
 """The broker is the truth, but one reply is not the broker: bring the book into line with a snapshot."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from cortex_cli.domain.account import Holding, account_key
 from cortex_cli.domain.book import AlertKind
 from cortex_cli.domain.book_events.account import AccountSynced
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.intents import Action
-from cortex_cli.domain.market import Quotes
+from cortex_cli.domain.market import NoQuote, Quotes
 from cortex_cli.domain.money import ZERO, plain
 from cortex_cli.domain.orders import Order, OrderReport, OrderStatus
 from cortex_cli.domain.secrets import mask
@@ -34,16 +34,23 @@ def absorb(tx: BookTransaction, snapshot: Snapshot) -> Quotes:
         _reconcile(tx, snapshot)
     proposals.expire(tx)
     quotes = snapshot.usable_quotes(tx)
+    for symbol in snapshot.found_late & quotes.keys():
+        quotes[symbol] = NoQuote("it was found in the broker's order list, and its corporate actions are not read yet")
     marks.mark(tx, quotes)
     marks.check_daily_loss(tx)
     return quotes
 
 
+def _filled_at(snapshot: Snapshot, order: Order) -> datetime | None:
+    report = snapshot.reports.get(order.client_id)
+    return report.filled_at if report else None
+
+
 def _book_orders_and_actions(tx: BookTransaction, snapshot: Snapshot) -> None:
-    """A fill from after an action is in the new shares, so it is booked after it."""
+    """In the order in which they happened, since a fill from after an action is in the new shares."""
     days = {each.symbol: each.day for each in snapshot.actions if not corporate_actions.moves_the_holding(each)}
     later = []
-    for order in list(tx.book.orders.values()):
+    for order in sorted(tx.book.orders.values(), key=lambda each: _filled_at(snapshot, each) or tx.now):
         if (report := snapshot.reports.get(order.client_id)) is None:
             if snapshot.is_unlisted(order) and order.status is OrderStatus.INTENDED:
                 orders.apply_report(tx, order, OrderReport(OrderStatus.UNKNOWN, note="its sender was stopped"))
@@ -79,7 +86,7 @@ def _reconcile(tx: BookTransaction, snapshot: Snapshot) -> None:
             if not _shows_fills(tx, snapshot, symbol, holding):
                 continue
             settled.append(symbol)
-        if not _may_hide_a_fill(snapshot, holding, known):
+        if _owner_traded(tx, snapshot, symbol, holding) or not _may_hide_a_fill(snapshot, holding, known):
             counts.align(tx, snapshot, symbol, may_adopt=not may_yet_fill)
     _take_balance(tx, snapshot, settled, forgotten)
     _raise_alerts(tx, snapshot)
@@ -118,11 +125,16 @@ def _shows_fills(tx: BookTransaction, snapshot: Snapshot, symbol: str, holding: 
     """Whether the broker's count has caught up with our fills, allowing for the owner's own trades since."""
     position, held = tx.book.positions.get(symbol), holding.shares if holding else ZERO
     least, most = (position.shares, position.total_shares) if position else (ZERO, ZERO)
-    if least <= held <= most or tx.now - tx.book.settling[symbol].since >= SETTLING_MAX:
-        return True
-    return position is not None and held == most + order_list.net_shares(
-        order_list.uncounted_trades(tx.book, snapshot, symbol)
-    )
+    has_had_time = tx.now - tx.book.settling[symbol].since >= SETTLING_MAX
+    return least <= held <= most or has_had_time or _owner_traded(tx, snapshot, symbol, holding)
+
+
+def _owner_traded(tx: BookTransaction, snapshot: Snapshot, symbol: str, holding: Holding | None) -> bool:
+    """Whether the owner's own trades account exactly for a count that differs from the book's."""
+    position, held = tx.book.positions.get(symbol), holding.shares if holding else ZERO
+    if position is None or held == position.total_shares:
+        return False
+    return held == position.total_shares + order_list.net_shares(order_list.uncounted_trades(tx.book, snapshot, symbol))
 
 
 def _may_hide_a_fill(snapshot: Snapshot, holding: Holding | None, known: list[Order]) -> bool:

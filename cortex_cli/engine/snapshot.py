@@ -38,6 +38,8 @@ class Snapshot:
     listed: dict[str, list[ListedOrder]] = field(default_factory=dict)
     """Recent and open orders by symbol, whoever placed them."""
     has_new_list: bool = False
+    found_late: set[str] = field(default_factory=set)
+    """Symbols bought on an earlier day by an order that the book has only now found in the list."""
     quotes: Quotes = field(default_factory=dict)
     feed: list[CorporateAction] | None = None
     """The feed's answer, if it was asked and gave one."""

@@ -107,7 +107,8 @@ def test_the_resting_stop_is_kept_and_its_fill_is_booked(kept):
 def test_the_unknown_order_is_settled_and_never_placed_twice(kept):
     kept.manage(code=4)
     kept.wait(minutes=15)
-    kept.exchange.fill(kept.exchange.open_orders("LOST")[0])
+    for symbol in ("LOST", "ECHO"):
+        kept.exchange.fill(kept.exchange.open_orders(symbol)[0])
     kept.manage()
     assert (kept.positions()["LOST"]["managedShares"], kept.alerts()) == ("10", [])
     assert [each.side for each in kept.exchange.orders if each.symbol == "LOST"].count("buy") == 1

@@ -113,7 +113,11 @@ def test_your_own_order_is_left_alone(holding):
     yours = exchange.place("yours", "AAPL", "sell", Decimal(6))
     exchange.on_place = "fill"
     holding.manage(code=4, AAPL=90)
-    assert (yours.status, holding.sent()[-1], holding.alerts()) == ("open", ("sell", 4), ["sale_waiting"])
+    assert (yours.status, holding.sent()[-1], holding.alerts()) == (
+        "open",
+        ("sell", 4),
+        ["shares_reserved", "sale_waiting"],
+    )
     yours.status = "cancelled"
     holding.manage(AAPL=90)
     assert (holding.shares(), holding.alerts()) == ({}, [])
@@ -191,12 +195,10 @@ def test_an_unreadable_quantity_costs_only_that_holding(holding):
 
 
 def test_a_holding_sold_in_the_app_closes_as_external(holding):
-    holding.exchange.hold("AAPL", 0, None)
+    holding.exchange.by_hand("sell", "AAPL", 10)
     holding.manage(AAPL=90)
-    assert ([(each["rule"], each["exitPrice"]) for each in holding.trades()], holding.sent("sell")) == (
-        [("external", None)],
-        [],
-    )
+    assert [(each["rule"], each["exitPrice"]) for each in holding.trades()] == [("external", "100")]
+    assert len(holding.sent("sell")) == 1
 
 
 def test_a_holding_bought_in_the_app_is_shown_and_sold_only_once_adopted(holding):
@@ -276,7 +278,7 @@ def test_a_working_order_that_the_broker_has_lost_alerts_and_can_be_resolved(hol
     holding.run("orders", "resolve", order["id"], code=3)
     holding.exchange.orders.pop()
     holding.exchange.on_place = "fill"
-    holding.wait(minutes=6)
+    holding.wait(minutes=1)
     holding.run("manage", code=4)
     assert holding.alerts() == ["order_unknown"]
     holding.run("orders", "resolve", order["id"])

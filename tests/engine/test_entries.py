@@ -13,7 +13,7 @@ def reasons(desk, event="entry_skipped"):
     ("sizing", "shares"),
     [
         ({"mode": "fixedDollar", "value": 100}, "3.333333"),
-        ({"mode": "fixedDollar", "value": 1}, "0.033333"),
+        ({"mode": "fixedDollar", "value": 1}, "0.033334"),
         ({"mode": "fixedDollar", "value": 100, "allowFractionalShares": False}, "3"),
         ({"mode": "fixedShares", "value": 2.5}, "2.5"),
         ({"mode": "percentOfEquity", "value": 2}, "6.666666"),

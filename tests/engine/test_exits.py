@@ -167,7 +167,7 @@ def test_only_a_halt_of_all_orders_holds_a_stop(desk):
     desk.run("halt")
     desk.manage(AAPL=90, MSFT=100)
     desk.run("halt", "--all")
-    desk.manage(MSFT=90)
+    desk.manage(code=4, MSFT=90)
     desk.run("close", "MSFT", code=3)
     assert list(desk.positions()) == ["MSFT"]
     desk.run("resume")

@@ -34,9 +34,10 @@ def test_selling_your_cheapest_lot_is_not_a_reverse_split(live):
     live.exchange.hold("MSFT", 3, 100)
     live.arm(exit={"adoptExternal": True})
     live.manage(MSFT=110)
+    live.exchange.by_hand("sell", "MSFT", 1)
     live.exchange.hold("MSFT", 2, 110)
     live.manage(MSFT=110)
-    assert (live.events("split_applied"), live.sent(), live.shares()) == ([], [], {"MSFT": "2"})
+    assert (live.events("split_applied"), live.sent(), live.shares()) == ([], [("sell", 1)], {"MSFT": "2"})
 
 
 def test_a_reverse_split_reported_after_several_ticks_keeps_the_peak(desk):

@@ -1,5 +1,6 @@
-"""python -m tests.sim [SEEDS [FIRST]]: run the crash simulator on all cores and count what it injected."""
+"""python -m tests.sim [SEEDS [FIRST]]: run the simulator on all cores, and count its faults and the stops it judged."""
 
+import gc
 import sys
 from collections import Counter
 from multiprocessing import Pool
@@ -8,24 +9,30 @@ from tests.sim.world import World
 
 
 def run(seed):
+    world = World(seed)
     try:
-        return World(seed).run(), None
+        return world.run(), world.stops, None
     except Exception as error:
-        return Counter(), f"seed {seed}: {type(error).__name__}: {error}"
+        return Counter(), Counter(), f"seed {seed}: {type(error).__name__}: {error}"
 
 
-def main(count=10_000, first=0):
-    faults, failures = Counter(), []
+def main(count=20_000, first=0):
+    gc.set_threshold(50_000)
+    faults, stops, failures = Counter(), Counter(), []
     with Pool() as pool:
-        for injected, failure in pool.imap(run, range(first, first + count), chunksize=20):
-            faults += injected
+        for injected, judged, failure in pool.imap(run, range(first, first + count), chunksize=10):
+            faults, stops = faults + injected, stops + judged
             if failure:
                 failures.append(failure)
                 print(failure, flush=True)
     for kind, number in faults.most_common():
         print(f"{number:>9,}  {kind}")
+    due = stops.pop("due", 0)
     print(f"{count - len(failures):,} of {count:,} seeds passed, with {faults.total():,} faults injected")
-    return bool(failures)
+    print(
+        f"{stops.total():,} of {due:,} due stops judged: {', '.join(f'{n:,} {how}' for how, n in stops.most_common())}"
+    )
+    return bool(failures) or stops.total() != due
 
 
 if __name__ == "__main__":

@@ -1,22 +1,63 @@
-"""The broker and price ports over the model exchange, with every way that a real one misbehaves."""
+"""The broker, price and clock ports over the model exchange, with every way that the real ones misbehave."""
 
 from datetime import timedelta
+from decimal import Decimal
 from types import SimpleNamespace
 
-from cortex_cli.domain.account import Account, Holding
+from cortex_cli.adapters.common.clock import SetClock
+from cortex_cli.domain.account import Balance, Holding, Holdings
+from cortex_cli.domain.client_ids import is_cortexs
 from cortex_cli.domain.errors import ServiceError
-from cortex_cli.domain.market import NoQuote, Quote, Split
-from cortex_cli.domain.orders import OrderReport, OrderStatus
+from cortex_cli.domain.intents import Action, OrderType, Terms, TimeInForce
+from cortex_cli.domain.market import NoQuote, Quote
+from cortex_cli.domain.orders import Cause, ListedOrder, OrderReport, OrderStatus
+from cortex_cli.engine.calls import in_turn
 from cortex_cli.engine.ports import Abilities, Broker
 from tests.support.exchange import ZERO, Refusal
 
 _STATUSES = {
-    "open": OrderStatus.WORKING,
+    **dict.fromkeys(("open", "pending"), OrderStatus.WORKING),
+    **dict.fromkeys(("cancelled", "expired", "replaced"), OrderStatus.CANCELLED),
     "filled": OrderStatus.FILLED,
-    "cancelled": OrderStatus.CANCELLED,
-    "expired": OrderStatus.CANCELLED,
     "rejected": OrderStatus.REJECTED,
 }
+_CAUSES = {"wash": Cause.WASH_TRADE, "day": Cause.DAY_ONLY, "pending": Cause.TRY_AGAIN}
+
+
+class Lies:
+    """What the broker gets wrong for a while."""
+
+    def __init__(self):
+        self.split_lag, self.understated, self.omitted = {}, set(), set()
+
+
+class SkewedClock:
+    """One process's clock, which is wrong until a broker has answered."""
+
+    def __init__(self, true_clock, skew):
+        self._true_clock, self._skew = true_clock, skew
+
+    def now(self):
+        return self._true_clock.now() + self._skew
+
+    def trust(self, broker_time):
+        self._skew = timedelta()
+
+    def sleep(self, seconds):
+        """Simulated time needs no waiting."""
+
+
+class SlowCall:
+    """The request is carried out, and its answer comes after this many waits."""
+
+    def __init__(self, work, waits):
+        self._call, self._waits = in_turn(work), waits
+
+    def result(self, timeout=None):
+        self._waits -= 1
+        if self._waits >= 0:
+            raise TimeoutError
+        return self._call.result()
 
 
 class SimBroker(Broker):
@@ -24,35 +65,48 @@ class SimBroker(Broker):
 
     abilities = Abilities()
 
-    def __init__(self, world, call):
-        self._world, self._exchange, self._call = world, world.exchange, call
+    def __init__(self, world, call, clock):
+        self._world, self._exchange, self._call, self._clock = world, world.exchange, call, clock
+        self.abilities, self.lies = world.abilities, world.lies
+        self.priced, self.tried_to_sell = set(), set()
 
     @classmethod
     def without_faults(cls, exchange):
-        idle = {"fault": lambda *_: False, "commitments": set, "check_placed": lambda *_: None}
-        world = SimpleNamespace(exchange=exchange, split_lag={}, understated=set(), tried_to_sell=set(), **idle)
-        return cls(world, lambda: None)
+        idle = {"fault": lambda *_: False, "before_placing": lambda *_: None, "check_placed": lambda *_: None}
+        return cls(
+            SimpleNamespace(exchange=exchange, abilities=Abilities(), lies=Lies(), **idle), lambda: None, SetClock(None)
+        )
 
-    def account_id(self):
-        return "sim"
+    def start(self, work):
+        return (
+            SlowCall(work, self._world.rng.choice([1, 99])) if self._world.fault("slow call", 0.012) else in_turn(work)
+        )
 
-    def _read(self, what, answer):
+    def _read(self, what, answer, chance=0.02):
         self._call()
-        if self._world.fault(f"failed {what}", 0.03):
+        if self._world.fault(f"failed {what}", chance):
             raise ServiceError(f"{what} failed")
+        self._clock.trust(self._exchange.clock())
         result = answer()
         self._call()
         return result
 
-    def account(self):
-        def answer():
-            holdings = {}
-            for symbol, shown in self._exchange.positions().items():
-                lag = self._world.split_lag.get(symbol, 1)
-                holdings[symbol] = Holding(shown.shares / lag, shown.free / lag, shown.cost * lag)
-            return Account("sim", self._exchange.cash, self._exchange.cash, holdings)
+    def account_id(self):
+        return "sim"
 
-        return self._read("account read", answer)
+    def balance(self):
+        return self._read("cash read", lambda: Balance("sim", self._exchange.cash, self._exchange.cash))
+
+    def holdings(self):
+        def answer():
+            long = {}
+            for symbol, shown in self._exchange.positions().items():
+                lag, may_omit = self.lies.split_lag.get(symbol, 1), not self.lies.understated
+                if not (may_omit and (symbol in self.lies.omitted or self._world.fault("holding left out once", 0.01))):
+                    long[symbol] = Holding(shown.shares / lag, shown.free / lag, shown.cost * lag)
+            return Holdings(long)
+
+        return self._read("positions read", answer)
 
     def lookup(self, orders):
         def answer():
@@ -61,50 +115,76 @@ class SimBroker(Broker):
 
         return self._read("order read", answer)
 
+    def listed(self, since, symbol=None):
+        def row(placed):
+            terms = Terms(
+                OrderType(placed.type), placed.stop_price or placed.limit_price, TimeInForce(placed.time_in_force)
+            )
+            figures = Action(placed.side), placed.shares, terms, placed.created_at
+            return ListedOrder(placed.client_id, placed.symbol, *figures, self._report(placed))
+
+        def answer():
+            recent = (each for each in self._exchange.listed() if each.created_at >= since or each.status == "open")
+            return [row(each) for each in recent if symbol in (None, each.symbol)]
+
+        return self._read("order list", answer)
+
     def _report(self, placed):
-        if placed.id in self._world.understated:
+        if placed.id in self.lies.understated:
             return OrderReport(OrderStatus.CANCELLED, broker_id=placed.id)
-        return OrderReport(_STATUSES[placed.status], placed.filled, placed.average_price, ZERO, placed.id)
+        is_replaced = placed.status == "replaced" and is_cortexs(self._exchange.find(placed.replaced_by).client_id)
+        news = {"cause": Cause.REPLACED if is_replaced else None, "filled_at": placed.filled_at}
+        return OrderReport(_STATUSES[placed.status], placed.filled, placed.average_price, ZERO, placed.id, **news)
+
+    def review(self, order):
+        self._call()
 
     def submit(self, orders):
         return [self._place(order) for order in orders]
 
     def _place(self, order):
-        world, exchange = self._world, self._exchange
+        world, exchange, terms = self._world, self._exchange, order.terms
+        before = world.before_placing(order)
         self._call()
-        world.tried_to_sell |= {order.symbol} if order.action == "sell" else set()
-        if world.fault("lost request", 0.08):
+        self.tried_to_sell |= {order.symbol} if order.action == "sell" and not order.protects else set()
+        if world.fault("lost request", 0.06):
             return OrderReport(OrderStatus.UNKNOWN, note="timed out")
-        if world.fault("rejection", 0.05):
+        if world.fault("rejection", 0.04):
+            world.refused_at[order.symbol] = exchange.clock()
             return OrderReport(OrderStatus.REJECTED, note="refused")
-        exchange.on_place = "rest" if world.fault("slow fill", 0.3) else "fill"
-        exchange.listing_delay = timedelta(minutes=3 if world.fault("late listing", 0.15) else 0)
+        if world.fault("rate limit", 0.04):
+            return OrderReport(OrderStatus.REJECTED, note="too many requests", cause=Cause.TRY_AGAIN)
+        exchange.on_place = "rest" if world.fault("slow fill", 0.25) else "fill"
+        exchange.listing_delay = timedelta(minutes=3 if world.fault("late listing", 0.1) else 0)
+        prices = terms.stop_price, terms.limit_price, terms.time_in_force
         try:
-            before = world.commitments()
-            placed = exchange.place(
-                order.client_id,
-                order.symbol,
-                order.action,
-                order.shares,
-                order.terms.stop_price,
-                order.terms.limit_price,
-            )
+            if order.replaces:
+                exchange.on_replace = "fill" if world.fault("lost race", 0.05) else "replace"
+                placed = exchange.replace(order.replaces, order.client_id, order.shares, *prices)
+            else:
+                placed = exchange.place(order.client_id, order.symbol, order.action, order.shares, *prices, True)
         except Refusal as refusal:
-            duplicate = refusal.args[0] == "duplicate"
-            return OrderReport(
-                OrderStatus.UNKNOWN if duplicate else OrderStatus.REJECTED, duplicate=duplicate, note=refusal.args[0]
-            )
+            return self._refusal(order, refusal.args[0])
+        finally:
+            exchange.listing_delay = timedelta()
         world.check_placed(order, before)
         self._call()
-        if world.fault("lost reply", 0.15):
+        if world.fault("lost reply", 0.12):
             return OrderReport(OrderStatus.UNKNOWN, note="timed out")
         return OrderReport(OrderStatus.WORKING, broker_id=placed.id)
+
+    def _refusal(self, order, reason):
+        if reason == "duplicate":
+            return OrderReport(OrderStatus.UNKNOWN, duplicate=True)
+        if hasattr(self._world, "check_refused"):
+            self._world.check_refused(order, reason)
+        return OrderReport(OrderStatus.REJECTED, note=reason, cause=_CAUSES.get(reason))
 
     def cancel(self, order):
         def answer():
             fault = self._world.fault
             self._exchange.on_cancel = (
-                "fill" if fault("lost race", 0.15) else "ignore" if fault("slow cancel", 0.1) else "cancel"
+                "fill" if fault("lost race", 0.12) else "ignore" if fault("slow cancel", 0.1) else "cancel"
             )
             if any(each.id == order.broker_id for each in self._exchange.open_orders()):
                 self._exchange.cancel(order.broker_id)
@@ -112,11 +192,21 @@ class SimBroker(Broker):
         self._read("cancel", answer)
 
     def quotes(self, symbols):
-        now, prices = self._exchange.clock(), self._exchange.prices
-        fault = self._world.fault
-        return {
-            each: NoQuote("missing") if fault("missing quote", 0.02) else Quote(prices[each], now) for each in symbols
-        }
+        self._call()
+        return {symbol: self._quote(symbol) for symbol in symbols}
 
-    def splits(self, symbols, since, until):
-        return [Split(*split) for split in self._exchange.splits]
+    def _quote(self, symbol):
+        exchange, world = self._exchange, self._world
+        if symbol not in exchange.prices or world.fault("missing quote", 0.02):
+            return NoQuote("missing")
+        price = printed = exchange.prices[symbol]
+        closes = (None, None) if world.has_feed else (exchange.closes.get(symbol), exchange.adjusted_closes.get(symbol))
+        if symbol not in exchange.adjusted_closes and world.fault("bad print", 0.02):
+            printed = price * Decimal(world.rng.choice(["0.5", "1.8"]))
+        self.priced.add(symbol)
+        return Quote(printed, exchange.clock(), price, price, *closes)
+
+    def actions(self, symbols, since, until):
+        """It is never down on the day of an action, since with no evidence a fall is a fall."""
+        answer = [each for each in self._world.announced if each.symbol in symbols and since <= each.day <= until]
+        return self._read("corporate actions", lambda: answer, 0 if self._exchange.adjusted_closes else 0.03)

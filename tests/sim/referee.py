@@ -1,9 +1,11 @@
-"""Stop levels and the daily loss, worked out from the exchange alone. It imports nothing of Cortex."""
+"""Whose shares are whose, their stop levels and the daily loss, from the exchange alone. It imports nothing of Cortex."""
 
+from dataclasses import dataclass
 from decimal import Decimal
 
-STOP, TRAIL, DAILY_LOSS_MAX = Decimal("0.95"), Decimal("0.93"), 100
-STOP_MAY_TRAIL_BY = Decimal("0.003")
+ZERO = Decimal(0)
+STOP, TRAIL, PARTIAL, DAILY_LOSS_MAX = Decimal("0.95"), Decimal("0.93"), Decimal("1.04"), 100
+STOP_MAY_TRAIL_BY, ROUNDING = Decimal("0.003"), Decimal("0.0001")
 
 
 class Violation(AssertionError):
@@ -15,51 +17,112 @@ def require(condition, message):
         raise Violation(message)
 
 
-class Referee:
-    """Only prices that a tick surely saw count, so each level is the least that the engine must keep."""
+@dataclass
+class Bought:
+    """Shares that Cortex bought. Its peak is at least the highest price it surely saw, and at most the highest of all."""
 
+    shares: Decimal = ZERO
+    cost: Decimal = ZERO
+    basis: Decimal = ZERO
+    seen_peak: Decimal = ZERO
+    true_peak: Decimal = ZERO
+    could_stop: bool = False
+    could_profit: bool = False
+
+    def level(self, peak):
+        return max(self.basis * STOP, max(peak, self.basis) * TRAIL)
+
+
+class Referee:
     def __init__(self, exchange):
-        self.exchange, self.peaks = exchange, {}
+        self.exchange, self.bought, self.result = exchange, {}, ZERO
+        self._counted = {}
         self.opening_equity = self.last_seen_equity = exchange.cash
         self.is_past_daily_loss = False
+
+    def follow(self):
+        """Take in the fills and prices since the last call."""
+        exchange = self.exchange
+        for order in exchange.orders:
+            shares, value = self._counted.get(order.id, (ZERO, ZERO))
+            if order.filled != shares:
+                self._counted[order.id] = (order.filled, order.value)
+                self._take_fill(order, order.filled - shares, (order.value - value) / (order.filled - shares))
+        for symbol, ours in list(self.bought.items()):
+            require(exchange.shares(symbol) >= 0, f"short {symbol}")
+            ours.shares, price = min(ours.shares, exchange.shares(symbol)), exchange.prices[symbol]
+            ours.true_peak = max(ours.true_peak, price)
+            ours.could_stop |= price <= ours.level(ours.true_peak) * (1 + ROUNDING)
+            ours.could_profit |= price >= ours.basis * PARTIAL * (1 - ROUNDING)
+            if not ours.shares:
+                del self.bought[symbol]
+
+    def _take_fill(self, order, shares, price):
+        if order.by_hand:
+            return
+        ours = self.bought.setdefault(order.symbol, Bought())
+        if order.side == "buy":
+            ours.cost = ours.basis = (ours.shares * ours.cost + shares * price) / (ours.shares + shares)
+            ours.shares += shares
+        else:
+            require(shares <= ours.shares, f"short {order.symbol}, or sold its owner's shares")
+            ours.could_stop |= bool(order.stop_price)
+            ours.shares, self.result = ours.shares - shares, self.result + shares * (price - ours.cost)
 
     def equity(self):
         exchange = self.exchange
         return exchange.cash + sum(shares * exchange.prices[each] for each, (shares, _) in exchange.holdings.items())
 
     def level(self, symbol):
-        return max(self.exchange.holdings[symbol][1] * STOP, self.peaks.get(symbol, 0) * TRAIL)
+        return self.bought[symbol].level(self.bought[symbol].seen_peak)
 
     def due(self):
-        return {symbol for symbol in self.exchange.holdings if self.exchange.prices[symbol] < self.level(symbol)}
+        return {symbol for symbol in self.bought if self.exchange.prices[symbol] < self.level(symbol) * (1 - ROUNDING)}
 
-    def note_tick(self, *, is_clean):
+    def note_tick(self, seen, *, is_clean):
+        """`seen` are the symbols whose true price and fills the tick was given."""
+        for symbol in seen & self.bought.keys():
+            self.bought[symbol].seen_peak = max(self.bought[symbol].seen_peak, self.exchange.prices[symbol])
         self.last_seen_equity = self.equity() if is_clean else None
-        if is_clean:
-            self.peaks = {
-                each: max(self.peaks.get(each, 0), self.exchange.prices[each]) for each in self.exchange.holdings
-            }
-            loss = self.opening_equity - self.equity() if self.opening_equity else 0
-            self.is_past_daily_loss |= loss > DAILY_LOSS_MAX
+        if is_clean and self.opening_equity:
+            self.is_past_daily_loss |= self.opening_equity - self.equity() > DAILY_LOSS_MAX
 
     def begin_day(self):
         self.opening_equity, self.is_past_daily_loss = self.last_seen_equity, False
 
-    def split(self, symbol, ratio):
-        self.peaks[symbol] = self.peaks.get(symbol, 0) / Decimal(ratio)
+    def lose_the_days_result(self):
+        """For trades and payouts at prices that Cortex cannot know."""
+        self.opening_equity = None
 
-    def check_placed(self, symbol, side, stop_price):
+    def forget_what_cortex_saw(self):
+        self.opening_equity, self.is_past_daily_loss = None, False
+        for ours in self.bought.values():
+            ours.seen_peak = ZERO
+
+    def reprice(self, symbol, factor, *, shares=1, cost=1):
+        if ours := self.bought.get(symbol):
+            ours.basis, ours.seen_peak, ours.true_peak = (
+                each * factor for each in (ours.basis, ours.seen_peak, ours.true_peak)
+            )
+            ours.shares, ours.cost = ours.shares * shares, ours.cost * cost
+
+    def check_placed(self, symbol, side, stop_price, rule):
+        ours = self.bought.get(symbol)
         if side == "buy":
             require(not self.is_past_daily_loss, f"bought {symbol} past the daily loss")
-            self.peaks.pop(symbol, None)
         elif stop_price:
             require(stop_price < self.exchange.prices[symbol], f"a stop on {symbol} is at or above the market")
+        elif ours and rule != "recovered":
+            require(ours.could_stop if "stop" in rule else ours.could_profit, f"sold {symbol} by {rule} for no cause")
 
-    def check_covered(self, symbols):
-        """Each of these that no other order is buying or selling has its whole shares under a stop at its level."""
-        for symbol in sorted(symbols):
-            orders, whole = self.exchange.open_orders(symbol), int(self.exchange.shares(symbol))
-            if whole and all(order.stop_price for order in orders):
-                require(sum(order.shares - order.filled for order in orders) == whole, f"no stop rests for {symbol}")
-                least = self.level(symbol) * (1 - STOP_MAY_TRAIL_BY)
-                require(all(order.stop_price >= least for order in orders), f"the stop on {symbol} rests too low")
+    def is_covered(self, symbol):
+        """Whether its whole shares are under a stop, or are being bought or sold."""
+        orders = [each for each in self.exchange.open_orders(symbol) if not each.by_hand]
+        return not all(each.stop_price for each in orders) or self.exchange.covered(symbol) >= int(
+            self.bought[symbol].shares
+        )
+
+    def check_stop_level(self, symbol):
+        least = self.level(symbol) * (1 - STOP_MAY_TRAIL_BY) - Decimal("0.01")
+        stops = [each.stop_price for each in self.exchange.open_orders(symbol) if each.stop_price]
+        require(all(stop >= least for stop in stops), f"the stop on {symbol} rests too low")

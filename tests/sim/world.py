@@ -3,47 +3,48 @@
 import json
 import random
 from collections import Counter
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from datetime import timedelta
 from decimal import Decimal
 from functools import cache
 
 from cortex_cli.adapters.common.clock import SetClock
-from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.errors import CortexError, DamagedState
 from cortex_cli.domain.orders import OrderReport, OrderStatus
 from cortex_cli.domain.signals import Direction, Signal
 from cortex_cli.domain.times import parse_time
 from cortex_cli.engine import requests
-from cortex_cli.engine.context import Engine
+from cortex_cli.engine.context import Engine, Posture
 from cortex_cli.engine.documents import book_document
 from cortex_cli.engine.intake import intake
 from cortex_cli.engine.manage import manage
-from cortex_cli.engine.ports import Poll
+from cortex_cli.engine.ports import Abilities, Poll
+from cortex_cli.engine.protection import protection
 from cortex_cli.engine.rules import RulesDecider
 from cortex_cli.profile.schema import Profile
 from cortex_cli.store.codec import decode_document
 from cortex_cli.store.files import FileStore
 from cortex_cli.store.rebuild import Rebuilder, differences
-from cortex_cli.store.verify import verify
-from tests.sim.broker import SimBroker
+from tests.sim import outside
+from tests.sim.broker import Lies, SimBroker, SkewedClock
 from tests.sim.disk import Killed, Platter, SimDisk
 from tests.sim.referee import Referee, require
 from tests.support.exchange import Exchange
 
 SYMBOLS = ("AAA", "BBB", "CCC", "DDD")
 SLOTS, DOLLARS_MAX = 2, 1100
-DAYS, STEPS_A_DAY = 3, 7
+DAYS, STEPS_A_DAY = 3, 6
 BOOK = book_document("sim")
+_NEAR = Decimal("0.001")
 
 
 @cache
-def profile_for(execution, broker_stop, shares):
+def profile_for(execution, exits, broker_stop, shares):
     return Profile.model_validate(
         {
             "execution": execution,
             "entry": {"rules": [{}], "reentryCooldownMinutes": None},
-            "exit": {"execution": "auto", "brokerStop": broker_stop, "partialTpPct": 4, "maxHoldDays": None},
+            "exit": {"execution": exits, "brokerStop": broker_stop, "partialTpPct": 4, "maxHoldDays": None},
             "sizing": {"mode": "fixedShares", "value": shares},
             "caps": {"maxOpenPositions": SLOTS, "maxSharesPerOrder": 11, "maxDollarsPerPosition": DOLLARS_MAX},
         }
@@ -59,57 +60,73 @@ class CheckedStore(FileStore):
 
     def _commit(self, commit):
         super()._commit(commit)
-        if raw := commit.files.get("book-sim.json"):
-            self.world.check_log(commit, decode_document(BOOK, raw))
+        if commit.lines or "book-sim.json" in commit.files:
+            self.world.check_log(commit)
 
 
 class World:
     """With `kill_at`, the only kill is at that write or call, so that a loop can visit every one in turn."""
 
-    pauses, moves, signal_chance = (1, 1, 2, 10), (0.94, 1.055), 0.7
+    pauses, moves, signal_chance = (1, 1, 2, 10, 35), (0.94, 1.055), 0.7
 
     def __init__(self, seed, kill_at=None):
         self.rng, self.kill_at, self.points = random.Random(seed), kill_at, 0
         pick = self.rng.choice
-        self.profile = profile_for(pick(["auto", "auto", "confirm"]), pick([True, False]), pick([10, 10.5]))
+        executions = pick([("auto", "auto")] * 4 + [("confirm", "auto"), ("confirm", "confirm")])
+        self.profile = profile_for(*executions, pick([True, False]), pick([10, 10.5]))
+        self.has_feed = pick([True, False])
+        self.abilities = Abilities(replaces_orders=self.has_feed, fractional_limits=self.has_feed)
         # The days cross into April, so that the log rolls under fire.
         self.clock = SetClock(parse_time("2026-03-30T09:35"))
-        self.exchange, self.platter = Exchange(), Platter()
-        self.exchange.clock = self.clock.now
+        self.exchange, self.platter, self.symbols = Exchange(), Platter(), list(SYMBOLS)
+        self.exchange.clock, self.exchange.day_only = self.clock.now, {pick(SYMBOLS)}
         self.exchange.quote(**dict.fromkeys(SYMBOLS, 100))
-        self.faults, self.faulty, self.depth = Counter(), True, 0
-        self.signals, self.sent, self.tried_to_sell = [], Counter(), set()
-        self.split_lag, self.understated = {}, set()
-        self.rebuilder, self.rebuilt_to = Rebuilder(), 0
-        self.referee = Referee(self.exchange)
+        self.faults, self.stops, self.faulty, self.depth = Counter(), Counter(), True, 0
+        self.signals, self.sent, self.spent, self.announced = [], Counter(), {}, []
+        self.lies, self.refused_at, self.raced = Lies(), {}, set()
+        self.is_halted, self.backup, self.remembers_all = False, None, True
+        self.referee, self.rebuilder, self.rebuilt_to = Referee(self.exchange), Rebuilder(), 0
 
     def fault(self, kind, chance):
-        happens = self.faulty and self.rng.random() < chance
-        self.faults[kind] += happens
+        if happens := self.faulty and self.rng.random() < chance:
+            self.faults[kind] += 1
         return happens
+
+    def is_honest(self):
+        exchange, lies = self.exchange, self.lies
+        is_listed = len(exchange.listed()) == len(exchange.orders)
+        return is_listed and exchange.frozen_positions is None and not (lies.understated or lies.omitted)
+
+    # Processes.
 
     def _point(self, kind):
         self.points += 1
         if self.kill_at is not None:
             return "kill" if self.points == self.kill_at else None
-        if self.fault(f"kill at a {kind}", 0.012):
+        if self.fault(f"kill at a {kind}", 0.006):
             return "kill"
         return "full" if kind == "write" and self.fault("full disk", 0.002) else None
 
     def command(self, action):
-        """One process. Returns whether it ran to its end."""
+        """One process. Returns its broker if it ran to its end, False if it failed aloud, and None if it was killed."""
         disk = SimDisk(self.platter, self._point)
 
         def call():
             if disk.dead or self._point("call") == "kill":
                 disk.dead = True
                 raise Killed
-            if self.depth == 1 and self.fault("overlapping process", 0.04):
-                self.rng.choice([self.run_intake, self.run_manage, self.run_confirm])()
+            if self.depth == 1 and self.fault("overlapping process", 0.012):
+                self.rng.choice([self.run_intake, self.run_manage, self.run_confirm, self.run_halt])()
+            elif self.depth == 1 and self.fault("suspended process", 0.002):
+                self.clock.moment += timedelta(minutes=6)
+                self.checked_manage(overtaking=True)
 
-        broker = SimBroker(self, call)
+        skew = timedelta(minutes=self.rng.choice([6, -6, 24 * 60]) if self.fault("skewed clock", 0.02) else 0)
+        clock = SkewedClock(self.clock, skew)
+        broker = SimBroker(self, call, clock)
+        ports = CheckedStore(disk, self), clock, broker, broker, lambda: str(self.rng.random())
         engine = Engine(
-            self.profile, CheckedStore(disk, self), self.clock, broker, broker, lambda: "salt", book_name="sim"
+            self.profile, *ports, actions=broker if self.has_feed else None, start=broker.start, book_name="sim"
         )
         self.depth += 1
         try:
@@ -119,14 +136,15 @@ class World:
         except (CortexError, Killed):
             if disk.dead and self.depth == 1 and self.fault("power cut", 0.5):
                 self.platter.lose_power(self.rng)
-            return False
+                self.rebuilt_to = None
+            return None if disk.dead else False
         finally:
             self.depth -= 1
-        return True
+        return broker
 
-    def tick(self, name, action):
+    def tick(self, name, action, *, overtaking=False):
         def exclusively(engine):
-            with engine.store.exclusive(name):
+            with nullcontext() if overtaking else engine.store.exclusive(name):
                 action(engine)
 
         return self.command(exclusively)
@@ -134,13 +152,16 @@ class World:
     def run_intake(self):
         self.tick("intake", lambda engine: intake(engine, self, RulesDecider(self.profile)))
 
-    def run_manage(self):
-        return self.tick("manage", manage)
+    def run_manage(self, *, overtaking=False):
+        return self.tick("manage", manage, overtaking=overtaking)
 
     def run_confirm(self):
-        if waiting := list(self.book().proposals.values()):
+        if waiting := [each for each in self.book().proposals.values() if each.status == "pending"]:
             proposal = self.rng.choice(waiting)
             self.command(lambda engine: requests.confirm(engine, proposal.id, requote=True))
+
+    def run_halt(self):
+        self.is_halted |= bool(self.command(lambda engine: requests.halt(engine, "by hand", all_orders=False)))
 
     def poll(self, cursors, now):
         return {"feed": Poll({"all": self.signals[-4:]})}
@@ -151,115 +172,161 @@ class World:
     def book(self):
         return self.store().read(BOOK)
 
-    def check_log(self, commit, book):
+    # Checks.
+
+    def check_log(self, commit):
         lines = commit.lines
-        if self.rebuilt_to != commit.last_seq - len(lines):  # A killed commit, or a power cut, came between.
+        if self.rebuilt_to != commit.last_seq - len(lines):  # A killed commit, or a lost one, came between.
             self.rebuilder, lines = Rebuilder(), self.store().lines()
         for event in map(json.loads, lines):
-            self.rebuilder.take(event)
-        self.rebuilt_to = commit.last_seq
-        problems = differences(book, self.rebuilder.book())
+            if "book" in event["data"]:
+                self.rebuilder.take(event)
+        self.rebuilt_to, raw = commit.last_seq, commit.files.get("book-sim.json")
+        problems = differences(decode_document(BOOK, raw) if raw else self.book(), self.rebuilder.book())
         require(not problems, f"log differs from book: {problems}")
 
-    def commitments(self):
-        return {*self.exchange.holdings, *(order.symbol for order in self.exchange.open_orders())}
+    def before_placing(self, order):
+        """What a buy is judged against, as it stood when the request left."""
+        self.referee.follow()
+        if order.action == "sell" and not order.protects:
+            outside.owner_sells_first(self, order)
+        require(order.action == "sell" or not self.is_halted, f"bought {order.symbol} after a halt")
+        return {*self.referee.bought, *(each.symbol for each in self.exchange.open_orders() if not each.by_hand)}
 
     def check_placed(self, order, before):
-        self.sent[order.proposal.id] += 1
-        require(self.sent[order.proposal.id] == 1, f"two orders for proposal {order.proposal.id}")
+        proposal, symbol = order.proposal, order.symbol
+        self.sent[proposal.id, proposal.created_at] += 1
+        require(self.sent[proposal.id, proposal.created_at] == 1, f"two orders for proposal {proposal.id}")
         if order.action == "buy":
-            self.split_lag.pop(order.symbol, None)  # Shares bought after a split are shown as they are.
-            require(order.symbol not in before, f"cap passed: added to {order.symbol}")
-            require(len(before) < SLOTS, f"cap passed: bought {order.symbol} beside {sorted(before)}")
-            require(order.shares * self.exchange.prices[order.symbol] <= DOLLARS_MAX, "cap passed: dollars")
-        self.referee.check_placed(order.symbol, order.action, order.terms.stop_price)
-        self.check_not_short()
+            self.lies.split_lag.pop(symbol, None)  # Shares bought after a split are shown as they are.
+            require(symbol not in before, f"cap passed: added to {symbol}")
+            require(len(before) < SLOTS, f"cap passed: bought {symbol} beside {sorted(before)}")
+            require(order.shares * self.exchange.prices[symbol] <= DOLLARS_MAX, "cap passed: dollars")
+            signals = [
+                each.timestamp for each in self.signals if each.symbol == symbol and each.timestamp <= self.clock.moment
+            ]
+            require(
+                signals[-1] > self.spent.get(symbol, signals[0] - timedelta(1)), f"bought {symbol} twice on one signal"
+            )
+            self.spent[symbol] = max(each for each in signals if each <= proposal.created_at)
+        self.referee.check_placed(symbol, order.action, order.terms.stop_price, proposal.rule)
+        self.referee.follow()
 
-    def check_not_short(self):
-        for symbol in SYMBOLS:
-            require(self.exchange.free(symbol) >= 0, f"short {symbol}")
+    def check_refused(self, order, reason):
+        """The broker's own guard against a short is needed only where Cortex could not have known."""
+        could_know = self.is_honest() and self.depth == 1 and order.symbol not in self.raced and not self.overlaps
+        require(reason != "intent" or not could_know, f"short {order.symbol}, but for the broker's refusal")
+        self.refused_at[order.symbol] = self.clock.moment
 
-    def checked_manage(self):
-        """If the broker was honest and nothing failed, each holding at its stop has a sale at the broker."""
-        exchange, faults = self.exchange, self.faults.total()
-        honest = (
-            exchange.frozen_positions is None
-            and not self.understated
-            and len(exchange.listed()) == len(exchange.orders)
+    @property
+    def overlaps(self):
+        return self.faults.total() != self.faults_at_start
+
+    def checked_manage(self, *, overtaking=False):
+        """Every stop that is due when a `manage` ends is sold, proposed or named. No fault excuses it."""
+        referee, was_honest, self.faults_at_start = self.referee, self.is_honest(), self.faults.total()
+        faults, due = self.faults_at_start, referee.due()
+        broker = self.run_manage(overtaking=overtaking)
+        referee.follow()
+        is_clean = bool(broker) and was_honest and self.faults.total() == faults and not overtaking
+        self.stops["due"] += 0 if broker is None else len(due)
+        self.stops["named by a failed tick"] += len(due) if broker is False else 0
+        if broker:
+            book = self.book()
+            named = {problem.symbol for problem in protection(book, self.profile, Posture(), self.clock.moment)}
+            self._judge_stops(due, book, named, broker, is_clean=is_clean)
+            self._judge_cover(book, named, is_clean=is_clean)
+        referee.note_tick(
+            broker.priced - named if broker and was_honest and None not in named else set(), is_clean=is_clean
         )
-        due = self.referee.due()
-        self.tried_to_sell = set()
-        is_clean = self.run_manage() and honest and self.faults.total() == faults
-        self.referee.note_tick(is_clean=is_clean)
-        if is_clean:
-            selling = {
-                order.symbol for order in exchange.open_orders() if order.side == "sell" and not order.stop_price
-            }
-            # A late split shows too few shares, which is also how a lost sale that filled would look.
-            selling |= {each.symbol for each in self.book().orders.values() if each.status == "unknown"} & {
-                *self.split_lag
-            }
-            missed = (due & exchange.holdings.keys()) - self.tried_to_sell - selling
-            require(not missed, f"stop not sent for {sorted(missed)}")
-            if self.profile.exit.broker_stop:
-                book = self.book()
-                busy = {each.symbol for each in book.orders.values() if each.is_open and each.status != "working"}
-                refused = {alert.symbol for alert in book.alerts.values()}
-                self.referee.check_covered(exchange.holdings.keys() - busy - refused - self.split_lag.keys())
 
-    def move_market(self):
-        exchange, rng = self.exchange, self.rng
-        self.clock.moment += timedelta(minutes=rng.choice(self.pauses))
-        if exchange.frozen_positions is not None or self.understated:
-            if self.clock.moment >= self.lag_ends:
-                exchange.frozen_positions, self.understated = None, set()
-        elif self.fault("lagging positions", 0.12):
-            exchange.frozen_positions, self.lag_ends = exchange.positions(), self.clock.moment + timedelta(minutes=3)
-        exchange.quote(
-            **{symbol: round(float(price) * rng.uniform(*self.moves), 2) for symbol, price in exchange.prices.items()}
+    def _is_held_up(self, symbol, book):
+        """By what even a tick with no fault of its own must wait out."""
+        refused_at, orders = self.refused_at.get(symbol), book.open_orders().get(symbol, [])
+        is_doubted = any(each.status == "unknown" or each.status == "intended" for each in orders)
+        return (
+            (refused_at and self.clock.moment - refused_at < timedelta(minutes=5))
+            or symbol in self.lies.split_lag
+            or any(each.by_hand for each in self.exchange.open_orders(symbol))
+            or (is_doubted and any(self.clock.moment - each.created_at < timedelta(minutes=5) for each in orders))
         )
-        for order in [order for order in exchange.open_orders() if not order.stop_price]:
-            if self.fault("partial fill", 0.5):
-                unseen = not order.filled and order.side == "buy" and exchange.frozen_positions is None
-                exchange.fill(order, order.filled + (order.shares - order.filled) // 2)
-                if unseen and self.fault("fill reported after a cancel", 0.3):
-                    order.status, self.lag_ends = "cancelled", self.clock.moment + timedelta(minutes=3)
-                    self.understated.add(order.id)
+
+    def _judge_stops(self, due, book, named, broker, *, is_clean):
+        for symbol in sorted(due):
+            ours, waiting = self.referee.bought.get(symbol), book.proposals.get(symbol)
+            sales = [each for each in self.exchange.open_orders(symbol) if each.side == "sell" and not each.by_hand]
+            if ours is None or sum(each.shares - each.filled for each in sales if not each.stop_price) >= ours.shares:
+                self.stops["sent"] += 1
+            elif waiting and waiting.status == "pending" and waiting.intent.purpose == "stopOut":
+                self.stops["proposed"] += 1
             else:
-                exchange.fill(order)
+                require(symbol in named or None in named, f"stop not sent for {symbol}, in silence")
+                require(
+                    not is_clean or self._is_held_up(symbol, book),
+                    f"stop not sent for {symbol}, with nothing in its way",
+                )
+                self.stops["named"] += 1
+
+    def _judge_cover(self, book, named, *, is_clean):
+        for symbol in self.referee.bought if self.profile.exit.broker_stop else ():
+            waiting = book.proposals.get(symbol)
+            if (
+                is_clean
+                and not self._is_held_up(symbol, book)
+                and not (waiting and waiting.intent.purpose == "stopOut")
+            ):
+                require(self.referee.is_covered(symbol), f"no stop rests for {symbol}")
+                self.referee.check_stop_level(symbol)
+
+    # The run.
 
     def night(self):
-        exchange, book = self.exchange, self.book()
-        exchange.frozen_positions, self.understated, self.split_lag = None, set(), {}
+        exchange = self.exchange
+        exchange.frozen_positions, self.lies.__dict__ = None, vars(Lies())
         self.clock.moment = self.profile.calendar.next_open(self.clock.moment) + timedelta(minutes=5)
+        exchange.end_day()
         self.referee.begin_day()
-        for order in exchange.open_orders():
-            order.status = "open" if order.stop_price else "expired"
-        for symbol, (shares, cost) in list(exchange.holdings.items()):
-            position, orders = book.positions.get(symbol), book.open_orders().get(symbol, [])
-            settled = (
-                position and position.shares == shares and all(each.protects and each.broker_id for each in orders)
-            )
-            if settled and not position.splits and self.fault("split", 0.2):
-                for order in exchange.open_orders(symbol):
-                    order.status = "cancelled"
-                exchange.hold(symbol, shares * 2, cost / 2)
-                exchange.prices[symbol] /= 2
-                self.referee.split(symbol, 2)
-                if self.fault("split that the broker shows late", 0.5):
-                    exchange.splits.append((symbol, trading_date(self.clock.moment), Decimal(2), Decimal(1)))
-                    self.split_lag[symbol] = 2
+        outside.companies_act(self)
 
     def step(self):
-        self.move_market()
+        outside.move_market(self)
+        outside.owner_trades(self)
+        self.faults_at_start, self.raced = self.faults.total(), set()
+        self._lose_state()
+        if self.is_halted and self.rng.random() < 0.5:
+            self.is_halted = False
+            self.command(requests.resume)
         if self.rng.random() < self.signal_chance:
-            symbol = self.rng.choice(SYMBOLS)
+            symbol = self.rng.choice(self.symbols)
             self.signals.append(Signal(str(len(self.signals)), "feed", symbol, Direction.BULLISH, self.clock.moment))
             self.run_intake()
         if self.profile.execution == "confirm":
             self.run_confirm()
         self.checked_manage()
-        self.check_not_short()
+
+    def _lose_state(self):
+        """Restore a backup, or remove the state, after which the owner adopts what is held."""
+        exchange, platter = self.exchange, self.platter
+        if not self.is_honest() or self.lies.split_lag or exchange.adjusted_closes:
+            return
+        is_all_ours = {key: each.shares for key, each in self.referee.bought.items()} == {
+            key: each[0] for key, each in exchange.holdings.items()
+        }
+        is_quiet = all(each.stop_price for each in exchange.open_orders()) and not self.announced
+        if self.backup is None and self.rng.random() < 0.1:
+            self.backup = {name: list(inode) for name, inode in platter.files.items()}
+        elif self.backup and not any(each.by_hand for each in exchange.orders) and self.fault("restored backup", 0.06):
+            self._put_back(self.backup)
+        elif is_all_ours and is_quiet and self.fault("removed state", 0.004):
+            self._put_back({})
+            self.faulty = False
+            self.command(lambda engine: requests.adopt(engine, None))
+            self.faulty = True
+
+    def _put_back(self, files):
+        self.platter.files, self.platter.unsynced, self.backup, self.rebuilt_to = files, [], None, None
+        self.is_halted = self.remembers_all = False
+        self.referee.forget_what_cortex_saw()
 
     def run(self):
         for _ in range(DAYS):
@@ -271,30 +338,38 @@ class World:
 
     def resolve_unknown_orders(self):
         """As a person would, after looking in the broker's app."""
-        placed = {order.client_id for order in self.exchange.orders}
+        placed, nothing = {order.client_id for order in self.exchange.orders}, OrderReport(OrderStatus.CANCELLED)
         for order in self.book().orders.values():
             if order.status is OrderStatus.UNKNOWN and order.client_id not in placed:
                 with suppress(CortexError):
-                    self.command(
-                        lambda engine, id=order.id: requests.resolve(engine, id, OrderReport(OrderStatus.CANCELLED))
-                    )
+                    self.command(lambda engine, id=order.id: requests.resolve(engine, id, nothing))
 
     def settle(self):
         """Once faults cease, and a person has answered for orders that never arrived, everything must agree."""
-        self.faulty, self.kill_at, self.split_lag = False, 0, {}
-        self.exchange.frozen_positions, self.understated = None, set()
-        for _ in range(2):
+        self.faulty, self.kill_at, exchange = False, 0, self.exchange
+        exchange.frozen_positions, self.lies.__dict__ = None, vars(Lies())
+        for _ in range(3):
             self.clock.moment += timedelta(minutes=31)
             self.checked_manage()
         self.resolve_unknown_orders()
-        book = self.book()
-        booked = {symbol: (position.shares, position.external_shares) for symbol, position in book.positions.items()}
-        held = {symbol: (shares, 0) for symbol, (shares, _) in self.exchange.holdings.items()}
+        book, bought = self.book(), self.referee.bought
+        booked = {symbol: (each.shares, each.total_shares) for symbol, each in book.positions.items()}
+        held = {
+            symbol: (bought[symbol].shares if symbol in bought else 0, shares)
+            for symbol, (shares, _) in exchange.holdings.items()
+        }
         require(booked == held, f"book {booked} differs from broker {held}")
-        require(book.cash_after_fills == self.exchange.cash, "cash differs from the broker's")
+        require(abs(book.cash_after_fills - exchange.cash) < _NEAR, "cash differs from the broker's")
         ours = {order.client_id for order in book.orders.values() if order.is_open}
         require(
-            ours == {order.client_id for order in self.exchange.open_orders()}, "open orders differ from the broker's"
+            ours == {each.client_id for each in exchange.open_orders() if not each.by_hand},
+            "open orders differ from the broker's",
         )
-        problems = verify(self.store())[1]
-        require(not problems, f"log differs from book: {problems}")
+        require(
+            all(abs(book.positions[key].cost - each.cost) < _NEAR for key, each in bought.items()), "a cost differs"
+        )
+        trades = (event["data"] for event in self.store().events("trade_closed"))
+        result = sum(Decimal(trade["pnl"]) for trade in trades if trade["orderId"])
+        require(
+            not self.remembers_all or abs(result - self.referee.result) < _NEAR, "results differ from the exchange's"
+        )

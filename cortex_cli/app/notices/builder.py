@@ -129,7 +129,8 @@ class NoticeBuilder:
                 if is_open
                 else self.profile.calendar.next_open(self.now) - self.now
             )
-            if self.outbox.may_send(key, self.now, quiet):
+            if self.outbox.may_send(f"protection:{key}", self.now, quiet):
+                self.may_report(key)  # Its alert need not be sent as well.
                 yield Notice(key, "faults", plain_text(f"not protected: {problem.reason}"), self.now, urgent=True)
 
     def may_report(self, fault: str) -> bool:

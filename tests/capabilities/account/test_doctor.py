@@ -1,9 +1,10 @@
+from dataclasses import replace
 from decimal import Decimal
 
 import pytest
 
 from cortex_cli.app.home import Home
-from cortex_cli.domain.intents import MARKET
+from cortex_cli.domain.intents import MARKET, Purpose
 from cortex_cli.domain.orders import Order, OrderStatus
 from cortex_cli.engine.documents import PAPER, book_document
 
@@ -44,7 +45,7 @@ def test_a_tick_is_overdue_only_in_scheduled_hours(running, time, overdue):
 def test_without_market_hours_a_tick_is_due_at_night(running):
     running.profile(marketHoursOnly=False)
     running.at("23:00")
-    assert found(running) == {"cadence": "error"}
+    assert found(running) == {"cadence": "error", "holdings": "error"}
 
 
 def test_warnings_fail_only_when_strict(running):
@@ -119,7 +120,9 @@ def test_a_stuck_order(desk, status):
     desk.buy(ACME=100)
     with Home(desk.home).store.transaction() as transaction:
         book = transaction.edit(book_document(PAPER))
-        book.orders["c1"] = Order("o1", "c1", book.proposals.pop("ACME"), Decimal(1), MARKET, None, desk.now, status)
-    assert "orders" not in found(desk)
+        sale = book.proposals.pop("ACME")
+        sale.intent = replace(sale.intent, purpose=Purpose.EXIT)
+        book.orders["c1"] = Order("o1", "c1", sale, Decimal(1), MARKET, None, desk.now, status)
+    assert ("orders" in found(desk)) == (status == "unknown")
     desk.wait(minutes=20)
     assert found(desk)["orders"] == "error"

@@ -5,7 +5,7 @@ def test_an_unarmed_book_sends_nothing(live):
     live.profile(exit={"adoptExternal": True})
     live.exchange.hold("MSFT", 3, 200)
     live.buy(AAPL=100)
-    stop = live.manage(MSFT=100)["proposals"][0]
+    stop = live.manage(code=4, MSFT=100)["proposals"][0]
     assert live.run("confirm", stop["id"], code=3)["error"]["code"] == "not_armed"
     assert live.sent() == []
 
@@ -55,7 +55,7 @@ def test_execution_off_applies_at_once_and_survives_a_typo(holding):
 
 def test_disarm_holds_stops_and_returns_to_the_paper_book(holding):
     holding.run("disarm")
-    holding.manage(AAPL=90)
+    holding.manage(code=4, AAPL=90)
     holding.profile(mode="paper")
     assert (holding.sent("sell"), holding.shares()) == ([], {})
 

@@ -134,13 +134,12 @@ def test_the_owner_settles_it_with_a_price_but_not_while_the_broker_shows_it(hol
 
 @pytest.mark.parametrize("price", ["0", "12.5"])
 def test_a_delisted_paper_holding_can_be_closed(desk, price):
-    desk.profile(sizing={"value": 10})
     desk.buy(AAPL=100)
     desk.wait(days=1)
     desk.manage(code=4)
     desk.run("close", "AAPL", "--price", price)
     desk.manage()
-    assert (desk.shares(), float(desk.run("status")["cash"])) == ({}, 9000 + 10 * float(price))
+    assert (desk.shares(), float(desk.run("status")["cash"])) == ({}, 9900 + float(price))
     assert verifies(desk)
 
 

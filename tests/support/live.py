@@ -1,4 +1,6 @@
+import ssl
 from datetime import timedelta
+from functools import cache
 
 import pytest
 
@@ -6,6 +8,9 @@ from cortex_cli.adapters.common.clock import SystemClock
 from cortex_cli.domain.times import parse_time
 from tests.support.desk import MONDAY, Desk
 from tests.support.exchange import Exchange
+
+_shared_tls_context = cache(ssl.create_default_context)
+"""Loading the certificates is half the cost of a live command, and the loopback servers need none."""
 
 
 class LiveDesk(Desk):
@@ -54,6 +59,7 @@ def live(request, tmp_path, monkeypatch):
         desk = LiveDesk(tmp_path / "home", exchange, server)
         monkeypatch.setattr(SystemClock, "now", lambda clock: desk.moment)
         monkeypatch.setattr(SystemClock, "sleep", lambda clock, seconds: None)
+        monkeypatch.setattr(ssl, "create_default_context", _shared_tls_context)
         yield desk
 
 

@@ -1,16 +1,50 @@
-"""Polled rows into the signal window: each identity once, and only while it is fresh."""
+"""Polled rows into the signal window: each identity once, only while it is fresh, and only so many at a time.
 
+The work on the rows is drafted without the state lock, so that a large file cannot keep a stop waiting.
+"""
+
+from collections.abc import Iterable
+from dataclasses import field
 from datetime import datetime
 from typing import Any
 
 from cortex_cli.domain.book import AlertKind
 from cortex_cli.domain.book_events.positions import SourceTurned
-from cortex_cli.domain.events import Event
-from cortex_cli.domain.signals import Direction, Intake, Signal
-from cortex_cli.engine.context import BookTransaction, minutes
-from cortex_cli.engine.documents import seen_document
-from cortex_cli.engine.ports import BadRow, Poll
+from cortex_cli.domain.events import Event, Record
+from cortex_cli.domain.signals import Direction, Intake, Seen, Signal
+from cortex_cli.domain.structs import mutable
+from cortex_cli.engine.context import BookTransaction, Engine, minutes
+from cortex_cli.engine.documents import INTAKE, seen_document
+from cortex_cli.engine.ports import BadRow, Draft, Poll
 from cortex_cli.profile.schema import Profile
+
+ROWS_MAX = 100_000
+"""The most rows that one tick takes in, and the most signals in the window."""
+SYMBOLS_MAX = 7_500
+"""The most symbols in the window, since each may become a proposal while the lock is held."""
+_SMALL_BATCH_ROWS = 1_000
+_BAD_ROWS_NAMED = 100
+
+Row = Signal | BadRow
+
+
+@mutable
+class Admission:
+    """What one tick takes in. `failures` has an entry for every source."""
+
+    engine: Engine
+    draft: Draft
+    now: datetime
+    cutoff: datetime
+    failures: dict[str, list[str]]
+    records: list[Record] = field(default_factory=list)
+    bearish: list[Signal] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+    def record(self, event: Event, /, **data: Any) -> None:
+        record = Record(self.now, event, self.engine.actor, {"book": self.engine.book_name, **data})
+        self.records.append(record)
+        self.draft.record(record)
 
 
 def age_minutes(profile: Profile, now: datetime, signal: Signal) -> float:
@@ -24,29 +58,101 @@ def fresh_since(profile: Profile, now: datetime) -> datetime:
     return profile.calendar.rewind(now, ttl) if profile.signal_ttl_clock == "market" else now - ttl
 
 
-def admit(tx: BookTransaction, intake: Intake, polls: dict[str, Poll]) -> None:
-    cutoff = fresh_since(tx.profile, tx.now)
-    _age_window(tx, intake, cutoff, polls)
-    intake.cursors = {name: poll.cursor for name, poll in polls.items()}
-    for name, poll in polls.items():
-        for row in _new_rows(tx, name, poll, cutoff) if poll.batches else ():
-            if isinstance(row, BadRow):
-                tx.record(Event.SIGNAL_INVALID, source=name, message=row.message)
-                tx.engine.degrade(row.message)
-            elif row.timestamp < cutoff:
-                tx.record(Event.SIGNAL_EXPIRED, **_describe(row), on_arrival=True)
-                _follow_source(tx, row, is_fresh=False)
-            else:
-                _receive(tx, intake, row)
-        for failure in poll.failures:
+def draft_admission(engine: Engine, polls: dict[str, Poll]) -> Admission:
+    now, draft = engine.clock.now(), engine.store.draft()
+    failures = {name: list(poll.failures) for name, poll in polls.items()}
+    admission, intake = Admission(engine, draft, now, fresh_since(engine.profile, now), failures), draft.edit(INTAKE)
+    _age_window(admission, intake, polls)
+    seen = {name: draft.edit(seen_document(name)) for name, poll in polls.items() if poll.batches}
+    new = {name: _new_rows(admission, seen[name], polls[name]) for name in seen}
+    taken = _within_limits(admission, intake, [batch for batches in new.values() for batch in batches])
+    cursors = {name: poll.cursor for name, poll in polls.items()}
+    for name, batches in new.items():
+        rows = [row for batch in batches for row in batch]
+        if taken is not None and (waiting := {row.id for row in rows if id(row) not in taken}):
+            rows = [row for row in rows if id(row) in taken]
+            _forget(seen[name], waiting)
+            cursors[name] = polls[name].cursor_to_repeat or intake.cursors.get(name, {})
+            failures[name].append(
+                f"{len(waiting):,} row(s) wait for a later tick, since one tick takes {ROWS_MAX:,} rows, "
+                f"and the window holds {ROWS_MAX:,} signals on {SYMBOLS_MAX:,} symbols"
+            )
+        _take_in(admission, intake, name, rows)
+    intake.cursors = cursors
+    draft.encode(*map(seen_document, seen))
+    return admission
+
+
+def admit(tx: BookTransaction, admission: Admission) -> Intake:
+    """Commit the draft together with what it means for the book. Returns the window, to be changed in place."""
+    tx.documents.include(admission.draft)
+    tx.records += admission.records
+    for signal in admission.bearish:
+        _follow_source(tx, signal, is_fresh=signal.timestamp >= admission.cutoff)
+    for problem in admission.problems:
+        tx.engine.degrade(problem)
+    for name, failures in admission.failures.items():
+        for failure in failures:
             tx.engine.degrade(f"source {name}: {failure}")
-        if poll.failures:
-            tx.alert(AlertKind.SOURCE, name, f"source {name}: {'; '.join(poll.failures)}")
-        else:
-            tx.clear_alert(AlertKind.SOURCE, name)
+        tx.set_alert(AlertKind.SOURCE, name, f"source {name}: {'; '.join(failures)}" if failures else None)
     for alert in list(tx.book.alerts.values()):
-        if alert.kind is AlertKind.SOURCE and alert.subject not in polls:
+        if alert.kind is AlertKind.SOURCE and alert.subject not in admission.failures:
             tx.clear_alert(alert.kind, alert.subject)
+    return tx.documents.edit(INTAKE)
+
+
+def _within_limits(admission: Admission, intake: Intake, batches: list[list[Row]]) -> set[int] | None:
+    """The `id()` of each row that this tick takes, or None for all. Fresh signals go before old and bad rows.
+
+    Small batches, and bearish signals on holdings, may pass the limits by a tenth, so that a flood cannot hold them up.
+    """
+    symbols, size, count = set(intake.window), sum(map(len, intake.window.values())), sum(map(len, batches))
+    if size + count <= ROWS_MAX and len(symbols) + count <= SYMBOLS_MAX:
+        return None
+    taken: set[int] = set()
+
+    def take(rows: Iterable[Row], rows_max: int, symbols_max: int) -> None:
+        nonlocal size
+        others = []
+        for row in rows:
+            if id(row) in taken:
+                continue
+            if isinstance(row, BadRow) or row.timestamp < admission.cutoff:
+                others.append(row)
+            elif size < rows_max and len(taken) < rows_max and (len(symbols) < symbols_max or row.symbol in symbols):
+                taken.add(id(row))
+                symbols.add(row.symbol)
+                size += 1
+        taken.update(map(id, others[: max(0, rows_max - len(taken))]))
+
+    take((row for batch in batches if len(batch) > _SMALL_BATCH_ROWS for row in batch), ROWS_MAX, SYMBOLS_MAX)
+    if len(taken) < count:
+        held = admission.engine.peek().positions
+        signals = (row for batch in batches for row in batch if isinstance(row, Signal))
+        turns = [each for each in signals if each.symbol in held and each.direction is Direction.BEARISH]
+        small = [row for batch in batches if len(batch) <= _SMALL_BATCH_ROWS for row in batch]
+        take([*turns[:_SMALL_BATCH_ROWS], *small], ROWS_MAX * 11 // 10, SYMBOLS_MAX * 11 // 10)
+    return taken if len(taken) < count else None
+
+
+def _take_in(admission: Admission, intake: Intake, source: str, rows: list[Row]) -> None:
+    faults = []
+    for row in rows:
+        if isinstance(row, BadRow):
+            admission.record(Event.SIGNAL_INVALID, source=source, message=row.message)
+            faults.append(row.message)
+            continue
+        if row.timestamp < admission.cutoff:
+            admission.record(Event.SIGNAL_EXPIRED, **_describe(row), on_arrival=True)
+        else:
+            admission.record(Event.SIGNAL_RECEIVED, **_describe(row))
+            intake.window.setdefault(row.symbol, []).append(row)
+            intake.skips.pop(row.symbol, None)
+        if row.direction is Direction.BEARISH:
+            admission.bearish.append(row)
+    admission.problems += faults[:_BAD_ROWS_NAMED]
+    if more := faults[_BAD_ROWS_NAMED:]:
+        admission.problems.append(f"source {source}: {len(more):,} more bad row(s); `cortex audit` names each")
 
 
 def _describe(signal: Signal) -> dict[str, Any]:
@@ -63,15 +169,15 @@ def _describe(signal: Signal) -> dict[str, Any]:
     }
 
 
-def _age_window(tx: BookTransaction, intake: Intake, cutoff: datetime, polls: dict[str, Poll]) -> None:
+def _age_window(admission: Admission, intake: Intake, polls: dict[str, Poll]) -> None:
     """Signals leave when they grow old, and when their source is taken out of the profile."""
     for symbol, signals in list(intake.window.items()):
         fresh = []
         for signal in signals:
-            if signal.timestamp >= cutoff and signal.source in polls:
+            if signal.timestamp >= admission.cutoff and signal.source in polls:
                 fresh.append(signal)
             else:
-                tx.record(Event.SIGNAL_EXPIRED, symbol=symbol, source=signal.source, signal_id=signal.id)
+                admission.record(Event.SIGNAL_EXPIRED, symbol=symbol, source=signal.source, signal_id=signal.id)
         keep(intake, symbol, fresh)
 
 
@@ -83,19 +189,20 @@ def keep(intake: Intake, symbol: str, signals: list[Signal]) -> None:
         intake.skips.pop(symbol, None)
 
 
-def _new_rows(tx: BookTransaction, source: str, poll: Poll, cutoff: datetime) -> list[Signal | BadRow]:
-    """An identity is remembered while it is listed, and after that for as long as its signal could be fresh."""
-    seen, now = tx.documents.edit(seen_document(source)), tx.now
+def _new_rows(admission: Admission, seen: Seen, poll: Poll) -> list[list[Row]]:
+    """By batch. An identity is remembered while it is listed, and after that while its signal could be fresh."""
+    now, new = admission.now, list[list[Row]]()
     listed = {identity for batch in seen.present.values() for identity in batch}
-    forget_before = min(cutoff, now - minutes(tx.profile.dedupe_window_minutes))
+    forget_before = min(admission.cutoff, now - minutes(admission.engine.profile.dedupe_window_minutes))
     gone = {identity: since for identity, since in seen.gone.items() if since >= forget_before}
-    known, new = listed | gone.keys(), []
+    known = listed | gone.keys()
     for batch, rows in poll.batches.items():
         due = [row for row in rows or () if isinstance(row, BadRow) or row.timestamp <= now]
+        new.append([])
         for row in due:
             if row.id not in known:
                 known.add(row.id)
-                new.append(row)
+                new[-1].append(row)
         seen.present[batch] = [row.id for row in due]
         if not due:
             del seen.present[batch]
@@ -106,11 +213,10 @@ def _new_rows(tx: BookTransaction, source: str, poll: Poll, cutoff: datetime) ->
     return [] if was_lost else new
 
 
-def _receive(tx: BookTransaction, intake: Intake, signal: Signal) -> None:
-    tx.record(Event.SIGNAL_RECEIVED, **_describe(signal))
-    intake.window.setdefault(signal.symbol, []).append(signal)
-    intake.skips.pop(signal.symbol, None)
-    _follow_source(tx, signal, is_fresh=True)
+def _forget(seen: Seen, identities: set[str]) -> None:
+    """So that they are new when they are offered again."""
+    kept = {batch: [each for each in listed if each not in identities] for batch, listed in seen.present.items()}
+    seen.present = {batch: listed for batch, listed in kept.items() if listed}
 
 
 def _follow_source(tx: BookTransaction, signal: Signal, *, is_fresh: bool) -> None:

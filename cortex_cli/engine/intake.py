@@ -9,7 +9,7 @@ from cortex_cli.domain.intents import Intent
 from cortex_cli.domain.orders import ProposalStatus
 from cortex_cli.domain.signals import Direction, Intake, Signal
 from cortex_cli.engine import proposals
-from cortex_cli.engine.admission import admit, age_minutes, keep
+from cortex_cli.engine.admission import admit, age_minutes, draft_admission, keep
 from cortex_cli.engine.context import BookTransaction, Engine
 from cortex_cli.engine.documents import INTAKE
 from cortex_cli.engine.entries import draft_buy, obstacle
@@ -26,11 +26,10 @@ def intake(engine: Engine, sources: Sources, decider: Decider) -> None:
         return
     if _has_loose_ends(engine.peek()):
         trade(engine, observe(engine))
-    polls = sources.poll(engine.store.read(INTAKE).cursors, engine.clock.now())
+    admission = draft_admission(engine, sources.poll(engine.store.read(INTAKE).cursors, engine.clock.now()))
     with engine.transaction() as tx:
-        state = tx.documents.edit(INTAKE)
         proposals.expire(tx)
-        admit(tx, state, polls)
+        state = admit(tx, admission)
         candidates = _screen(tx, state)
     age = partial(age_minutes, engine.profile, tx.now)
     decision = decider.decide(Situation(tx.now, candidates, state.window, tx.book, age))

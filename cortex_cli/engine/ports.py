@@ -46,7 +46,21 @@ class Document(Generic[T]):
     """`store/migrations` brings an older one up to it."""
 
 
+class Draft(Protocol):
+    """Edits and records that are made without the lock, because they are many, for a transaction to include."""
+
+    def edit(self, document: Document[T]) -> T: ...
+
+    def record(self, record: Record) -> None: ...
+
+    def encode(self, *documents: Document[Any]) -> None:
+        """Encode the records and these documents now, so that the transaction need not."""
+
+
 class Transaction(Protocol):
+    def include(self, draft: Draft) -> None:
+        """Raises Busy if a document has changed since the draft read it."""
+
     def edit(self, document: Document[T]) -> T:
         """The current value, to be changed in place."""
 
@@ -58,6 +72,8 @@ class Transaction(Protocol):
 class Store(Protocol):
     def read(self, document: Document[T]) -> T:
         """The last committed value, without a lock. Do not change it."""
+
+    def draft(self) -> Draft: ...
 
     def transaction(self) -> AbstractContextManager[Transaction]:
         """Hold the state lock. Edits and records are committed together, unless the block raises."""
@@ -175,6 +191,8 @@ class Poll:
     batches: dict[str, list[Signal | BadRow] | None] = field(default_factory=dict)
     cursor: dict[str, Any] = field(default_factory=dict)
     failures: list[str] = field(default_factory=list)
+    cursor_to_repeat: dict[str, Any] | None = None
+    """Committed instead if some rows must wait, to have them offered again. By default, the cursor that was given."""
 
 
 class Source(Protocol):

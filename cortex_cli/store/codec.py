@@ -99,6 +99,12 @@ def encode_record(seq: int, record: Record) -> bytes:
     return record.line
 
 
+def number_record(seq: int, record: Record) -> bytes:
+    """The line of a record that is encoded already, at its place in the log."""
+    record.line = b'{"seq":%d,%b' % (seq, record.line.partition(b",")[2])
+    return record.line
+
+
 def as_logged(record: Record) -> dict[str, Any]:
     """A record as a reader of the log would see it, less its place there."""
     line: dict[str, Any] = json.loads(record.line or encode_record(0, record))

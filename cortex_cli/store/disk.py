@@ -1,14 +1,16 @@
 """The few file operations that the store is built on. The crash simulator swaps this class for one that fails."""
 
+import errno
 import os
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+import sys
+import time
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-from cortex_cli.domain.errors import Busy
+from cortex_cli.store.locks import hold_lock
 
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _OWNER_ONLY = 0o600
-_POLL_SECONDS = 0.01
 
 
 def _open_private(path: str, flags: int) -> int:
@@ -38,22 +40,6 @@ def sync_folder(folder: Path) -> None:
         os.close(descriptor)
 
 
-@contextmanager
-def hold_lock(path: Path, wait_seconds: float, busy_message: str) -> Iterator[None]:
-    """The kernel releases the lock when its process dies, so a kill leaves nothing to clean up."""
-    from filelock import FileLock, Timeout  # Slow to load, and commands that only read take no lock.
-
-    lock = FileLock(path, fallback_to_soft=False)
-    try:
-        lock.acquire(timeout=wait_seconds, poll_interval=_POLL_SECONDS)
-    except Timeout:
-        raise Busy(busy_message) from None
-    try:
-        yield
-    finally:
-        lock.release()
-
-
 class Disk:
     """Files by name within one folder."""
 
@@ -65,6 +51,27 @@ class Disk:
 
     def is_writable(self) -> bool:
         return not self.folder.exists() or os.access(self.folder, os.W_OK)
+
+    def free_bytes(self) -> int:
+        if not self.folder.exists():
+            return sys.maxsize
+        usage = os.statvfs(self.folder)
+        blocks = usage.f_bavail if os.geteuid() else usage.f_bfree
+        return blocks * usage.f_frsize if usage.f_blocks else sys.maxsize  # Some file systems give no figures.
+
+    def has_room(self, size: int) -> bool:
+        """It claims the room for an instant where it can, since the free figure knows nothing of quotas."""
+        from tempfile import TemporaryFile
+
+        if self.free_bytes() < size:
+            return False
+        if sys.platform == "linux":
+            try:
+                with TemporaryFile(dir=self.folder) as file:
+                    os.posix_fallocate(file.fileno(), 0, size)
+            except OSError as error:
+                return error.errno not in NO_ROOM
+        return True
 
     def names(self, subfolder: str = "") -> list[str]:
         try:
@@ -101,6 +108,20 @@ class Disk:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
+
+    def fill(self, name: str, size: int) -> None:
+        """With bytes that no file system can compress."""
+        self.replace(name, os.urandom(size), durable=False)
+
+    def empty(self, name: str) -> None:
+        os.truncate(self.folder / name, 0)
+
+    def stamp(self, name: str) -> None:
+        os.utime(self.folder / name, (time.time(),) * 2)
+
+    def seconds_since_stamp(self, name: str) -> float:
+        """In either direction, since the clock may have been set back."""
+        return abs(time.time() - (self.folder / name).stat().st_mtime)
 
     def rename(self, name: str, new_name: str) -> None:
         os.replace(self.folder / name, self.folder / new_name)

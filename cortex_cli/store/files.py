@@ -6,17 +6,19 @@ before the journal is in place leaves no trace; after that, the next command fin
 
 import json
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from typing import Any, TypeVar
 
 from cortex_cli.domain.errors import Busy, CortexError, DamagedState
 from cortex_cli.domain.events import Record
-from cortex_cli.engine.ports import Document
-from cortex_cli.store.codec import decode_document, encode_document, encode_record
-from cortex_cli.store.disk import Disk
+from cortex_cli.engine.ports import Document, Draft
+from cortex_cli.store.codec import decode_document, encode_document, encode_record, number_record
+from cortex_cli.store.disk import NO_ROOM, Disk
+from cortex_cli.store.jobs import already_running, hold_or_overtake
 from cortex_cli.store.journal import DONE, PENDING, Commit, last_seq_in
 from cortex_cli.store.log import Log, stamp_of
+from cortex_cli.store.reserve import Reserve
 
 T = TypeVar("T")
 
@@ -29,29 +31,51 @@ def file_name(document: Document[Any]) -> str:
 
 
 class FileTransaction:
-    def __init__(self, store: "FileStore") -> None:
-        self._store = store
+    """Edits and records. It is a draft while it is made without the lock, for a later transaction to include."""
+
+    def __init__(self, store: "FileStore", read: Callable[[str], bytes | None]) -> None:
+        self._store, self._read = store, read
         self._values: dict[str, tuple[Document[Any], Any, bytes | None]] = {}
+        self._encoded: dict[str, bytes] = {}
         self._records: list[Record] = []
 
     def edit(self, document: Document[T]) -> T:
         if document.name not in self._values:
-            raw = self._store.disk.read(file_name(document))
+            raw = self._read(file_name(document))
             self._values[document.name] = (document, self._store.decode(document, raw), raw)
+        self._encoded.pop(document.name, None)
         value: T = self._values[document.name][1]
         return value
 
     def replace(self, document: Document[T], value: T) -> None:
         self._values[document.name] = (document, value, None)
+        self._encoded.pop(document.name, None)
 
     def record(self, record: Record) -> None:
         self._records.append(record)
 
+    def encode(self, *documents: Document[Any]) -> None:
+        self._encoded |= {each.name: encode_document(each, self._values[each.name][1]) for each in documents}
+        for record in self._records:
+            encode_record(0, record)
+
+    def include(self, draft: Draft) -> None:
+        assert isinstance(draft, FileTransaction)
+        for document, _, before in draft._values.values():
+            if self._read(file_name(document)) != before:
+                raise Busy(f"another command changed state/{file_name(document)} meanwhile; run this one again")
+        self._values |= draft._values
+        self._encoded |= draft._encoded
+        self._records += draft._records
+
     def seal(self, last_seq: int) -> Commit:
         commit = Commit(last_seq + len(self._records))
-        commit.lines = [encode_record(seq, record) for seq, record in enumerate(self._records, last_seq + 1)]
+        commit.lines = [
+            number_record(seq, record) if record.line else encode_record(seq, record)
+            for seq, record in enumerate(self._records, last_seq + 1)
+        ]
         for document, value, before in self._values.values():
-            if (raw := encode_document(document, value)) != before:
+            if (raw := self._encoded.get(document.name) or encode_document(document, value)) != before:
                 commit.files[file_name(document)] = raw
                 if document.cache:
                     commit.caches.append(file_name(document))
@@ -60,21 +84,23 @@ class FileTransaction:
 
 class FileStore:
     def __init__(self, disk: Disk) -> None:
-        self.disk, self.log = disk, Log(disk)
+        self.disk, self.log, self.reserve = disk, Log(disk), Reserve(disk)
         self._sender: tuple[str, ExitStack] | None = None
+        self._is_exit_work = False
 
     def read(self, document: Document[T]) -> T:
+        return self.decode(document, self._committed(file_name(document)))
+
+    def _committed(self, name: str) -> bytes | None:
         pending = self._pending()
-        raw = pending.files.get(file_name(document)) if pending else None
-        return self.decode(document, raw or self.disk.read(file_name(document)))
+        return (pending.files.get(name) if pending else None) or self.disk.read(name)
 
     def decode(self, document: Document[T], raw: bytes | None) -> T:
         name = file_name(document)
         try:
             if raw is None and not document.cache and self._once_existed(document):
                 # Another process may have created it since: the journal comes first, then the file, then the rest.
-                pending = self._pending()
-                raw = (pending.files.get(name) if pending else None) or self.disk.read(name)
+                raw = self._committed(name)
                 if raw is None:
                     raise ValueError("it is missing, though the audit log or its backup shows that it existed")
             return document.kind() if raw is None else decode_document(document, raw)
@@ -96,13 +122,41 @@ class FileStore:
         raw = self.disk.read(PENDING)
         return None if raw is None else Commit.decode(PENDING, raw)
 
+    def draft(self) -> FileTransaction:
+        return FileTransaction(self, self._committed)
+
     @contextmanager
     def transaction(self) -> Iterator[FileTransaction]:
         with self.locked():
-            last_seq = self._finish_last_commit()
-            transaction = FileTransaction(self)
+            self.reserve.keep()
+            if not self._is_exit_work and self.reserve.is_spent():
+                message = (
+                    f"{self.disk.folder} cannot be written: its disk is full, and the room that is left is kept for "
+                    "exits. Free some space and run the command again"
+                )
+                raise CortexError(message, code="state_unwritable")
+            last_seq = self._with_room(self._finish_last_commit)
+            transaction = FileTransaction(self, self.disk.read)
             yield transaction
             self._commit(transaction.seal(last_seq))
+
+    @contextmanager
+    def exit_work(self) -> Iterator[None]:
+        """Within it, a write that finds the disk full frees the reserve and is tried again."""
+        before, self._is_exit_work = self._is_exit_work, True
+        try:
+            self.reserve.free_if_full()
+            yield
+        finally:
+            self._is_exit_work = before
+
+    def _with_room(self, write: Callable[[], T]) -> T:
+        try:
+            return write()
+        except OSError as error:
+            if not (self._is_exit_work and error.errno in NO_ROOM and self.reserve.free()):
+                raise
+        return write()
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -115,12 +169,17 @@ class FileStore:
             raise CortexError(message, code="state_unwritable") from None
 
     def write_fault(self) -> str | None:
-        """Why an order could not be recorded now, if it could not."""
-        return None if self.disk.is_writable() else f"{self.disk.folder} cannot be written"
+        """Why an order might not be recorded now, if so. It only reads."""
+        return self.reserve.fault() if self.disk.is_writable() else f"{self.disk.folder} cannot be written"
 
-    def exclusive(self, job: str) -> AbstractContextManager[None]:
-        """A lock of the job's own, so that a timer cannot stack it. Raises Busy at once if it is taken."""
-        return self.disk.lock(f"{job}.lock", 0, f"`cortex {job}` is already running for this home")
+    def exclusive(self, job: str, *, overtake: bool = False) -> AbstractContextManager[None]:
+        """A lock of the job's own, so that a timer cannot stack it. Raises Busy at once if it is taken.
+
+        With `overtake`, a run that has held it for minutes is disregarded.
+        """
+        if overtake:
+            return hold_or_overtake(self.disk, job)
+        return self.disk.lock(f"{job}.lock", 0, already_running(job))
 
     def _finish_last_commit(self) -> int:
         """Returns the last `seq` that was given out."""
@@ -143,10 +202,12 @@ class FileStore:
 
     def _commit(self, commit: Commit) -> None:
         if commit.lines or len(commit.files) > 1:
-            self.disk.replace(PENDING, commit.encode())
-            self._apply(commit)
+            if not self._is_exit_work:
+                self.reserve.require_room(commit.room_needed())
+            self._with_room(lambda: self.disk.replace(PENDING, commit.encode()))
+            self._with_room(lambda: self._apply(commit))
         elif commit.files:  # One rename is atomic by itself.
-            self._write_files(commit)
+            self._with_room(lambda: self._write_files(commit))
 
     def _apply(self, commit: Commit) -> None:
         # Synced here, not by its writer, who may have died first: the log must never outlive the journal's name.
@@ -169,7 +230,7 @@ class FileStore:
                 if name.startswith("sender-") and not self.is_sending(name):
                     self.disk.remove(name)
             name, stack = f"sender-{secrets.token_hex(8)}.lock", ExitStack()
-            stack.enter_context(self.disk.lock(name, 0, "the sender's lock is taken"))
+            self._with_room(lambda: stack.enter_context(self.disk.lock(name, 0, "the sender's lock is taken")))
             self._sender = (name, stack)
         return self._sender[0]
 

@@ -21,6 +21,10 @@ class Commit:
     caches: list[str] = field(default_factory=list)
     lines: list[bytes] = field(default_factory=list)
 
+    def room_needed(self) -> int:
+        """The most that it adds to the disk: the journal, the audit lines, and each file with its backup."""
+        return 2 * sum(map(len, self.lines)) + 3 * sum(map(len, self.files.values()))
+
     def encode(self) -> bytes:
         header = {
             "lastSeq": self.last_seq,

@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar
 
 from cortex_cli.domain.events import Record
-from cortex_cli.engine.ports import Document, Store
+from cortex_cli.engine.ports import Document, Draft, Store
 
 T = TypeVar("T")
 
@@ -29,6 +29,15 @@ class MemoryStore:
 
     def record(self, record: Record) -> None:
         """The engine keeps its own records, and nothing else reads them."""
+
+    def draft(self) -> "MemoryStore":
+        return self
+
+    def encode(self, *documents: Document[Any]) -> None:
+        """Nothing is stored as bytes."""
+
+    def include(self, draft: Draft) -> None:
+        """Its edits were made in place."""
 
     def transaction(self) -> AbstractContextManager["MemoryStore"]:
         return nullcontext(self)

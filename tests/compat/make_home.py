@@ -67,7 +67,7 @@ def main(name):
         with on_its_clock(desk):
             trade(desk)
             research(desk)
-            shutil.copytree(desk.home, kept / "home", ignore=shutil.ignore_patterns("*.lock"))
+            shutil.copytree(desk.home, kept / "home", ignore=shutil.ignore_patterns("*.lock", "*.holder", "reserve"))
             for path in filter(Path.is_file, kept.rglob("*")):
                 path.write_text(path.read_text().replace(str(desk.home), "/srv/cortex"))
             (kept / "seen.json").write_text(json.dumps(looks(desk), indent=1) + "\n")

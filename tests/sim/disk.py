@@ -46,6 +46,15 @@ class SimDisk:
         if fate == "full":
             raise OSError(errno.ENOSPC, "No space left on device")
 
+    def is_writable(self):
+        return True
+
+    def free_bytes(self):
+        return 1 << 40
+
+    def has_room(self, size):
+        return True
+
     def names(self):
         return sorted([*self._platter.files, *self._platter.locks])
 
@@ -70,6 +79,18 @@ class SimDisk:
         inode[0] = kept + content[: len(content) * 2 // 3]
         self._write()
         inode[0] = kept + content
+
+    def fill(self, name, size):
+        self.replace(name, bytes(size))
+
+    def empty(self, name):
+        self._platter.files[name][0] = b""
+
+    def stamp(self, name):
+        """No run lasts long enough to be overtaken."""
+
+    def seconds_since_stamp(self, name):
+        return 0
 
     def rename(self, name, new_name):
         self._write()

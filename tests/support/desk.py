@@ -144,7 +144,9 @@ class Desk:
         return [event["data"] for event in self.run("audit", "--limit", "0")["events"] if event["event"] == name]
 
     def snapshot(self):
-        return {path: path.read_bytes() for path in self.home.rglob("*") if path.is_file()}
+        """The reserve is random bytes, which could spell anything, so its size stands for it."""
+        files = (path for path in self.home.rglob("*") if path.is_file())
+        return {path: b"%d" % path.stat().st_size if path.name == "reserve" else path.read_bytes() for path in files}
 
 
 def finish(process):

@@ -53,6 +53,7 @@ class FileSignals:
             poll.cursor[key] = state
             if failure := state.get("failure"):
                 poll.failures.append(failure)
+        poll.cursor_to_repeat = poll.cursor | {key: {} for key in poll.batches}
         poll.batches |= {key: None for key in cursor if key not in files}
         return poll
 

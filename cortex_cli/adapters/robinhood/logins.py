@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 from cortex_cli.adapters.common.net.credentials import Credentials
 from cortex_cli.domain.errors import Busy, LoginLost, ServiceError
 from cortex_cli.domain.secrets import remember_secret
-from cortex_cli.store.disk import hold_lock, replace_file, sync_folder
+from cortex_cli.store.disk import replace_file, sync_folder
+from cortex_cli.store.locks import hold_lock
 
 if TYPE_CHECKING:
     from mcp.client.oauth import StoreKey

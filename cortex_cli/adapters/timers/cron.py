@@ -3,7 +3,7 @@
 import shlex
 import shutil
 
-from cortex_cli.adapters.timers.plan import HOURS, Plan, TimerJob, unit_prefix
+from cortex_cli.adapters.timers.plan import HOURS, KILL_AFTER_SECONDS, Plan, TimerJob, unit_prefix
 from cortex_cli.domain.errors import BadInput, ExitCode
 
 _COMMAND_BYTES_MAX = 990
@@ -22,7 +22,10 @@ def _quote(word: str) -> str:
 
 def _line(plan: Plan, job: TimerJob) -> str:
     timeout = shutil.which("timeout", path="/usr/bin:/bin")
-    words = [*([timeout, "-k", "10", str(job.timeout_seconds)] if timeout else []), *plan.command(job)]
+    words = [
+        *([timeout, "-k", str(KILL_AFTER_SECONDS), str(job.timeout_seconds)] if timeout else []),
+        *plan.command(job),
+    ]
     command = (
         f'f={_quote(plan.env_file)}; if [ -f "$f" ]; then set -a; . "$f"; set +a; fi; '
         f"{' '.join(map(_quote, words))} || {{ s=$?; [ $s -eq {ExitCode.BUSY:d} ] || exit $s; }}"

@@ -13,6 +13,9 @@ from cortex_cli.profile.schema import Profile
 
 ENV_FILE = "cortex.env"
 TIMEOUT_SECONDS = 300
+MANAGE_TIMEOUT_SECONDS = 240
+"""systemd starts no second `manage` beside a suspended one, so this decides how soon that is replaced."""
+KILL_AFTER_SECONDS = 10
 HOURS = range(9, 17)
 """New York weekday hours. They run past the close, since the first `manage` after it sends the daily summary."""
 _DIVISORS = [step for step in range(1, 61) if 60 % step == 0]
@@ -43,7 +46,7 @@ class TimerJob(NamedTuple):
 def jobs(profile: Profile) -> list[TimerJob]:
     return [
         TimerJob("intake", "find entries", profile.cadence.intake_poll_ms),
-        TimerJob("manage", "run exits", profile.cadence.management_poll_ms),
+        TimerJob("manage", "run exits", profile.cadence.management_poll_ms, MANAGE_TIMEOUT_SECONDS),
     ]
 
 

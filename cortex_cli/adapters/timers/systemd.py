@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-from cortex_cli.adapters.timers.plan import HOURS, Plan, TimerJob, unit_prefix
+from cortex_cli.adapters.timers.plan import HOURS, KILL_AFTER_SECONDS, Plan, TimerJob, unit_prefix
 from cortex_cli.domain.errors import BadInput, CortexError, ExitCode
 
 _PLAIN = re.compile(r"[\w/.-]+", re.ASCII)
@@ -53,6 +53,7 @@ ExecStart={" ".join(map(_quote, [*launcher, *plan.command(job)]))}
 # {ExitCode.BUSY:d} means that the last tick is still running.
 SuccessExitStatus={ExitCode.BUSY:d}
 TimeoutStartSec={job.timeout_seconds}
+TimeoutStopSec={KILL_AFTER_SECONDS}
 {_HARDENING}"""
 
 

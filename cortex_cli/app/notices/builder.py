@@ -47,7 +47,8 @@ def failure_notice(tick: str, error: Exception, now: datetime) -> Notice:
     code, message = (error.code, error.message) if isinstance(error, CortexError) else ("error", repr(error))
     if (tick, code) == ("manage", "service_failed"):
         code = "broker_unreadable"
-    return Notice(f"{code}:", "faults", plain_text(f"{tick} failed: {message}"), now, urgent=True)
+    subject = tick if code == "state_unwritable" else ""  # That entries wait must not hide that exits do.
+    return Notice(f"{code}:{subject}", "faults", plain_text(f"{tick} failed: {message}"), now, urgent=True)
 
 
 def unseen_events(log: Log, outbox: Outbox, now: datetime) -> list[TimedEvent]:

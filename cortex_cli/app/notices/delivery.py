@@ -6,11 +6,13 @@ from datetime import datetime, timedelta
 from cortex_cli.adapters.notify.sender import Message, plain_text, send, split_urls
 from cortex_cli.app.home import Home
 from cortex_cli.app.notices.builder import NoticeBuilder, TimedEvent, failure_notice, unseen_events
-from cortex_cli.app.notices.outbox import Notice, Outbox, load, save, url_hash
+from cortex_cli.app.notices.outbox import Notice, Outbox, OutboxFile, url_hash
+from cortex_cli.app.notices.unrecorded import send_unrecorded
 from cortex_cli.app.protection import problems_of, stored_book
 from cortex_cli.app.settings import ActiveProfile
 from cortex_cli.domain.errors import Busy, CortexError
 from cortex_cli.domain.times import wall_clock
+from cortex_cli.engine.context import minutes
 from cortex_cli.engine.protection import Problem
 from cortex_cli.profile.schema import Profile
 
@@ -35,28 +37,30 @@ def notify(
     found = home.credentials.find("notify")
     urls, now = split_urls(found.values[0] if found else ""), home.clock.now()
     failure = failure_notice(tick, error, now) if error else None
+    profile = chosen.profile if chosen else Profile()
     try:
-        with home.store.exclusive("notify"):
-            outbox = load(home.store)
+        with home.store.exclusive("notify", overtake=True):
+            file = OutboxFile(home.store)
+            outbox = file.outbox
             if outbox.cursor is None:
                 outbox.cursor = first_seq
             # Read the log before the book, or a proposal that another tick has just made would look closed.
             events = unseen_events(home.store.log, outbox, now)
             book = stored_book(home, chosen)
-            builder = NoticeBuilder(home, chosen.profile if chosen else Profile(), book, outbox, now)
+            builder = NoticeBuilder(home, profile, book, outbox, now)
             problems = problems_of(home, chosen, book) if chosen and book and tick == "manage" else []
             _collect(builder, events, tick, failure, problems, urls)
-            save(home.store, outbox)
-            warnings = _send_due(builder, urls, title(home, chosen))
-            save(home.store, outbox)
+            warnings = _send_due(builder, urls, title(home, chosen)) if file.save() else []
+            file.save()
             return warnings
     except Busy:
         return []
     except OSError as fault:
-        # The outbox cannot record what was sent, so report a failure only on the hour, not every minute.
-        if failure and now.minute == 0:
-            send({url: [Message(title(home, chosen), failure.text)] for url in urls})
-        return [f"notifications are held up: {fault.filename or home.state}: {fault.strerror}"]
+        warning = f"notifications are held up: {fault.filename or home.state}: {fault.strerror}"
+        if "faults" in profile.notify.events:
+            message = Message(title(home, chosen), failure.text if failure else plain_text(warning))
+            send_unrecorded(home, tick, urls, message, now, minutes(profile.notify.repeat_minutes))
+        return [warning]
 
 
 def _collect(
@@ -134,6 +138,6 @@ def _body(notices: list[Notice], now: datetime) -> str:
 def start_from_now(home: Home) -> None:
     """Skip past events and clear the retry delays. Called when new URLs are saved."""
     with suppress(CortexError, OSError), home.store.exclusive("notify"):
-        outbox = load(home.store)
-        outbox.cursor, outbox.retries = home.store.log.last_seq(), {}
-        save(home.store, outbox)
+        file = OutboxFile(home.store)
+        file.outbox.cursor, file.outbox.retries = home.store.log.last_seq(), {}
+        file.save()

@@ -78,12 +78,21 @@ def url_hash(url: str) -> str:
     return sha256(url.encode(errors="replace")).hexdigest()[:12]
 
 
-def load(store: FileStore) -> Outbox:
-    """Read the outbox without the store's journal, so that a damaged journal can still be reported."""
-    return store.decode(OUTBOX, store.disk.read(file_name(OUTBOX)))
+class OutboxFile:
+    """Read without the store's journal, so that a damaged journal can still be reported."""
 
+    def __init__(self, store: FileStore) -> None:
+        self._disk, self._raw = store.disk, store.disk.read(file_name(OUTBOX))
+        self.outbox = store.decode(OUTBOX, self._raw)
 
-def save(store: FileStore, outbox: Outbox) -> None:
-    raw = encode_document(OUTBOX, outbox)
-    if raw != store.disk.read(file_name(OUTBOX)):
-        store.disk.replace(file_name(OUTBOX), raw, durable=False)
+    def save(self) -> bool:
+        """Returns False, and saves nothing, if a later tick has overtaken this one and saved its own.
+
+        While notices are owed it is written even if unchanged: what cannot be marked as sent would go on every tick.
+        """
+        if self._disk.read(file_name(OUTBOX)) != self._raw:
+            return False
+        if (raw := encode_document(OUTBOX, self.outbox)) != self._raw or self.outbox.notices:
+            self._disk.replace(file_name(OUTBOX), raw, durable=False)
+            self._raw = raw
+        return True

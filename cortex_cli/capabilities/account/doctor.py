@@ -151,7 +151,9 @@ def _permissions(context: CheckContext) -> Iterator[Issue]:
 
 
 def _disk(context: CheckContext) -> Iterator[Issue]:
-    if context.home.state.is_dir() and (free := shutil.disk_usage(context.home.state).free) < _FREE_BYTES_MIN:
+    if fault := context.home.store.reserve.fault():
+        yield Issue(fault, f"free some space on that disk, then {context.advise('manage')}")
+    elif context.home.state.is_dir() and (free := shutil.disk_usage(context.home.state).free) < _FREE_BYTES_MIN:
         yield Issue(f"only {free >> 20} MiB is free for {context.home.state}", "free some space on that disk")
 
 

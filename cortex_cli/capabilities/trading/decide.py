@@ -1,12 +1,14 @@
 """Your decisions: confirm, reject, close, halt and resume."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from decimal import Decimal
 from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
 from cortex_cli.app.home import Home
+from cortex_cli.app.protection import stored_book
 from cortex_cli.app.settings import ActiveProfile, active_profile
 from cortex_cli.app.wiring import open_engine
 from cortex_cli.capabilities.base import Input, Positional
@@ -92,7 +94,10 @@ def confirm(home: Home, args: ConfirmInput) -> OrderOutcome:
                 raise Refused(message, code="live_confirm_not_allowed")
         requests.confirm(engine, args.id, requote=args.requote)
 
-    return OrderOutcome(**dict(_answer(home, args.id, action, chosen)))
+    waiting = book.proposals.values() if (book := stored_book(home, chosen)) else ()
+    is_sale = any(each.id == args.id and each.action is Action.SELL for each in waiting)
+    with home.store.exit_work() if is_sale else nullcontext():
+        return OrderOutcome(**dict(_answer(home, args.id, action, chosen)))
 
 
 class RejectInput(Input):
@@ -127,7 +132,8 @@ def close(home: Home, args: CloseInput) -> OrderOutcome:
     """Sell a managed position now, or at the next open. No further confirmation is asked for."""
     symbol = args.chosen()
     if args.price is None:
-        return OrderOutcome(**dict(act(home, lambda engine: requests.close(engine, symbol))))
+        with home.store.exit_work():
+            return OrderOutcome(**dict(act(home, lambda engine: requests.close(engine, symbol))))
     if symbol is None or home.is_mcp:
         raise BadInput("--price takes one SYMBOL, and a person at a shell", code="usage")
     ended = CorporateAction(ActionKind.REMOVAL, symbol, trading_date(home.clock.now()), new=ZERO, cash=args.price)
@@ -141,7 +147,8 @@ class HaltInput(Input):
 
 def halt(home: Home, args: HaltInput) -> Outcome:
     """Stop new entries until `resume`, and cancel the working buys. Exits go on, unless you pass --all."""
-    return act(home, lambda engine: requests.halt(engine, args.reason, all_orders=args.all), offline=True)
+    with home.store.exit_work():
+        return act(home, lambda engine: requests.halt(engine, args.reason, all_orders=args.all), offline=True)
 
 
 def resume(home: Home, args: Input) -> Outcome:

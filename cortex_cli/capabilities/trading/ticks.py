@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 from pydantic import Field
 
@@ -81,7 +81,8 @@ def _take_in(engine: Engine, adapters: Adapters) -> list[str]:
 
 def manage(home: Home, args: TickInput) -> Tick:
     """Settle orders, check every position against the exit rules, and propose or send the sales that are due."""
-    return _tick(home, "manage", _run_exits, dry_run=args.dry_run)
+    with nullcontext() if args.dry_run else home.store.exit_work():
+        return _tick(home, "manage", _run_exits, dry_run=args.dry_run)
 
 
 def _run_exits(engine: Engine, adapters: Adapters) -> None:
@@ -101,7 +102,7 @@ def _tick(home: Home, name: str, work: Work, *, dry_run: bool) -> Tick:
     notifier, chosen, began = TickNotifier(home, name), None, False
     try:
         chosen = active_profile(home)
-        with home.store.exclusive(name):
+        with home.store.exclusive(name, overtake=name == "manage"):
             began = True
             result = _run_and_mark(home, name, chosen, work)
     except Exception as error:
@@ -119,6 +120,9 @@ def _run_and_mark(home: Home, name: str, chosen: ActiveProfile, work: Work) -> T
             record_settings(home, home.store, chosen)
         result = _run(home, name, chosen, work, dry_run=False)
     except CortexError as error:
+        if isinstance(error, Busy) and name == "manage":  # Unlike an overlap, this leaves no tick to run the exits.
+            message = f"stops may not have been sent: {error.message}. End whatever holds {home.state}/state.lock"
+            raise CortexError(message, code="state_locked") from None
         if isinstance(error, ServiceError) and name == "manage":
             _alert_unchecked(home, chosen, error)
         _mark(home, name, error.exit_code, [error.message])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.protection import closed, level, on_alpaca, resting, sales, unprotected, verifies
+from tests.support.protection import closed, level, on_alpaca, on_robinhood, resting, sales, unprotected, verifies
 
 
 def write_off(desk):
@@ -23,6 +23,7 @@ def test_missing_shares_are_disputed_and_keep_their_peak(holding, shown):
     assert verifies(holding)
 
 
+@on_alpaca
 @pytest.mark.parametrize("shown", [0, 4])
 def test_a_stop_in_a_dispute_sells_what_is_shown_and_the_rest_when_it_is_back(holding, shown):
     holding.exchange.hold("AAPL", shown, 100)
@@ -43,6 +44,7 @@ def test_a_resting_stop_stays_through_a_dispute(holding):
     assert resting(holding) == [(10, 95)]
 
 
+@on_alpaca
 def test_a_disputed_symbol_is_not_bought_again(holding):
     holding.arm(entry={"reentryCooldownMinutes": None})
     holding.wait(minutes=45)
@@ -65,6 +67,7 @@ def test_a_sale_that_is_listed_late_settles_it_at_its_own_price(holding, sold):
     assert verifies(holding)
 
 
+@on_robinhood
 def test_a_sale_of_some_does_not_explain_the_loss_of_all(holding):
     holding.wait(minutes=1)
     holding.exchange.by_hand("sell", "AAPL", 4)
@@ -98,6 +101,7 @@ def test_agreeing_reads_settle_it_and_shares_that_come_back_get_their_exits_back
     assert verifies(holding)
 
 
+@on_alpaca
 def test_shares_that_the_owner_buys_after_a_write_off_are_the_owners(holding):
     holding.exchange.hold("AAPL", 0, 100)
     write_off(holding)
@@ -106,6 +110,7 @@ def test_shares_that_the_owner_buys_after_a_write_off_are_the_owners(holding):
     assert (sales(holding), holding.positions()["AAPL"]["managed"]) == ([], False)
 
 
+@on_robinhood
 @pytest.mark.parametrize(("reads", "minutes"), [(5, 0), (2, 120)])
 def test_neither_many_reads_nor_much_time_is_enough_alone(holding, reads, minutes):
     holding.exchange.frozen_positions = {}
@@ -115,6 +120,7 @@ def test_neither_many_reads_nor_much_time_is_enough_alone(holding, reads, minute
     assert holding.shares() == {"AAPL": "10"}
 
 
+@on_alpaca
 def test_reads_without_the_order_list_settle_nothing(holding):
     holding.exchange.frozen_positions = {}
     holding.exchange.refuse("orders", 400, "no list today")
@@ -122,6 +128,7 @@ def test_reads_without_the_order_list_settle_nothing(holding):
     assert holding.shares() == {"AAPL": "10"}
 
 
+@on_robinhood
 def test_the_owner_settles_it_with_a_price_but_not_while_the_broker_shows_it(holding):
     assert "still shows AAPL" in holding.text("close", "AAPL", "--price", "97", code=3).err
     holding.exchange.hold("AAPL", 0, 100)
@@ -165,6 +172,7 @@ def test_a_rename_with_no_feed_is_followed_by_its_cost(holding, ticks_between):
     assert verifies(holding)
 
 
+@on_robinhood
 def test_a_holding_that_the_owner_bought_at_the_same_cost_is_no_rename(holding):
     holding.wait(minutes=1)
     holding.quote(MSFT=100)
@@ -174,6 +182,7 @@ def test_a_holding_that_the_owner_bought_at_the_same_cost_is_no_rename(holding):
     assert sales(holding) == []
 
 
+@on_alpaca
 @pytest.mark.xfail(strict=True, reason="an equal total cost alone is taken for a rename")
 def test_shares_transferred_in_at_the_same_total_cost_are_no_rename(holding):
     holding.exchange.hold("AAPL", 0, 100)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.protection import buys, closed, on_alpaca, resting, sales, unprotected
+from tests.support.protection import buys, closed, on_alpaca, on_robinhood, resting, sales, unprotected
 
 
 @pytest.mark.parametrize("sold", [10, 4])
@@ -29,6 +29,7 @@ def test_every_sale_says_that_it_is_to_close(holding):
     assert [each.get("position_intent") for each in bodies if each["side"] == "sell"] == ["sell_to_close"] * 2
 
 
+@on_alpaca
 @pytest.mark.parametrize("execution", ["auto", "off"])
 def test_a_short_is_a_fault_until_it_is_covered_and_is_never_traded(live, execution):
     live.arm(execution=execution, exit={"adoptExternal": True})
@@ -41,6 +42,7 @@ def test_a_short_is_a_fault_until_it_is_covered_and_is_never_traded(live, execut
     live.manage()
 
 
+@on_robinhood
 def test_the_owners_later_sale_comes_out_of_the_owners_shares(holding):
     for side, shares in (("buy", 8), ("sell", 5)):
         holding.wait(minutes=1)
@@ -50,6 +52,7 @@ def test_the_owners_later_sale_comes_out_of_the_owners_shares(holding):
     assert (holding.exchange.shares("AAPL"), closed(holding)) == (3, [("10", "90", "stop-loss")])
 
 
+@on_alpaca
 def test_shares_bought_back_by_the_owner_after_a_tick_saw_the_sale_are_the_owners(holding):
     for side in ("sell", "buy"):
         holding.wait(minutes=1)
@@ -59,6 +62,7 @@ def test_shares_bought_back_by_the_owner_after_a_tick_saw_the_sale_are_the_owner
     assert sales(holding) == []
 
 
+@on_robinhood
 @pytest.mark.xfail(strict=True, reason="the owner's trades are netted, not taken in order")
 def test_shares_sold_and_bought_back_by_the_owner_between_ticks_are_the_owners(holding):
     for side, shares in (("sell", 10), ("buy", 30)):
@@ -84,6 +88,7 @@ def test_the_owners_limit_buy_does_not_strand_a_fraction_in_silence(live):
     assert left < 1 and bool(left) == bool(ran.code)
 
 
+@on_alpaca
 def test_a_limit_that_stands_in_for_a_market_sale_follows_the_price_down(holding):
     holding.exchange.by_hand("buy", "AAPL", 5, limit=50)
     holding.exchange.on_place = "rest"
@@ -94,6 +99,7 @@ def test_a_limit_that_stands_in_for_a_market_sale_follows_the_price_down(holding
     assert closed(holding) == [("10", "80", "stop-loss")]
 
 
+@on_alpaca
 def test_the_owners_market_buy_blocks_the_stop_aloud_and_is_left_alone(holding):
     theirs = holding.exchange.by_hand("buy", "AAPL", 5, rest=True)
     holding.manage(code=4, AAPL=90)
@@ -143,6 +149,7 @@ def test_a_resting_stop_goes_with_the_shares_so_that_it_cannot_open_a_short(hold
     assert resting(holding) == [(6, 95)]
 
 
+@on_robinhood
 def test_a_symbol_that_the_owner_is_buying_is_not_bought_beside_it_and_then_confused(live):
     live.arm()
     live.quote(AAPL=100)

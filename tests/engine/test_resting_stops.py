@@ -79,6 +79,7 @@ def test_a_stop_that_the_broker_replaces_by_itself_is_still_ours(covered):
     assert (covered.exchange.holdings, covered.exchange.open_orders()) == ({}, [])
 
 
+@on_robinhood
 @pytest.mark.parametrize("refusal", ["blocked", "wash", "forbidden", "risk desk"])
 def test_a_refused_stop_is_a_fault_that_does_not_flood_or_hold_up_the_real_stop(uncovered, refusal):
     exchange = uncovered.exchange
@@ -121,6 +122,7 @@ def test_a_stop_lasts_a_day_where_gtc_is_refused_and_is_renewed(uncovered):
         next_day(uncovered)
 
 
+@on_alpaca
 @pytest.mark.parametrize("status", ["cancelled", "expired", "rejected"])
 def test_a_stop_that_the_broker_ends_is_put_back(covered, status):
     covered.exchange.open_orders()[0].status = status
@@ -184,12 +186,14 @@ def test_a_failed_read_after_the_cancel_leaves_the_shares_sold_or_covered(covere
     assert exchange.shares("AAPL") == exchange.covered("AAPL")
 
 
+@on_alpaca
 def test_the_rest_of_a_partial_sale_is_covered_in_that_tick(covered):
     covered.arm(exit={"partialTpPct": 5})
     covered.manage(AAPL=106)
     assert (sales(covered), resting(covered)) == ([("AAPL", 5)], [(5, 98.58)])
 
 
+@on_robinhood
 def test_a_stop_that_the_price_has_passed_without_filling_is_replaced_by_a_sale(covered):
     covered.exchange.open_orders()[0].waits = True
     for _ in range(2):

@@ -1,0 +1,180 @@
+"""A restored backup, a removed `state/` or a second home meets its own past instead of buying again."""
+
+import shutil
+
+import pytest
+
+from tests.support.protection import buys, closed, on_alpaca, on_robinhood, resting, sales, unprotected, verifies
+
+
+def backup(desk):
+    """Returns what restores it."""
+    state, copy = desk.home / "state", desk.home.with_name("backup")
+    shutil.copytree(state, copy)
+    return lambda: (shutil.rmtree(state), shutil.copytree(copy, state))
+
+
+def removal(desk):
+    return lambda: (shutil.rmtree(desk.home / "state"), desk.arm())
+
+
+def second_home(desk):
+    def move():
+        desk.home = shutil.copytree(desk.home, desk.home.with_name("second"), ignore=shutil.ignore_patterns("state"))
+        desk.arm()
+
+    return move
+
+
+each_way = pytest.mark.parametrize(
+    ("live", "way"),
+    [("alpaca", backup), ("robinhood", backup), ("alpaca", removal), ("robinhood", second_home)],
+    indirect=["live"],
+)
+
+
+@pytest.fixture
+def armed(live):
+    """No cooldown hides a second buy. Signals carry no date, so a new state takes them for new."""
+    live.arm(entry={"reentryCooldownMinutes": None})
+    live.manage()
+    return live
+
+
+@each_way
+def test_a_buy_that_is_still_working_is_not_made_again(armed, way):
+    forget, armed.exchange.on_place = way(armed), "rest"
+    armed.buy(AAPL=100)
+    forget()
+    armed.wait(minutes=1)
+    armed.run("intake", code=None)
+    assert buys(armed) == [("AAPL", 10)]
+
+
+@each_way
+def test_a_signal_whose_trade_is_over_does_not_buy_again(armed, way):
+    forget = way(armed)
+    armed.buy(AAPL=100)
+    armed.manage(AAPL=90)
+    armed.wait(minutes=5)
+    forget()
+    for minutes in (40, 21, 0):
+        armed.run("intake", code=None)
+        armed.wait(minutes=minutes)
+    assert buys(armed) == [("AAPL", 10)]
+    assert verifies(armed)
+
+
+@on_alpaca
+@pytest.mark.xfail(strict=True, reason="the cooldown ends before the signal is first read")
+def test_an_undated_signal_does_not_buy_again_when_manage_meets_the_past_first(armed):
+    forget = backup(armed)
+    armed.buy(AAPL=100)
+    armed.manage(AAPL=90)
+    forget()
+    armed.manage(AAPL=90)
+    armed.wait(hours=2)
+    armed.run("intake")
+    assert buys(armed) == [("AAPL", 10)]
+
+
+@each_way
+def test_forgotten_buys_count_towards_the_days_cap(armed, way):
+    armed.arm(caps={"maxBuysPerDay": 1})
+    forget = way(armed)
+    armed.buy(AAPL=100)
+    forget()
+    armed.buy(MSFT=100)
+    assert buys(armed) == [("AAPL", 10)]
+
+
+def test_a_restored_backup_stops_what_was_bought_since(armed):
+    forget = backup(armed)
+    armed.buy(AAPL=100)
+    forget()
+    armed.wait(days=1)
+    armed.manage(AAPL=90)
+    assert closed(armed) == [("10", "90", "stop-loss")]
+    assert verifies(armed)
+
+
+@on_robinhood
+@pytest.mark.parametrize("way", [removal, second_home])
+@pytest.mark.xfail(strict=True, reason="the alert for it is no part of `protection`")
+def test_a_holding_that_lost_its_exits_with_the_state_is_stopped_or_told(armed, way):
+    armed.buy(AAPL=100)
+    way(armed)()
+    assert armed.manage(code=None, AAPL=90).code or sales(armed)
+
+
+@each_way
+def test_a_forgotten_resting_stop_is_taken_over_and_not_doubled(armed, way):
+    armed.arm(exit={"brokerStop": True, "adoptExternal": True})
+    forget = way(armed)
+    armed.buy(AAPL=100)
+    forget()
+    armed.manage(code=None, AAPL=100)
+    armed.manage(AAPL=100)
+    assert resting(armed) == [(10, 95)]
+
+
+@on_robinhood
+@pytest.mark.xfail(strict=True, reason="its intent is a market sale, so it passes for a sale under way")
+def test_a_resting_stop_that_was_taken_over_holds_up_no_exit(armed):
+    armed.arm(exit={"brokerStop": True})
+    forget = backup(armed)
+    armed.buy(AAPL=100)
+    forget()
+    armed.manage(AAPL=100)
+    armed.manage(AAPL=116)
+    assert (armed.exchange.holdings, armed.exchange.open_orders()) == ({}, [])
+
+
+def test_a_backup_from_before_a_sale_sells_neither_twice_nor_the_owners_shares(holding):
+    holding.exchange.enforces_intent = False
+    holding.exchange.by_hand("buy", "AAPL", 15)
+    holding.manage(AAPL=100)
+    forget = backup(holding)
+    holding.manage(AAPL=90)
+    forget()
+    holding.wait(minutes=1)
+    holding.manage(AAPL=90)
+    assert (holding.exchange.shares("AAPL"), len(closed(holding)), unprotected(holding)) == (15, 1, set())
+
+
+@on_alpaca
+@pytest.mark.xfail(strict=True, reason="our forgotten sale is taken for the owner's")
+def test_a_restored_backup_does_not_sell_the_owners_shares_while_the_order_list_is_down(holding):
+    holding.exchange.by_hand("buy", "AAPL", 15)
+    holding.manage(AAPL=100)
+    forget = backup(holding)
+    holding.manage(AAPL=90)
+    forget()
+    holding.exchange.refuse("orders", 500, "down")
+    holding.wait(minutes=1)
+    holding.manage(code=None, AAPL=90)
+    assert holding.exchange.shares("AAPL") == 15
+
+
+@on_alpaca
+def test_a_proposal_in_a_backup_cannot_be_confirmed_twice(armed):
+    armed.arm(execution="confirm", exit={"execution": "auto"})
+    (proposal,) = armed.buy(AAPL=100)["proposals"]
+    forget = backup(armed)
+    armed.run("confirm", proposal["id"])
+    armed.manage(AAPL=90)
+    armed.quote(AAPL=100)
+    forget()
+    armed.run("confirm", proposal["id"], code=3)
+    assert buys(armed) == [("AAPL", 10)]
+
+
+def test_nothing_is_bought_while_the_order_list_cannot_be_read(armed):
+    armed.exchange.refuse("orders", 500, "down")
+    armed.quote(AAPL=100)
+    armed.signal("AAPL")
+    armed.run("intake", code=4)
+    assert buys(armed) == []
+    armed.exchange.heal()
+    armed.run("intake")
+    assert buys(armed) == [("AAPL", 10)]

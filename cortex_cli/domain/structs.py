@@ -4,14 +4,22 @@
 `__init__` and share the rest.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
+from functools import cache
+from operator import attrgetter
 from typing import Any, TypeVar, dataclass_transform
 
 T = TypeVar("T")
 
 
-def _values(self: Any) -> tuple[object, ...]:
-    return tuple(getattr(self, each.name) for each in fields(self) if each.compare)
+@cache
+def _reader(cls: Any) -> Callable[[Any], object]:
+    return attrgetter("__class__", *(each.name for each in fields(cls) if each.compare))
+
+
+def _values(self: Any) -> object:
+    return _reader(self.__class__)(self)
 
 
 def _equals(self: Any, other: Any) -> bool:

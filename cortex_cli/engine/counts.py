@@ -12,6 +12,7 @@ from cortex_cli.domain.book_events.positions import (
     PositionReconciled,
     PositionReturned,
 )
+from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.corporate_actions import ActionKind
 from cortex_cli.domain.intents import Action
 from cortex_cli.domain.money import ONE, ZERO, plain, tidy
@@ -113,10 +114,13 @@ def _has_agreed_long_enough(tx: BookTransaction, snapshot: Snapshot, symbol: str
 
 
 def _agreeing_reads(tx: BookTransaction, snapshot: Snapshot, symbol: str, held: Decimal) -> tuple[int, timedelta]:
-    """How many reads in a row, and for how long, have shown this count. Each needs the account's id and order list."""
+    """How many of today's reads in a row, and for how long, have shown this count.
+
+    Each needs the account's id and order list. A night between two lapses does not make them one long one.
+    """
     reads = tx.book.marks.disputing_reads
     shown, count, since = reads.get(symbol, (held, 0, tx.now))
-    if shown != held:
+    if shown != held or trading_date(since) != trading_date(tx.now):
         count, since = 0, tx.now
     count += snapshot.has_new_list and Part.BALANCE not in snapshot.failures
     reads[symbol] = (held, count, since)

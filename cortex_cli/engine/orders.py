@@ -29,7 +29,9 @@ _SALE_RETRY_MINUTES_MAX = Decimal(2)
 
 def trouble(order: Order) -> str:
     """What is wrong with an order, always in the same words, so that a tick lists it once."""
-    return f"order {order.id} to {order.action} {order.symbol} is {order.status}: {order.note}"
+    what = f"order {order.id} to {order.action} {order.symbol} is {order.status}: {order.note}"
+    way_out = f"; if the broker's app shows what became of it, run `cortex orders resolve {order.id}`"
+    return what + way_out if order.status is OrderStatus.UNKNOWN else what
 
 
 def apply_report(tx: BookTransaction, order: Order, report: OrderReport) -> None:

@@ -199,9 +199,10 @@ class _Reading:
         engine, snapshot, marks = self.engine, self.snapshot, self.book.marks
         adjusting, jumped = {action.symbol for action in snapshot.actions}, []
         for symbol, quote in snapshot.quotes.items():
-            if isinstance(quote, Quote) and symbol not in adjusting:
-                holding, last = snapshot.holdings.long.get(symbol), marks.price(symbol)
-                mark = holding.mark if holding else None
+            if isinstance(quote, Quote):
+                # Across a corporate action, neither the last price nor the broker's own says anything.
+                holding = None if symbol in adjusting else snapshot.holdings.long.get(symbol)
+                last, mark = None if symbol in adjusting else marks.price(symbol), holding.mark if holding else None
                 snapshot.quotes[symbol] = checked = price_checks.check_price(quote, last, mark)
                 jumped += [symbol] if price_checks.needs_second_read(checked, last, mark) else []
         related = {name for each in snapshot.actions for name in (each.child, each.into) if name and snapshot.quotes}
@@ -227,8 +228,9 @@ class _Reading:
 
     def _take_second_quotes(self, second: Quotes) -> None:
         quotes = self.snapshot.quotes
-        for symbol, quote in second.items():
+        for symbol, read in second.items():
             first, last = quotes.get(symbol), self.book.marks.price(symbol)
+            quote = price_checks.check_price(read, None, None) if isinstance(read, Quote) else read
             quotes[symbol] = price_checks.steadier(first, quote, last) if isinstance(first, Quote) and last else quote
 
     def _missing(self) -> list[str]:

@@ -80,7 +80,10 @@ def _reconcile(tx: BookTransaction, snapshot: Snapshot) -> None:
         holding, known = holdings.long.get(symbol), watched.get(symbol, [])
         may_yet_fill = any(not order.protects for order in known)
         _watch_for_unbooked_shares(tx, snapshot, symbol, known)
-        if symbol in holdings.unreadable or not splits.follow_count(tx, symbol, holding, amid_fills=may_yet_fill):
+        if symbol in holdings.unreadable:
+            continue
+        is_sold_out = holding is None and _owner_traded(tx, snapshot, symbol, holding)
+        if not (is_sold_out or splits.follow_count(tx, symbol, holding, amid_fills=may_yet_fill)):
             continue
         if symbol in book.settling:
             if not _shows_fills(tx, snapshot, symbol, holding):

@@ -126,7 +126,9 @@ def follow_count(tx: BookTransaction, symbol: str, holding: Holding | None, *, a
         if split and not is_applied(position, split):
             apply_split(tx, position, split, "the broker's share count")
     if lag := position.split_lag:
-        has_followed = _has_followed(tx.book, position, lag, holding)
+        if holding is None and position.shares == lag.shares:
+            return True  # No shares is no shares in either unit, and says nothing of the lag.
+        has_followed = holding is not None and _has_followed(tx.book, position, lag, holding)
         if has_followed or trading_date(tx.now) - lag.split.day > SAME_SPLIT_WITHIN:
             tx.apply(SplitSettled(symbol=symbol, unapplied=not has_followed and position.shares == lag.shares))
     return position.split_lag is None
@@ -153,15 +155,12 @@ def infer_split(tx: BookTransaction, position: Position, holding: Holding, *, am
     return None
 
 
-def _has_followed(book: Book, position: Position, lag: SplitLag, holding: Holding | None) -> bool:
-    sold_since = position.shares != lag.shares
-    if holding is None:
-        return not sold_since
+def _has_followed(book: Book, position: Position, lag: SplitLag, holding: Holding) -> bool:
     ratio, cost = lag.split.new / lag.split.old, book.marks.broker_costs.get(position.symbol) or position.cost
     if holding.cost and cost:
         if not _nearer(holding.cost, cost, cost * ratio):
             return False
-        if sold_since:
+        if position.shares != lag.shares:
             return True
     return _nearer(holding.shares, position.total_shares, position.total_shares / ratio)
 

@@ -78,9 +78,12 @@ class SimBroker(Broker):
         )
 
     def start(self, work):
-        return (
-            SlowCall(work, self._world.rng.choice([1, 99])) if self._world.fault("slow call", 0.012) else in_turn(work)
-        )
+        is_slow = not self._is_action_day() and self._world.fault("slow call", 0.012)
+        return SlowCall(work, self._world.rng.choice([1, 99])) if is_slow else in_turn(work)
+
+    def _is_action_day(self):
+        """The feed is never down or slow on such a day, since with no evidence a fall is a fall."""
+        return self._world.has_feed and bool(self._exchange.adjusted_closes)
 
     def _read(self, what, answer, chance=0.02):
         self._call()
@@ -197,16 +200,16 @@ class SimBroker(Broker):
 
     def _quote(self, symbol):
         exchange, world = self._exchange, self._world
-        if symbol not in exchange.prices or world.fault("missing quote", 0.02):
+        is_spun_off = symbol not in world.symbols  # Without its price, what the parent lost could only be estimated.
+        if symbol not in exchange.prices or (not is_spun_off and world.fault("missing quote", 0.02)):
             return NoQuote("missing")
         price = printed = exchange.prices[symbol]
         closes = (None, None) if world.has_feed else (exchange.closes.get(symbol), exchange.adjusted_closes.get(symbol))
-        if symbol not in exchange.adjusted_closes and world.fault("bad print", 0.02):
+        if world.fault("bad print", 0.02):
             printed = price * Decimal(world.rng.choice(["0.5", "1.8"]))
         self.priced.add(symbol)
         return Quote(printed, exchange.clock(), price, price, *closes)
 
     def actions(self, symbols, since, until):
-        """It is never down on the day of an action, since with no evidence a fall is a fall."""
         answer = [each for each in self._world.announced if each.symbol in symbols and since <= each.day <= until]
-        return self._read("corporate actions", lambda: answer, 0 if self._exchange.adjusted_closes else 0.03)
+        return self._read("corporate actions", lambda: answer, 0 if self._is_action_day() else 0.03)

@@ -1,4 +1,4 @@
-"""Whose shares are whose, their stop levels and the daily loss, from the exchange alone. It imports nothing of Cortex."""
+"""Whose shares are whose, their stop levels and the daily loss, from the exchange alone and with none of Cortex."""
 
 from dataclasses import dataclass
 from decimal import Decimal
@@ -19,7 +19,7 @@ def require(condition, message):
 
 @dataclass
 class Bought:
-    """Shares that Cortex bought. Its peak is at least the highest price it surely saw, and at most the highest of all."""
+    """Shares that Cortex bought. Its peak lies between the highest price it surely saw and the highest of all."""
 
     shares: Decimal = ZERO
     cost: Decimal = ZERO

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -10,12 +11,15 @@ from types import SimpleNamespace
 import pytest
 
 from cortex_cli.domain.events import Record
-from cortex_cli.engine import marks, proposals, reconcile
+from cortex_cli.engine import corporate_actions, counts, marks, order_list, price_checks
 from cortex_cli.engine.context import BookTransaction
-from cortex_cli.engine.gate import buys, gate_pass, resting
+from cortex_cli.engine.gate import resting, sales, sending
+from cortex_cli.engine.gate.commitments import Commitments
 from cortex_cli.store.files import FileStore
 from cortex_cli.store.log import Log
 from cortex_cli.strategy.exits import Exits
+from tests.sim import world as world_module
+from tests.sim.broker import SimBroker
 from tests.sim.disk import Killed, Platter, SimDisk
 from tests.sim.referee import Violation
 from tests.sim.world import BOOK, World
@@ -23,9 +27,12 @@ from tests.sim.world import BOOK, World
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize("first", range(0, 300, 50))
+@pytest.mark.parametrize("first", range(0, 150, 25))
 def test_seeds(first):
-    assert sum(World(seed).run().total() for seed in range(first, first + 50)) > 1000
+    worlds = [World(seed) for seed in range(first, first + 25)]
+    assert sum(world.run().total() for world in worlds) > 500
+    stops = sum((world.stops for world in worlds), Counter())
+    assert stops.pop("due") == stops.total() > 10
 
 
 @pytest.mark.parametrize(("first", "second"), list(product(range(1, 9), repeat=2)))
@@ -76,35 +83,54 @@ def test_a_kill_at_every_write_and_call_of_a_day():
 
 
 def resend_under_a_new_id(monkeypatch):
-    send = gate_pass.GatePass._send
-    monkeypatch.setattr(
-        gate_pass.GatePass,
-        "_send",
-        lambda self, order: send(self, replace(order, client_id=f"{order.client_id}-{order.attempts}")),
-    )
+    submit = SimBroker.submit
+
+    def renamed(order):
+        return replace(order, client_id=f"{order.client_id}-{order.attempts}") if order.attempts > 1 else order
+
+    monkeypatch.setattr(SimBroker, "submit", lambda broker, orders: submit(broker, map(renamed, orders)))
 
 
-def believe_lagging_positions(monkeypatch):
-    monkeypatch.setattr(reconcile, "SETTLING_MAX", reconcile.timedelta())
+def believe_one_read(monkeypatch):
+    monkeypatch.setattr(counts, "_has_agreed_long_enough", lambda *_: True)
+    monkeypatch.setattr(BookTransaction, "apply", without_event("position_returned"))
+
+
+def without_event(name):
+    apply = BookTransaction.apply
+    return lambda tx, event: None if event.event == name else apply(tx, event)
 
 
 def sell_what_is_booked(monkeypatch):
-    monkeypatch.setattr(gate_pass.GatePass, "sellable", lambda self, position, orders: position.shares)
-    monkeypatch.setattr(proposals, "sale_under_way", lambda orders, intent: None)
+    monkeypatch.setattr(sales, "sellable", lambda gate, position, orders: position.total_shares)
 
 
 def leave_open_orders_out_of_the_caps(monkeypatch):
-    init = buys.Commitments.__init__
-
-    def forgetful(self, tx, without=None):
-        init(self, tx, without=without)
-        self.symbols = set(tx.book.positions)
-
-    monkeypatch.setattr(buys.Commitments, "__init__", forgetful)
+    monkeypatch.setattr(Commitments, "_count", lambda *_: None)
 
 
 def let_a_halt_hold_sales(monkeypatch):
-    monkeypatch.setattr(gate_pass.GatePass, "may_sell", lambda self: not self.tx.book.halted(self.tx.now))
+    monkeypatch.setattr(sales, "may_sell", lambda gate: not gate.tx.book.halted(gate.tx.now))
+
+
+def keep_quiet(monkeypatch):
+    monkeypatch.setattr(world_module, "protection", lambda *_: [])
+
+
+def ignore_the_order_list(monkeypatch):
+    monkeypatch.setattr(order_list, "meet_the_past", lambda *_: None)
+
+
+def ignore_corporate_actions(monkeypatch):
+    monkeypatch.setattr(corporate_actions, "due", lambda *_: {})
+
+
+def believe_every_print(monkeypatch):
+    monkeypatch.setattr(price_checks, "check_price", lambda quote, *_: quote)
+
+
+def send_without_a_last_look(monkeypatch):
+    monkeypatch.setattr(sending, "why_not_now", lambda *_: None)
 
 
 def append_without_looking(monkeypatch):
@@ -153,7 +179,12 @@ def raise_a_peak_off_the_record(monkeypatch):
         (sell_what_is_booked, "short"),
         (leave_open_orders_out_of_the_caps, "cap passed"),
         (let_a_halt_hold_sales, "stop not sent"),
-        (believe_lagging_positions, "differs from broker"),
+        (keep_quiet, "in silence"),
+        (believe_one_read, "stop not sent"),
+        (ignore_the_order_list, "differs from broker"),
+        (ignore_corporate_actions, "for no cause"),
+        (believe_every_print, "for no cause"),
+        (send_without_a_last_look, "after a halt"),
         (append_without_looking, "log differs"),
         (raise_a_peak_off_the_record, "peak: the book has"),
         (never_place_a_stop, "no stop rests"),

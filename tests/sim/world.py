@@ -153,7 +153,11 @@ class World:
         self.tick("intake", lambda engine: intake(engine, self, RulesDecider(self.profile)))
 
     def run_manage(self, *, overtaking=False):
-        return self.tick("manage", manage, overtaking=overtaking)
+        def with_the_reserve(engine):
+            with engine.store.exit_work():
+                manage(engine)
+
+        return self.tick("manage", with_the_reserve, overtaking=overtaking)
 
     def run_confirm(self):
         if waiting := [each for each in self.book().proposals.values() if each.status == "pending"]:
@@ -339,19 +343,25 @@ class World:
     def resolve_unknown_orders(self):
         """As a person would, after looking in the broker's app."""
         placed, nothing = {order.client_id for order in self.exchange.orders}, OrderReport(OrderStatus.CANCELLED)
-        for order in self.book().orders.values():
-            if order.status is OrderStatus.UNKNOWN and order.client_id not in placed:
-                with suppress(CortexError):
-                    self.command(lambda engine, id=order.id: requests.resolve(engine, id, nothing))
+        orders = self.book().orders.values()
+        lost = [each for each in orders if each.status is OrderStatus.UNKNOWN and each.client_id not in placed]
+        for order in lost:
+            with suppress(CortexError):
+                self.command(lambda engine, id=order.id: requests.resolve(engine, id, nothing))
+        return lost
+
+    def _wait_for_agreement(self):
+        for _ in range(3):
+            self.clock.moment += timedelta(minutes=31)
+            self.checked_manage()
 
     def settle(self):
         """Once faults cease, and a person has answered for orders that never arrived, everything must agree."""
         self.faulty, self.kill_at, exchange = False, 0, self.exchange
         exchange.frozen_positions, self.lies.__dict__ = None, vars(Lies())
-        for _ in range(3):
-            self.clock.moment += timedelta(minutes=31)
-            self.checked_manage()
-        self.resolve_unknown_orders()
+        self._wait_for_agreement()
+        if self.resolve_unknown_orders():
+            self._wait_for_agreement()
         book, bought = self.book(), self.referee.bought
         booked = {symbol: (each.shares, each.total_shares) for symbol, each in book.positions.items()}
         held = {

@@ -73,8 +73,8 @@ def _collect(
 ) -> None:
     notices = [failure] if failure and builder.may_report(failure.key) else []
     notices += [
-        *builder.from_log(events),
         *builder.unprotected(problems),
+        *builder.from_log(events),
         *builder.stops(),
         *(builder.summary() if tick == "manage" else ()),
     ]

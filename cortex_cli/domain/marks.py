@@ -46,6 +46,8 @@ class Marks:
     """The count that the broker gives a disputed holding, on how many reads in a row, and since when."""
     day_only: dict[str, bool] = field(default_factory=dict)
     """Holdings on which the broker has refused a good-till-cancelled order."""
+    whole_only: list[str] = field(default_factory=list)
+    """Symbols, held or on order, of which the broker trades no fractions."""
     actions: list[CorporateAction] = field(default_factory=list)
     """The feed's last answer, coming actions included, so that a slow feed on the day is no false crash."""
     senders: dict[str, Sender] = field(default_factory=dict)

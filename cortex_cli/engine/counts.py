@@ -15,6 +15,7 @@ from cortex_cli.domain.book_events.positions import (
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.corporate_actions import ActionKind
 from cortex_cli.domain.intents import Action
+from cortex_cli.domain.market import NoQuote
 from cortex_cli.domain.money import ONE, ZERO, plain, tidy
 from cortex_cli.domain.orders import ListedOrder
 from cortex_cli.domain.position import Position
@@ -34,6 +35,10 @@ def align(tx: BookTransaction, snapshot: Snapshot, symbol: str, *, may_adopt: bo
     book, holding = tx.book, snapshot.holdings.long.get(symbol)
     position, held = book.positions.get(symbol), holding.shares if holding else ZERO
     trades = order_list.uncounted_trades(book, snapshot, symbol)
+    if position and (sold_down := _to_the_lowest_count(position, held, trades)):
+        least = position.total_shares + order_list.net_shares(sold_down)
+        _account_for_missing(tx, snapshot, position, max(ZERO, least), sold_down)
+        position, trades = book.positions.get(symbol), []
     if position and held < position.shares:
         _account_for_missing(tx, snapshot, position, held, trades)
         return
@@ -59,6 +64,15 @@ def align(tx: BookTransaction, snapshot: Snapshot, symbol: str, *, may_adopt: bo
     managed = position.shares if position else ZERO
     if held > managed and may_adopt and (since or tx.profile.exit.adopt_external):
         positions.adopt(tx, symbol, held - managed, since or tx.now)
+
+
+def _to_the_lowest_count(position: Position, held: Decimal, trades: list[ListedOrder]) -> list[ListedOrder]:
+    """The owner's trades up to their selling managed shares, if they then bought some back. Those are their own."""
+    if position.total_shares + order_list.net_shares(trades) != held:
+        return []
+    in_turn = sorted(trades, key=lambda each: (order_list.filled_at(each), each.action is Action.SELL))
+    lowest = min((in_turn[:count] for count in range(len(in_turn) + 1)), key=order_list.net_shares)
+    return lowest if position.total_shares + order_list.net_shares(lowest) < min(position.shares, held) else []
 
 
 def _note_counted(tx: BookTransaction, symbol: str, trades: list[ListedOrder]) -> None:
@@ -152,7 +166,9 @@ def follow_renames(tx: BookTransaction, snapshot: Snapshot) -> None:
             for name, holding in long.items()
             if _is_new(tx, snapshot, name, position) and _cost_matches(holding, position.total_shares * cost)
         ]
-        if len(matches) == 1:
+        # Shares that were transferred in can cost the same by chance, but hardly in the same number as well.
+        has_stopped_trading = isinstance(snapshot.usable_quotes(tx).get(symbol), NoQuote)
+        if len(matches) == 1 and (has_stopped_trading or long[matches[0]].shares == position.total_shares):
             corporate_actions.rename(tx, position, matches[0], "the broker's cost")
 
 

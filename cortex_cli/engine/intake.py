@@ -8,7 +8,7 @@ from cortex_cli.domain.events import Event
 from cortex_cli.domain.intents import Intent
 from cortex_cli.domain.orders import ProposalStatus
 from cortex_cli.domain.signals import Direction, Intake, Signal
-from cortex_cli.engine import proposals
+from cortex_cli.engine import order_list, proposals
 from cortex_cli.engine.admission import admit, age_minutes, draft_admission, keep
 from cortex_cli.engine.context import BookTransaction, Engine
 from cortex_cli.engine.documents import INTAKE
@@ -30,6 +30,7 @@ def intake(engine: Engine, sources: Sources, decider: Decider) -> None:
     with engine.transaction() as tx:
         proposals.expire(tx)
         state = admit(tx, admission)
+        order_list.shorten_found_cooldowns(tx)
         candidates = _screen(tx, state)
     age = partial(age_minutes, engine.profile, tx.now)
     decision = decider.decide(Situation(tx.now, candidates, state.window, tx.book, age))

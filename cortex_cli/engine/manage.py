@@ -41,7 +41,7 @@ def check_exits(gate: GatePass, bars: dict[str, list[Bar]]) -> None:
         return
     tx.book.marks.checked_at = tx.now
     _take_ranges(tx, bars)
-    open_orders, first_to_fire = tx.book.open_orders(), tx.engine.strategy.exits.first_to_fire
+    open_orders, exits = tx.book.open_orders(), tx.engine.strategy.exits
     for symbol, position in tx.book.positions.items():
         if not position.lots or (symbol not in gate.quotes and position.booked_at >= gate.snapshot.began_at):
             continue  # It was bought since the quotes were read, so the next tick has it.
@@ -59,7 +59,8 @@ def check_exits(gate: GatePass, bars: dict[str, list[Bar]]) -> None:
             tx.clear_alert(AlertKind.UNPROTECTED, symbol)
         if symbol not in tx.book.proposals and all(order.protects for order in open_orders.get(symbol, ())):
             tx.clear_alert(AlertKind.SALE_FAILED, symbol)
-        if not isinstance(quote, NoQuote) and (intent := first_to_fire(position, quote.price, tx.now)):
+        rules = exits.in_whole_shares() if symbol in tx.book.marks.whole_only else exits
+        if not isinstance(quote, NoQuote) and (intent := rules.first_to_fire(position, quote.price, tx.now)):
             proposals.offer_sale(tx, position, intent, quote.price, open_orders.get(symbol, []))
 
 

@@ -1,6 +1,6 @@
 """What the broker's order list tells: this book's own forgotten orders, another home's, and the owner's."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from decimal import Decimal
 
 from cortex_cli.domain import client_ids
@@ -17,7 +17,8 @@ from cortex_cli.engine.snapshot import Snapshot
 
 FOUND = "recovered"
 """The rule of an order that was found in the list, since its own was lost with the state."""
-_SIGNALS_LAST_AT_MOST = timedelta(days=4)
+_SIGNALS_LAST_MINUTES = Decimal(4 * 24 * 60)
+"""How long the signal behind a forgotten buy may be read again. The next `intake` cuts it to the signals' life."""
 
 
 def _is_in(book: Book, listed: ListedOrder, broker_ids: set[str | None]) -> bool:
@@ -101,10 +102,19 @@ def _meet(tx: BookTransaction, snapshot: Snapshot, listed: ListedOrder) -> None:
                 symbol=symbol, broker_id=listed.report.broker_id or listed.client_id, placed_at=listed.created_at
             )
         )
-    if is_buy and tx.now - listed.created_at < max(_SIGNALS_LAST_AT_MOST, minutes(tx.profile.signal_ttl_minutes)):
-        tx.start_cooldown(Cooldown.FOUND, symbol, tx.profile.signal_ttl_minutes)
+    signals_last = max(_SIGNALS_LAST_MINUTES, tx.profile.signal_ttl_minutes)
+    if is_buy and tx.now - listed.created_at < minutes(signals_last):
+        tx.start_cooldown(Cooldown.FOUND, symbol, signals_last)
         if (waiting := book.proposals.get(symbol)) and waiting.action is Action.BUY:
             proposals.end(tx, waiting, ProposalWithdrawn, "the broker lists a buy that Cortex has already made")
+
+
+def shorten_found_cooldowns(tx: BookTransaction) -> None:
+    """Call it once the sources are read. Whatever signal led to a forgotten buy has then come, and only has to age."""
+    life = tx.profile.signal_ttl_minutes
+    for symbol in list(tx.book.cooldowns):
+        if (end := tx.cooldown_end(Cooldown.FOUND, symbol)) and end > tx.now + minutes(life):
+            tx.start_cooldown(Cooldown.FOUND, symbol, life)
 
 
 def _take_over(tx: BookTransaction, listed: ListedOrder) -> None:

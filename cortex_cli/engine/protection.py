@@ -22,6 +22,8 @@ from cortex_cli.strategy.exits import Exits
 STALLED_AFTER = timedelta(minutes=15)
 _UNSENT_AFTER = timedelta(seconds=45)
 _UNCHECKED_AFTER = timedelta(minutes=10)
+_OWNERS_AFTER = timedelta(days=4)
+"""Shares that lost their exits with an earlier state, and are not adopted in this time, are taken for the owner's."""
 _OF_THE_ACCOUNT = (
     AlertKind.BROKER_UNREADABLE,
     AlertKind.LOGIN_LOST,
@@ -48,6 +50,8 @@ def protection(
 ) -> list[Problem]:
     """What keeps the answer from being yes. `unwritable` is why the state cannot be written, if it cannot."""
     found = list(_alerts(book, AlertKind.SHORT))
+    if profile.exit_execution != "off":
+        found += (each for each in _alerts(book, AlertKind.UNMANAGED) if now - (each.since or now) < _OWNERS_AFTER)
     managed, orders = [each for each in book.positions.values() if each.lots], book.open_orders()
     if profile.exit_execution == "off" or not (managed or book.orders):
         return found

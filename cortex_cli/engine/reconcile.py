@@ -32,6 +32,7 @@ def absorb(tx: BookTransaction, snapshot: Snapshot) -> Quotes:
     _book_orders_and_actions(tx, snapshot)
     if is_current:
         _reconcile(tx, snapshot)
+    _note_whole_only(tx, snapshot)
     proposals.expire(tx)
     quotes = snapshot.usable_quotes(tx)
     for symbol in snapshot.found_late & quotes.keys():
@@ -39,6 +40,12 @@ def absorb(tx: BookTransaction, snapshot: Snapshot) -> Quotes:
     marks.mark(tx, quotes)
     marks.check_daily_loss(tx)
     return quotes
+
+
+def _note_whole_only(tx: BookTransaction, snapshot: Snapshot) -> None:
+    book = tx.book
+    known = {each for each in book.marks.whole_only if each in book.positions or each in book.open_orders()}
+    book.marks.whole_only = sorted(known | {name for name, each in snapshot.assets.items() if not each.fractionable})
 
 
 def _filled_at(snapshot: Snapshot, order: Order) -> datetime | None:

@@ -108,6 +108,9 @@ class Exits:
             levels.append(Level(ExitRule.TAKE_PROFIT, cost * self._target))
         return levels
 
+    def in_whole_shares(self) -> "Exits":
+        return Exits(self._rules, fractional=False)
+
     def wants_a_stop(self, position: Position) -> bool:
         """Whether its owner has given it any stop, whether or not that has a level yet."""
         shared = position.strategy and (self._stop or self._trail or self._rules.atr_stop_multiplier)

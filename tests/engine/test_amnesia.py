@@ -66,7 +66,6 @@ def test_a_signal_whose_trade_is_over_does_not_buy_again(armed, way):
 
 
 @on_alpaca
-@pytest.mark.xfail(strict=True, reason="the cooldown ends before the signal is first read")
 def test_an_undated_signal_does_not_buy_again_when_manage_meets_the_past_first(armed):
     forget = backup(armed)
     armed.buy(AAPL=100)
@@ -100,7 +99,6 @@ def test_a_restored_backup_stops_what_was_bought_since(armed):
 
 @on_robinhood
 @pytest.mark.parametrize("way", [removal, second_home])
-@pytest.mark.xfail(strict=True, reason="the alert for it is no part of `protection`")
 def test_a_holding_that_lost_its_exits_with_the_state_is_stopped_or_told(armed, way):
     armed.buy(AAPL=100)
     way(armed)()
@@ -119,7 +117,6 @@ def test_a_forgotten_resting_stop_is_taken_over_and_not_doubled(armed, way):
 
 
 @on_robinhood
-@pytest.mark.xfail(strict=True, reason="its intent is a market sale, so it passes for a sale under way")
 def test_a_resting_stop_that_was_taken_over_holds_up_no_exit(armed):
     armed.arm(exit={"brokerStop": True})
     forget = backup(armed)
@@ -143,7 +140,6 @@ def test_a_backup_from_before_a_sale_sells_neither_twice_nor_the_owners_shares(h
 
 
 @on_alpaca
-@pytest.mark.xfail(strict=True, reason="our forgotten sale is taken for the owner's")
 def test_a_restored_backup_does_not_sell_the_owners_shares_while_the_order_list_is_down(holding):
     holding.exchange.by_hand("buy", "AAPL", 15)
     holding.manage(AAPL=100)

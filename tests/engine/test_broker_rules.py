@@ -20,7 +20,6 @@ def test_a_symbol_without_fractions_is_bought_in_whole_shares(live):
 
 
 @on_alpaca
-@pytest.mark.xfail(strict=True, reason="a fraction is sent, and refused")
 def test_a_partial_sale_of_a_symbol_without_fractions_is_in_whole_shares(live):
     live.arm(sizing={"value": 5}, exit={"partialTpPct": 5})
     live.exchange.whole_only.add("AAPL")

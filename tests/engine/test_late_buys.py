@@ -104,7 +104,6 @@ def test_a_buy_that_waits_cannot_fill_far_above_its_price(queued):
 
 
 @on_robinhood
-@pytest.mark.xfail(strict=True, reason="the cap is checked at the quote, and the limit is a whole band above it")
 def test_the_bound_on_a_buy_keeps_it_within_the_cap(live):
     live.arm(caps={"maxDollarsPerPosition": 1000}, executionBehavior={"priceBandPct": 20})
     live.buy(AAPL=100)

@@ -183,7 +183,6 @@ def test_a_holding_that_the_owner_bought_at_the_same_cost_is_no_rename(holding):
 
 
 @on_alpaca
-@pytest.mark.xfail(strict=True, reason="an equal total cost alone is taken for a rename")
 def test_shares_transferred_in_at_the_same_total_cost_are_no_rename(holding):
     holding.exchange.hold("AAPL", 0, 100)
     holding.exchange.hold("MSFT", 4, 250)

@@ -63,7 +63,6 @@ def test_shares_bought_back_by_the_owner_after_a_tick_saw_the_sale_are_the_owner
 
 
 @on_robinhood
-@pytest.mark.xfail(strict=True, reason="the owner's trades are netted, not taken in order")
 def test_shares_sold_and_bought_back_by_the_owner_between_ticks_are_the_owners(holding):
     for side, shares in (("sell", 10), ("buy", 30)):
         holding.wait(minutes=1)

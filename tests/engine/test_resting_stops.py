@@ -6,8 +6,6 @@ import pytest
 
 from tests.support.protection import closed, next_day, on_alpaca, on_robinhood, resting, sales, unprotected, verifies
 
-UNKNOWN_SALE = pytest.mark.xfail(strict=True, reason="a sale that is unknown keeps the stop from being put back")
-
 
 @pytest.fixture
 def covered(live):
@@ -161,7 +159,7 @@ def test_a_stop_that_arrived_unanswered_and_unlisted_is_not_doubled(uncovered):
     assert (exchange.holdings, len(uncovered.sent("sell")), len(uncovered.trades())) == ({}, 1, 1)
 
 
-@pytest.mark.parametrize("status", [400, 429, pytest.param(500, marks=UNKNOWN_SALE)])
+@pytest.mark.parametrize("status", [400, 429])
 def test_a_stop_cancelled_for_a_sale_that_fails_is_put_back_in_that_tick(covered, status):
     covered.exchange.refuse("place", status, "not this sale", type="market")
     covered.manage(code=4, AAPL=116)
@@ -170,6 +168,17 @@ def test_a_stop_cancelled_for_a_sale_that_fails_is_put_back_in_that_tick(covered
     covered.wait(minutes=1)
     covered.manage(AAPL=116)
     assert (covered.exchange.holdings, covered.exchange.open_orders()) == ({}, [])
+
+
+def test_a_sale_of_unknown_fate_raises_the_alarm_instead_of_getting_its_stop_back(covered):
+    """The sale may exist, and a stop beside it could sell twice."""
+    covered.exchange.refuse("place", 500, "not this sale", type="market")
+    covered.manage(code=4, AAPL=116)
+    assert (unprotected(covered), covered.exchange.open_orders()) == ({"AAPL"}, [])
+    covered.exchange.heal()
+    covered.wait(minutes=1)
+    covered.manage(AAPL=116)
+    assert sales(covered) == [("AAPL", 10)]
 
 
 @pytest.mark.parametrize("operation", ["positions", "account", "orders"])
@@ -223,8 +232,11 @@ def test_a_stop_that_awaits_approval_does_not_hold_up_the_real_one(uncovered):
 
 
 @on_robinhood
-@pytest.mark.xfail(strict=True, reason="it is cancelled for one that only awaits approval")
-def test_a_resting_stop_is_not_given_up_for_a_higher_one_that_needs_approval(covered):
-    covered.server.needs_approval = True
-    covered.manage(code=None, AAPL=110)
-    assert covered.exchange.covered("AAPL") == 10
+def test_a_resting_stop_is_not_given_up_for_a_higher_one_that_needs_approval(uncovered):
+    uncovered.server.needs_approval = True
+    uncovered.manage(code=4, AAPL=100)
+    (approval,) = uncovered.server.approvals
+    uncovered.server.approve(approval)
+    uncovered.manage(AAPL=100)
+    uncovered.manage(AAPL=110)
+    assert (resting(uncovered), uncovered.server.approvals) == ([(10, 95)], {})

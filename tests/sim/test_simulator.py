@@ -92,13 +92,9 @@ def resend_under_a_new_id(monkeypatch):
 
 
 def believe_one_read(monkeypatch):
+    settle = counts._settle
     monkeypatch.setattr(counts, "_has_agreed_long_enough", lambda *_: True)
-    monkeypatch.setattr(BookTransaction, "apply", without_event("position_returned"))
-
-
-def without_event(name):
-    apply = BookTransaction.apply
-    return lambda tx, event: None if event.event == name else apply(tx, event)
+    monkeypatch.setattr(counts, "_settle", lambda tx, position, evidence, vanished=0: settle(tx, position, evidence))
 
 
 def sell_what_is_booked(monkeypatch):
@@ -180,7 +176,7 @@ def raise_a_peak_off_the_record(monkeypatch):
         (leave_open_orders_out_of_the_caps, "cap passed"),
         (let_a_halt_hold_sales, "stop not sent"),
         (keep_quiet, "in silence"),
-        (believe_one_read, "stop not sent"),
+        (believe_one_read, "in silence"),
         (ignore_the_order_list, "differs from broker"),
         (ignore_corporate_actions, "for no cause"),
         (believe_every_print, "for no cause"),

@@ -28,7 +28,7 @@ from cortex_cli.store.rebuild import Rebuilder, differences
 from tests.sim import outside
 from tests.sim.broker import Lies, SimBroker, SkewedClock
 from tests.sim.disk import Killed, Platter, SimDisk
-from tests.sim.referee import Referee, require
+from tests.sim.referee import Referee, Violation, require
 from tests.support.exchange import Exchange
 
 SYMBOLS = ("AAA", "BBB", "CCC", "DDD")
@@ -183,8 +183,11 @@ class World:
         if self.rebuilt_to != commit.last_seq - len(lines):  # A killed commit, or a lost one, came between.
             self.rebuilder, lines = Rebuilder(), self.store().lines()
         for event in map(json.loads, lines):
-            if "book" in event["data"]:
-                self.rebuilder.take(event)
+            try:
+                if "book" in event["data"]:
+                    self.rebuilder.take(event)
+            except KeyError as error:
+                raise Violation(f"log differs from book: event {event['seq']} needs {error}") from error
         self.rebuilt_to, raw = commit.last_seq, commit.files.get("book-sim.json")
         problems = differences(decode_document(BOOK, raw) if raw else self.book(), self.rebuilder.book())
         require(not problems, f"log differs from book: {problems}")

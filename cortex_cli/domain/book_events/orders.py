@@ -10,7 +10,7 @@ from cortex_cli.domain.book_events.positions import add_bought
 from cortex_cli.domain.book_events.proposals import ProposalEvent
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.events import Event
-from cortex_cli.domain.intents import Action, Intent, OrderType, Purpose, Terms, TimeInForce
+from cortex_cli.domain.intents import MARKET, Action, Intent, OrderType, Purpose, Terms, TimeInForce
 from cortex_cli.domain.money import ZERO
 from cortex_cli.domain.orders import AUTO, Order, OrderStatus, Proposal, ProposalStatus
 
@@ -85,7 +85,8 @@ class OrderFound(OrderEvent, event=Event.ORDER_FOUND):
 
     def apply_to(self, book: Book, at: datetime) -> None:
         self.use_id(book)
-        intent = Intent(self.symbol, self.purpose, self.rule, "found in the broker's order list")
+        terms = self.terms if self.purpose is Purpose.PROTECT else MARKET
+        intent = Intent(self.symbol, self.purpose, self.rule, "found in the broker's order list", terms=terms)
         proposal = Proposal(self.proposal_id, intent, self.shares, self.price, self.placed_at, self.expires_at)
         proposal.status, proposal.approved_by = ProposalStatus.SUBMITTED, AUTO
         order = Order(self.order_id, self.client_id, proposal, self.shares, self.terms, self.price, self.placed_at)

@@ -45,7 +45,14 @@ def _terms(gate: GatePass, proposal: Proposal) -> Terms:
     if proposal.intent.terms != MARKET or not (price and can_bound):
         return proposal.intent.terms
     room = _LIMIT_PCT_WITHOUT_BAND if band is None else max(band, _LIMIT_PCT_MIN)
-    limit = round_to_tick(min(price * (ONE + room / HUNDRED), gate.commitments.cash / proposal.shares))
+    caps, commitments = gate.tx.profile.caps, gate.commitments
+    for most in (
+        caps.max_dollars_per_position,
+        caps.max_total_exposure and caps.max_total_exposure - commitments.exposure,
+    ):
+        # A buy right at a cap keeps the least room, without which it might never fill.
+        room = min(room, max(_LIMIT_PCT_MIN, percent_change(price, most / proposal.shares))) if most else room
+    limit = round_to_tick(min(price * (ONE + room / HUNDRED), commitments.cash / proposal.shares))
     return Terms(OrderType.LIMIT, limit) if limit >= price else MARKET
 
 

@@ -92,6 +92,8 @@ def _move(gate: GatePass, position: Position, stop: Order, level: Level, orders:
         or position.symbol not in gate.snapshot.holdings.long
     ):
         return
+    if stop.approval_id:
+        return  # The next one too would wait for the owner, with the shares uncovered meanwhile.
     if not gate.abilities.replaces_orders:
         gate.cancel(stop)
     elif not gate.tx.cooldown_end(Cooldown.RAISE, position.symbol):

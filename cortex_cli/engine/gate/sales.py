@@ -14,6 +14,7 @@ from cortex_cli.engine.blocks import why_blocked
 from cortex_cli.engine.gate.attempts import Attempt
 from cortex_cli.engine.gate.gate_pass import GatePass
 from cortex_cli.engine.reconcile import SETTLING_MAX
+from cortex_cli.engine.snapshot import Part
 from cortex_cli.engine.splits import free_shares
 
 _LIMIT_BELOW_PRICE = Decimal("0.98")
@@ -43,7 +44,14 @@ def sellable(gate: GatePass, position: Position, open_orders: list[Order]) -> De
     if holding.free_shares < holding.shares and holding.free_shares < (released := _just_released(gate, symbol)):
         free = min(holding.free_shares + released, holding.shares - ours - held_elsewhere(gate, symbol))
         holding = replace(holding, free_shares=max(holding.free_shares, free))
-    return min(free_shares(position, holding) - _sold_elsewhere(gate, position, holding.shares), position.shares - ours)
+    free = free_shares(position, holding) - _sold_elsewhere(gate, position, holding.shares)
+    return min(free, position.shares - ours - _maybe_sold(gate, position, holding.shares))
+
+
+def _maybe_sold(gate: GatePass, position: Position, shown: Decimal) -> Decimal:
+    """The shares that have gone while there is no order list to say whether they were the owner's or ours."""
+    is_in_doubt = Part.ORDER_LIST in gate.snapshot.failures and position.external_shares and not position.split_lag
+    return max(ZERO, position.total_shares - shown) if is_in_doubt else ZERO
 
 
 def _just_released(gate: GatePass, symbol: str) -> Decimal:

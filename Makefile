@@ -12,7 +12,7 @@ test: install
 	$(BIN)/pytest -q -n auto
 
 simulate: install
-	$(BIN)/python -m tests.sim 10000
+	$(BIN)/python -m tests.sim 20000
 
 soak: install
 	$(BIN)/python -m tests.sim.soak

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.support.loopback import Loopback, Response
 from tests.support.protection import buys, closed, on_alpaca, on_robinhood, resting, sales, unprotected, verifies
 
 
@@ -103,6 +104,16 @@ def test_a_holding_that_lost_its_exits_with_the_state_is_stopped_or_told(armed, 
     armed.buy(AAPL=100)
     way(armed)()
     assert armed.manage(code=None, AAPL=90).code or sales(armed)
+
+
+@on_alpaca
+def test_the_owner_is_told_once_of_another_homes_buys(armed):
+    armed.buy(AAPL=100, MSFT=100)
+    second_home(armed)()
+    with Loopback(lambda request: Response()) as phone:
+        armed.env["CORTEX_NOTIFY_URLS"] = phone.url.replace("http", "json")
+        armed.manage(code=4, AAPL=100, MSFT=100)
+    assert "".join(each.json["message"] for each in phone.requests).count("another Cortex home, or this") == 1
 
 
 @each_way

@@ -254,7 +254,7 @@ class World:
         return (
             (refused_at and self.clock.moment - refused_at < timedelta(minutes=5))
             or symbol in self.lies.split_lag
-            or any(each.by_hand for each in self.exchange.open_orders(symbol))
+            or any(each.by_hand or each.type == "market" for each in self.exchange.open_orders(symbol))
             or (is_doubted and any(self.clock.moment - each.created_at < timedelta(minutes=5) for each in orders))
         )
 

@@ -31,6 +31,7 @@ _KINDS: dict[str, str] = {
     Event.POSITION_RENAMED: "fills",
     Event.VALUE_PAID_OUT: "fills",
     Event.ORDER_FOUND: "faults",
+    Event.BOUGHT_ELSEWHERE: "faults",
     Event.ORDER_REFUSED: "refusals",
     Event.ORDER_UPDATED: "refusals",
     Event.HALTED: "halts",
@@ -111,6 +112,8 @@ class NoticeBuilder:
             return is_rejected_buy and self.may_report(f"rejected:{symbol}")
         if name == Event.TRADE_CLOSED:  # One of our own orders is told of by its fill.
             return data.get("orderId") is None
+        if name == Event.BOUGHT_ELSEWHERE:  # Two homes that run at once can both buy, so say that there are two.
+            return self.may_report("another_home:")
         if name == Event.VALUE_PAID_OUT:
             return data.get("child") is not None
         if name == Event.DAY_CLOSED:

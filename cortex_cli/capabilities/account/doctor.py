@@ -216,7 +216,10 @@ def _fix(context: CheckContext, kind: str, symbol: str | None) -> str:
         "unchecked": f"{context.advise('manage')}, and check the timers",
         "sale_stalled": "check it in the broker's app, and answer or cancel it there if it is stuck",
         AlertKind.LOGIN_LOST: context.advise("connect", broker),
-        AlertKind.UNPROTECTED: f"get it a fresh quote from `quoteSource`, or {context.advise('close', symbol or '')}",
+        AlertKind.UNPROTECTED: (
+            f"get it a fresh quote from `quoteSource`, or {context.advise('close', symbol or '')}, "
+            "adding --price P if it no longer trades"
+        ),
         AlertKind.ORDER_UNKNOWN: (
             f"look in the broker's app, then {context.advise('orders', 'resolve', next(unknown, 'ID'))}, "
             "adding --filled N --price P if it filled"

@@ -82,6 +82,9 @@ class Position:
     disputed_since: datetime | None = None
     """Set while the broker shows fewer shares and nothing explains it. The exits stay as they are meanwhile."""
 
+    def was_adjusted_after(self, moment: datetime) -> bool:
+        return self.adjusted_at is not None and self.adjusted_at > moment
+
     @property
     def basis(self) -> Decimal | None:
         return self.adjusted_cost or self.cost

@@ -3,7 +3,6 @@
 from datetime import timedelta
 from decimal import Decimal
 
-from cortex_cli.domain.account import Holding
 from cortex_cli.domain.book import AlertKind
 from cortex_cli.domain.book_events.positions import (
     CostLearned,
@@ -15,8 +14,7 @@ from cortex_cli.domain.book_events.positions import (
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.corporate_actions import ActionKind
 from cortex_cli.domain.intents import Action
-from cortex_cli.domain.market import NoQuote
-from cortex_cli.domain.money import ONE, ZERO, plain, tidy
+from cortex_cli.domain.money import ZERO, plain, tidy
 from cortex_cli.domain.orders import ListedOrder
 from cortex_cli.domain.position import Position
 from cortex_cli.engine import corporate_actions, order_list, positions
@@ -27,7 +25,6 @@ AGREEING_READS, AGREEING_FOR = 3, timedelta(minutes=30)
 """What it takes for the broker's bare word to settle a dispute."""
 _READS_FOR_OWN_SHARES = 2
 """The owner's shares have no exits to lose, but they count against the caps."""
-_SAME_COST_WITHIN = Decimal("0.005")
 _JUST_AFTER = timedelta(microseconds=1)
 
 
@@ -151,38 +148,3 @@ def _dispute(tx: BookTransaction, position: Position, held: Decimal) -> None:
         f"If it is gone, say so with `cortex close {symbol} --price P` or `cortex action`"
     )
     tx.alert(AlertKind.DISPUTED, symbol, message)
-
-
-def follow_renames(tx: BookTransaction, snapshot: Snapshot) -> None:
-    """A holding that has gone while one other has come, unbought and at the same total cost, has changed its symbol."""
-    book, long = tx.book, snapshot.holdings.long
-    gone = book.positions.keys() - long.keys() - snapshot.holdings.unreadable - book.settling.keys()
-    for position in [book.positions[symbol] for symbol in sorted(gone) if book.positions[symbol].lots]:
-        symbol, cost = position.symbol, book.marks.broker_costs.get(position.symbol) or position.cost
-        if not cost or Part.ORDER_LIST in snapshot.failures or order_list.uncounted_trades(book, snapshot, symbol):
-            continue
-        matches = [
-            name
-            for name, holding in long.items()
-            if _is_new(tx, snapshot, name, position) and _cost_matches(holding, position.total_shares * cost)
-        ]
-        # Shares that were transferred in can cost the same by chance, but hardly in the same number as well.
-        has_stopped_trading = isinstance(snapshot.usable_quotes(tx).get(symbol), NoQuote)
-        if len(matches) == 1 and (has_stopped_trading or long[matches[0]].shares == position.total_shares):
-            corporate_actions.rename(tx, position, matches[0], "the broker's cost")
-
-
-def _is_new(tx: BookTransaction, snapshot: Snapshot, symbol: str, gone: Position) -> bool:
-    known, was_ordered = (
-        tx.book.positions.get(symbol),
-        any(each.action is Action.BUY for each in snapshot.listed.get(symbol, ())),
-    )
-    was_ordered |= any(order.symbol == symbol for order in tx.book.orders.values())
-    came_since = known is None or bool(
-        not known.lots and gone.disputed_since and known.booked_at >= gone.disputed_since
-    )
-    return came_since and not was_ordered
-
-
-def _cost_matches(holding: Holding, total_cost: Decimal) -> bool:
-    return holding.cost is not None and abs(holding.shares * holding.cost / total_cost - ONE) <= _SAME_COST_WITHIN

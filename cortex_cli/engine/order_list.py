@@ -30,15 +30,14 @@ def not_ours(book: Book, snapshot: Snapshot, symbol: str) -> list[ListedOrder]:
     if not (listed := snapshot.listed.get(symbol)):
         return []
     broker_ids = {order.broker_id for order in book.orders.values() if order.symbol == symbol}
-    return [
-        each
-        for each in listed
-        if not (_is_in(book, each, broker_ids) or client_ids.is_books(each.client_id, book.salt))
-        and (
-            each.report.broker_id not in book.past_orders
-            or (each.action is Action.BUY and client_ids.is_cortexs(each.client_id))
-        )
-    ]
+
+    def is_ours(order: ListedOrder) -> bool:
+        if _is_in(book, order, broker_ids) or client_ids.is_books(order.client_id, book.salt):
+            return True
+        is_another_homes_buy = order.action is Action.BUY and client_ids.is_cortexs(order.client_id)
+        return order.report.broker_id in book.past_orders and not is_another_homes_buy
+
+    return [each for each in listed if not is_ours(each)]
 
 
 def open_elsewhere(book: Book, snapshot: Snapshot, symbol: str, action: Action) -> list[ListedOrder]:
@@ -71,20 +70,23 @@ def meet_the_past(tx: BookTransaction, snapshot: Snapshot) -> None:
     broker_ids = {order.broker_id for order in book.orders.values()}
     for symbol, listed in snapshot.listed.items():
         for each in listed:
-            is_dealt_with = (
-                _is_in(book, each, broker_ids) or {each.report.broker_id, each.client_id} & book.past_orders.keys()
-            )
+            is_past = each.report.broker_id in book.past_orders or each.client_id in book.past_orders
             is_recent = book.past_since is None or filled_at(each) >= book.past_since
             matters = each.is_open or (each.report.filled_shares and is_recent)
-            if client_ids.is_cortexs(each.client_id) and matters and not is_dealt_with:
+            if client_ids.is_cortexs(each.client_id) and matters and not (is_past or _is_in(book, each, broker_ids)):
                 _meet(tx, snapshot, each)
-        position, theirs = book.positions.get(symbol), not_ours(book, snapshot, symbol)
-        theirs = [each for each in theirs if client_ids.is_cortexs(each.client_id)]
-        is_theirs = net_shares(theirs) > 0 or any(each.is_open and each.terms.stop_price for each in theirs)
-        if is_theirs and symbol in snapshot.holdings.long and not (position and position.lots):
-            message = f"{symbol} was bought by another Cortex home or an earlier state, and has no exits here"
-            tx.alert(AlertKind.UNMANAGED, symbol, f"{message}; `cortex adopt {symbol}` takes it over")
+        _alert_unmanaged(tx, snapshot, symbol)
     book.marks.listed_at = snapshot.began_at
+
+
+def _alert_unmanaged(tx: BookTransaction, snapshot: Snapshot, symbol: str) -> None:
+    position = tx.book.positions.get(symbol)
+    if symbol not in snapshot.holdings.long or (position and position.lots):
+        return
+    theirs = [each for each in not_ours(tx.book, snapshot, symbol) if client_ids.is_cortexs(each.client_id)]
+    if net_shares(theirs) > 0 or any(each.is_open and each.terms.stop_price for each in theirs):
+        message = f"{symbol} was bought by another Cortex home or an earlier state, and has no exits here"
+        tx.alert(AlertKind.UNMANAGED, symbol, f"{message}; `cortex adopt {symbol}` takes it over")
 
 
 def _meet(tx: BookTransaction, snapshot: Snapshot, listed: ListedOrder) -> None:
@@ -97,11 +99,8 @@ def _meet(tx: BookTransaction, snapshot: Snapshot, listed: ListedOrder) -> None:
         if is_buy and listed.report.filled_shares and trading_date(filled_at(listed)) < trading_date(tx.now):
             snapshot.found_late.add(symbol)
     elif is_buy:
-        tx.apply(
-            BoughtElsewhere(
-                symbol=symbol, broker_id=listed.report.broker_id or listed.client_id, placed_at=listed.created_at
-            )
-        )
+        broker_id = listed.report.broker_id or listed.client_id
+        tx.apply(BoughtElsewhere(symbol=symbol, broker_id=broker_id, placed_at=listed.created_at))
     signals_last = max(_SIGNALS_LAST_MINUTES, tx.profile.signal_ttl_minutes)
     if is_buy and tx.now - listed.created_at < minutes(signals_last):
         tx.start_cooldown(Cooldown.FOUND, symbol, signals_last)

@@ -119,12 +119,9 @@ def _note_refusal(tx: BookTransaction, order: Order, *, is_lasting: bool) -> Non
         tx.start_cooldown(Cooldown.BROKER_STOP, symbol, _STOP_RETRY_MINUTES if is_lasting else None)
     else:
         tx.alert(AlertKind.SALE_FAILED, symbol, f"the broker rejected the sale of {symbol}: {reason}")
-        failing_minutes = (tx.now - tx.book.alerts[alert_key(AlertKind.SALE_FAILED, symbol)].since) // timedelta(
-            minutes=1
-        )
-        tx.start_cooldown(
-            Cooldown.RETRY, symbol, min(Decimal(failing_minutes) / 2, _SALE_RETRY_MINUTES_MAX) if is_lasting else None
-        )
+        failing_for = tx.now - tx.book.alerts[alert_key(AlertKind.SALE_FAILED, symbol)].since
+        pause = min(Decimal(failing_for // timedelta(minutes=1)) / 2, _SALE_RETRY_MINUTES_MAX)
+        tx.start_cooldown(Cooldown.RETRY, symbol, pause if is_lasting else None)
 
 
 def alert_unknown(tx: BookTransaction, unlisted: Collection[str]) -> None:

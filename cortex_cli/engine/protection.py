@@ -69,7 +69,7 @@ def protection(
         exits = strategy_of(profile).exits
         found += _unchecked(book, managed, profile, now)
         for position in managed:
-            found += _of_position(book, position, orders.get(position.symbol, []), profile, exits, now)
+            found += _of_position(book, position, orders.get(position.symbol, []), profile, exits)
     once = {(problem.kind, problem.symbol): problem for problem in reversed(found)}
     return list(reversed(once.values()))
 
@@ -85,28 +85,18 @@ def _open_time(profile: Profile, start: datetime, now: datetime) -> timedelta:
 
 
 def _of_order(order: Order, profile: Profile, now: datetime) -> Iterator[Problem]:
+    symbol, since, is_sale = order.symbol, order.created_at, order.action is Action.SELL
+    should_fill_at_once = is_sale and not order.protects and order.proposal.intent.terms == MARKET
     if order.status is OrderStatus.UNKNOWN:
-        yield Problem(AlertKind.ORDER_UNKNOWN, order.symbol, trouble(order), order.created_at)
-    elif order.status is OrderStatus.INTENDED and (
-        order.action is Action.SELL or now - order.created_at > _UNSENT_AFTER
-    ):
-        reason = f"order {order.id} to {order.action} {order.symbol} was saved, and its sender has not answered for it"
-        yield Problem(
-            AlertKind.SALE_WAITING if order.action is Action.SELL else AlertKind.ORDER_UNKNOWN,
-            order.symbol,
-            reason,
-            order.created_at,
-        )
-    elif order.action is Action.SELL and not order.protects and order.proposal.intent.terms == MARKET:
-        since = order.created_at
-        if (waited := _open_time(profile, since, now)) >= STALLED_AFTER:
-            state = (
-                "awaits approval in the broker's app"
-                if order.status is OrderStatus.AWAITING_APPROVAL
-                else "is unfilled"
-            )
-            reason = f"order {order.id} to sell {order.symbol} {state} after {duration(waited)} of open market"
-            yield Problem("sale_stalled", order.symbol, reason, since)
+        yield Problem(AlertKind.ORDER_UNKNOWN, symbol, trouble(order), since)
+    elif order.status is OrderStatus.INTENDED and (is_sale or now - since > _UNSENT_AFTER):
+        reason = f"order {order.id} to {order.action} {symbol} was saved, and its sender has not answered for it"
+        yield Problem(AlertKind.SALE_WAITING if is_sale else AlertKind.ORDER_UNKNOWN, symbol, reason, since)
+    elif should_fill_at_once and (waited := _open_time(profile, since, now)) >= STALLED_AFTER:
+        awaits_approval = order.status is OrderStatus.AWAITING_APPROVAL
+        state = "awaits approval in the broker's app" if awaits_approval else "is unfilled"
+        reason = f"order {order.id} to sell {symbol} {state} after {duration(waited)} of open market"
+        yield Problem("sale_stalled", symbol, reason, since)
 
 
 def _unchecked(book: Book, managed: list[Position], profile: Profile, now: datetime) -> Iterator[Problem]:
@@ -115,38 +105,37 @@ def _unchecked(book: Book, managed: list[Position], profile: Profile, now: datet
         yield Problem("unchecked", None, f"no `manage` has checked the stops since {wall_clock(since)}", since)
 
 
+def _since(book: Book, kind: AlertKind, symbol: str) -> datetime | None:
+    alert = book.alerts.get(alert_key(kind, symbol))
+    return alert.since if alert else None
+
+
 def _of_position(
-    book: Book, position: Position, orders: list[Order], profile: Profile, exits: Exits, now: datetime
+    book: Book, position: Position, orders: list[Order], profile: Profile, exits: Exits
 ) -> Iterator[Problem]:
     symbol, level = position.symbol, exits.highest_stop(position)
-
-    def since(kind: AlertKind) -> datetime | None:
-        alert = book.alerts.get(alert_key(kind, symbol))
-        return alert.since if alert else None
-
     if (fault := book.marks.faults.get(symbol)) and exits.wants_a_stop(position):
-        yield Problem(AlertKind.UNPROTECTED, symbol, f"{symbol} is unprotected: {fault}", since(AlertKind.UNPROTECTED))
-    if level is None and (began := since(AlertKind.NO_ATR)):
-        yield Problem(
-            AlertKind.NO_ATR, symbol, f"{symbol} has no daily bars for the ATR stop, which is its only stop", began
-        )
-    waiting = book.proposals.get(symbol)
-    is_selling = any(order.action is Action.SELL and not order.protects for order in orders)
-    if waiting and waiting.action is Action.SELL and waiting.status is ProposalStatus.APPROVED and not is_selling:
-        yield Problem(
-            AlertKind.SALE_WAITING, symbol, f"the sale of {symbol} is approved, and not sent yet", waiting.created_at
-        )
-    price = book.marks.price(symbol)
-    if profile.exit.broker_stop and level and price and price > level.price and not is_selling:
-        resting = sum(order.unfilled for order in orders if order.protects and order.status is OrderStatus.WORKING)
-        lag = position.split_lag
-        whole = int(min(position.shares, position.shares * lag.split.old / lag.split.new) if lag else position.shares)
-        if resting < whole:
-            alert = book.alerts.get(alert_key(AlertKind.BROKER_STOP, symbol))
-            reason = f"no stop rests at the broker for {plain(whole - resting + ZERO)} {symbol}"
-            yield Problem(
-                AlertKind.BROKER_STOP,
-                symbol,
-                f"{reason}: {alert.message}" if alert else reason,
-                since(AlertKind.BROKER_STOP),
-            )
+        reason = f"{symbol} is unprotected: {fault}"
+        yield Problem(AlertKind.UNPROTECTED, symbol, reason, _since(book, AlertKind.UNPROTECTED, symbol))
+    if level is None and (since := _since(book, AlertKind.NO_ATR, symbol)):
+        reason = f"{symbol} has no daily bars for the ATR stop, which is its only stop"
+        yield Problem(AlertKind.NO_ATR, symbol, reason, since)
+    if any(order.action is Action.SELL and not order.protects for order in orders):
+        return
+    waiting, price = book.proposals.get(symbol), book.marks.price(symbol)
+    if waiting and waiting.action is Action.SELL and waiting.status is ProposalStatus.APPROVED:
+        reason = f"the sale of {symbol} is approved, and not sent yet"
+        yield Problem(AlertKind.SALE_WAITING, symbol, reason, waiting.created_at)
+    if profile.exit.broker_stop and level and price and price > level.price:
+        yield from _uncovered(book, position, orders)
+
+
+def _uncovered(book: Book, position: Position, orders: list[Order]) -> Iterator[Problem]:
+    symbol, lag = position.symbol, position.split_lag
+    resting = sum((each.unfilled for each in orders if each.protects and each.status is OrderStatus.WORKING), ZERO)
+    whole = int(min(position.shares, position.shares * lag.split.old / lag.split.new) if lag else position.shares)
+    if resting < whole:
+        alert = book.alerts.get(alert_key(AlertKind.BROKER_STOP, symbol))
+        cause = f": {alert.message}" if alert else ""
+        reason = f"no stop rests at the broker for {plain(whole - resting)} {symbol}{cause}"
+        yield Problem(AlertKind.BROKER_STOP, symbol, reason, alert.since if alert else None)

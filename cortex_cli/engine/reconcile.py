@@ -8,13 +8,22 @@ from cortex_cli.domain.book_events.account import AccountSynced
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.intents import Action
 from cortex_cli.domain.market import NoQuote, Quotes
-from cortex_cli.domain.money import ZERO, plain
+from cortex_cli.domain.money import ZERO
 from cortex_cli.domain.orders import Order, OrderReport, OrderStatus
 from cortex_cli.domain.secrets import mask
-from cortex_cli.engine import corporate_actions, counts, marks, order_list, orders, proposals, splits
-from cortex_cli.engine.calls import Overdue
+from cortex_cli.engine import (
+    account_alerts,
+    corporate_actions,
+    counts,
+    marks,
+    order_list,
+    orders,
+    proposals,
+    renames,
+    splits,
+)
 from cortex_cli.engine.context import BookTransaction
-from cortex_cli.engine.snapshot import Part, Snapshot
+from cortex_cli.engine.snapshot import Snapshot
 
 SETTLING_MAX = timedelta(minutes=30)
 """How long the broker's positions may trail its own fills before they are believed."""
@@ -82,11 +91,11 @@ def _reconcile(tx: BookTransaction, snapshot: Snapshot) -> None:
             forgotten.append(order.client_id)
         else:
             watched.setdefault(order.symbol, []).append(order)
-    counts.follow_renames(tx, snapshot)
+    renames.follow(tx, snapshot)
     for symbol in dict.fromkeys([*book.positions, *holdings.long, *book.settling]):
         holding, known = holdings.long.get(symbol), watched.get(symbol, [])
         may_yet_fill = any(not order.protects for order in known)
-        _watch_for_unbooked_shares(tx, snapshot, symbol, known)
+        account_alerts.watch_for_unbooked_shares(tx, snapshot, symbol, known)
         if symbol in holdings.unreadable:
             continue
         is_sold_out = holding is None and _owner_traded(tx, snapshot, symbol, holding)
@@ -99,22 +108,7 @@ def _reconcile(tx: BookTransaction, snapshot: Snapshot) -> None:
         if _owner_traded(tx, snapshot, symbol, holding) or not _may_hide_a_fill(snapshot, holding, known):
             counts.align(tx, snapshot, symbol, may_adopt=not may_yet_fill)
     _take_balance(tx, snapshot, settled, forgotten)
-    _raise_alerts(tx, snapshot)
-
-
-def _watch_for_unbooked_shares(tx: BookTransaction, snapshot: Snapshot, symbol: str, known: list[Order]) -> None:
-    """Shares that appear beside a buy of ours, which nobody else has bought, are a fill that its report leaves out."""
-    book, holding, position = tx.book, snapshot.holdings.long.get(symbol), tx.book.positions.get(symbol)
-    managed, booked = (position.shares, position.total_shares) if position else (ZERO, ZERO)
-    if holding is None or holding.shares <= managed or not any(order.action is Action.BUY for order in known):
-        tx.clear_alert(AlertKind.UNBOOKED, symbol)
-    elif not (symbol in book.settling and book.settling[symbol].cash_flow > 0):
-        theirs = max(ZERO, order_list.net_shares(order_list.uncounted_trades(book, snapshot, symbol)))
-        if (extra := holding.shares - booked - theirs) > 0:
-            message = (
-                f"the broker shows {plain(extra)} {symbol} that its report of our buy leaves out, so they have no exits"
-            )
-            tx.alert(AlertKind.UNBOOKED, symbol, message)
+    account_alerts.update(tx, snapshot)
 
 
 def _take_balance(tx: BookTransaction, snapshot: Snapshot, settled: list[str], forgotten: list[str]) -> None:
@@ -149,52 +143,17 @@ def _owner_traded(tx: BookTransaction, snapshot: Snapshot, symbol: str, holding:
 
 def _may_hide_a_fill(snapshot: Snapshot, holding: Holding | None, known: list[Order]) -> bool:
     """Whether a difference in the counts could be a fill of ours that is not reported yet."""
-    return any(
-        not (order.protects and order.status is OrderStatus.WORKING and _rests(snapshot, holding, order))
-        if order.is_open
-        else order.action is Action.SELL and not snapshot.has_read(order)
-        for order in known
-    )
+
+    def may_have_filled(order: Order) -> bool:
+        if not order.is_open:
+            return order.action is Action.SELL and not snapshot.has_read(order)
+        return not (order.protects and order.status is OrderStatus.WORKING and _rests(snapshot, holding, order))
+
+    return any(map(may_have_filled, known))
 
 
 def _rests(snapshot: Snapshot, holding: Holding | None, stop: Order) -> bool:
-    """Whether a resting stop is surely unfilled: the orders, which were read after the holdings, say so."""
-    return (stop.client_id in snapshot.reports and snapshot.has_read(stop)) or bool(
-        holding and holding.shares >= stop.unfilled and holding.free_shares <= holding.shares - stop.unfilled
-    )
-
-
-def _raise_alerts(tx: BookTransaction, snapshot: Snapshot) -> None:
-    """Raise or clear what only a read of the account shows."""
-    book, holdings = tx.book, snapshot.holdings
-    tx.clear_alert(AlertKind.BROKER_UNREADABLE)
-    tx.clear_alert(AlertKind.LOGIN_LOST)
-    if not isinstance(snapshot.failures.get(Part.ORDERS), Overdue) or snapshot.is_patient:
-        unread = [
-            each.id
-            for each in book.orders.values()
-            if each.is_open and each.client_id in snapshot.reports and not snapshot.has_read(each)
-        ]
-        tx.set_alert(
-            AlertKind.ORDERS_UNREADABLE,
-            None,
-            snapshot.failure(Part.ORDERS) or (f"order {unread[0]} could not be read" if unread else None),
-        )
-    alerted = [alert.subject for alert in book.alerts.values() if alert.symbol and alert.subject]
-    for symbol in dict.fromkeys([*holdings.short, *snapshot.listed, *alerted]):
-        position, owed = book.positions.get(symbol), holdings.short.get(symbol)
-        managed = position.shares if position else ZERO
-        tx.set_alert(
-            AlertKind.SHORT,
-            symbol,
-            f"the account is short {plain(owed)} {symbol}; Cortex is long only, so cover it yourself" if owed else None,
-        )
-        if managed or symbol not in holdings.long:
-            tx.clear_alert(AlertKind.UNMANAGED, symbol)
-        if symbol not in holdings.long:
-            tx.clear_alert(AlertKind.UNBOOKED, symbol)
-        if snapshot.has_new_list:
-            reserved = order_list.unfilled(order_list.open_elsewhere(book, snapshot, symbol, Action.SELL))
-            reserved = min(managed, reserved - position.external_shares) if position else ZERO
-            message = f"your own orders reserve {plain(reserved)} of the managed {symbol}, which no stop could sell"
-            tx.set_alert(AlertKind.RESERVED, symbol, message if reserved > 0 else None)
+    """Whether a resting stop is surely unfilled: the orders say so, or the holdings still reserve its shares."""
+    if stop.client_id in snapshot.reports and snapshot.has_read(stop):
+        return True
+    return holding is not None and holding.shares - holding.free_shares >= stop.unfilled

@@ -36,24 +36,24 @@ def claim_or_refuse(gate: GatePass, proposal: Proposal) -> None:
 
 def _terms(gate: GatePass, proposal: Proposal) -> Terms:
     """A market buy could wait, as in a trading halt, and fill at any price. So it gets a limit where it can."""
-    price, band, abilities = (
-        gate.price(proposal.symbol),
-        gate.tx.profile.execution_behavior.price_band_pct,
-        gate.abilities,
-    )
+    price, abilities = gate.price(proposal.symbol), gate.abilities
     can_bound = abilities.has_own_prices and (abilities.fractional_limits or not proposal.shares % 1)
     if proposal.intent.terms != MARKET or not (price and can_bound):
         return proposal.intent.terms
-    room = _LIMIT_PCT_WITHOUT_BAND if band is None else max(band, _LIMIT_PCT_MIN)
-    caps, commitments = gate.tx.profile.caps, gate.commitments
-    for most in (
-        caps.max_dollars_per_position,
-        caps.max_total_exposure and caps.max_total_exposure - commitments.exposure,
-    ):
-        # A buy right at a cap keeps the least room, without which it might never fill.
-        room = min(room, max(_LIMIT_PCT_MIN, percent_change(price, most / proposal.shares))) if most else room
-    limit = round_to_tick(min(price * (ONE + room / HUNDRED), commitments.cash / proposal.shares))
+    highest = price * (ONE + _room_pct(gate, proposal.shares * price) / HUNDRED)
+    limit = round_to_tick(min(highest, gate.commitments.cash / proposal.shares))
     return Terms(OrderType.LIMIT, limit) if limit >= price else MARKET
+
+
+def _room_pct(gate: GatePass, value: Decimal) -> Decimal:
+    """How far over the price a buy may fill. One right at a cap keeps the least room, or it might never fill."""
+    caps, band = gate.tx.profile.caps, gate.tx.profile.execution_behavior.price_band_pct
+    rooms = [_LIMIT_PCT_WITHOUT_BAND if band is None else band]
+    if caps.max_dollars_per_position is not None:
+        rooms.append(percent_change(value, caps.max_dollars_per_position))
+    if caps.max_total_exposure is not None:
+        rooms.append(percent_change(value, caps.max_total_exposure - gate.commitments.exposure))
+    return max(_LIMIT_PCT_MIN, min(rooms))
 
 
 def cancel_if_late(gate: GatePass, order: Order) -> None:

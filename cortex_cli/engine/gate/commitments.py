@@ -26,9 +26,8 @@ class Commitments:
         for symbol in snapshot.listed:
             for listed in order_list.open_elsewhere(book, snapshot, symbol, Action.BUY):
                 self.symbols.add(symbol)
-                self.exposure += order_list.unfilled([listed]) * (
-                    listed.terms.price or book.marks.price(symbol) or ZERO
-                )
+                price = listed.terms.price or book.marks.price(symbol) or ZERO
+                self.exposure += order_list.unfilled([listed]) * price
 
     def add(self, order: Order) -> None:
         self.buys_today += 1

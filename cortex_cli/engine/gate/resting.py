@@ -52,9 +52,7 @@ def _wanted_level(gate: GatePass, position: Position | None) -> Level | None:
 
 def _is_void(position: Position, stop: Order) -> bool:
     """Whether it is for too many shares, or from before a corporate action, which brokers adjust it for or do not."""
-    return stop.unfilled > position.shares or (
-        position.adjusted_at is not None and stop.created_at < position.adjusted_at
-    )
+    return stop.unfilled > position.shares or position.was_adjusted_after(stop.created_at)
 
 
 def _may_place(gate: GatePass, position: Position, orders: list[Order]) -> bool:
@@ -76,21 +74,22 @@ def _price_above(gate: GatePass, position: Position, level: Level) -> Decimal | 
     return price if price and price > level.price else None
 
 
+def _level_has_moved(gate: GatePass, position: Position, stop: Order, level: Level) -> bool:
+    """A level that is lower only because the ATR is not read yet has not moved."""
+    assert stop.terms.price is not None
+    if level.price < stop.terms.price:
+        return gate.tx.profile.exit.atr_stop_multiplier is None or position.atr is not None
+    return level.price >= stop.terms.price * (ONE + RAISE_STEP)
+
+
 def _move(gate: GatePass, position: Position, stop: Order, level: Level, orders: list[Order]) -> None:
     """Replace an outdated stop in place where the broker can. Otherwise cancel it, and the next pass places another."""
-    assert stop.terms.price is not None
     more = max(ZERO, sales.sellable(gate, position, orders))
-    awaits_atr = gate.tx.profile.exit.atr_stop_multiplier is not None and position.atr is None
-    has_moved = level.price >= stop.terms.price * (ONE + RAISE_STEP) or (
-        level.price < stop.terms.price and not awaits_atr
-    )
-    if not (has_moved or more >= 1) or stop.filled_shares or not _price_above(gate, position, level):
+    is_outdated = more >= 1 or _level_has_moved(gate, position, stop, level)
+    if not is_outdated or stop.filled_shares or not _price_above(gate, position, level):
         return
-    if (
-        not gate.snapshot.has_read(stop)
-        or position.disputed_since
-        or position.symbol not in gate.snapshot.holdings.long
-    ):
+    is_shown = position.symbol in gate.snapshot.holdings.long and not position.disputed_since
+    if not (is_shown and gate.snapshot.has_read(stop)):
         return
     if stop.approval_id:
         return  # The next one too would wait for the owner, with the shares uncovered meanwhile.

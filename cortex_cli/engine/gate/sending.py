@@ -102,10 +102,8 @@ class Sending:
             return []
         with self.engine.transaction() as tx:
             recorded = [self._take(tx, sent, report) for sent, report in answers]
-        if any(
-            report.cause is Cause.TRY_AGAIN and sent.action is Action.SELL and not sent.replaces
-            for sent, report in answers
-        ):
+        sales = (report for sent, report in answers if sent.action is Action.SELL and not sent.replaces)
+        if any(report.cause is Cause.TRY_AGAIN for report in sales):
             self.engine.clock.sleep(_RETRY_PAUSE_SECONDS)
         working = (each for each in recorded if each and each.status is OrderStatus.WORKING and not each.protects)
         return [each for each in working if each.proposal.intent.terms == MARKET]

@@ -20,28 +20,30 @@ _SENDS_MAX = 4
 
 def settle(gate: GatePass, order: Order, others: list[Order]) -> None:
     """`others` are the symbol's other open orders."""
-    is_unlisted = gate.snapshot.is_unlisted(order)
-    may_resend = is_unlisted and order.status in IN_DOUBT and not order.exists
     if gate.attempts.has(Attempt.SEND, order.client_id):
         return
-    if (
-        may_resend
-        and _is_wanted(gate, order, others)
-        and not (order.attempts >= _SENDS_MAX and _is_lost(gate, order, others))
-    ):
-        order_terms = (
-            order.terms if order.action is Action.BUY or order.protects else sales.sale_terms(gate, order.proposal)
-        )
-        resent = OrderResent.of(replace(order, terms=order_terms), price=gate.price(order.symbol) or order.price)
-        gate.tx.apply(resent)
-        gate.send(order)
+    is_unlisted = gate.snapshot.is_unlisted(order)
+    if is_unlisted and _should_resend(gate, order, others):
+        _resend(gate, order)
     elif is_unlisted and gate.abilities.lists_at_once:
         orders.apply_report(gate.tx, order, OrderReport(OrderStatus.CANCELLED, note="it was never sent"))
     elif (is_unlisted or _cancel_is_unread(gate, order)) and _is_lost(gate, order, others):
         note = "the broker does not list it, and holds no shares for it"
-        orders.apply_report(
-            gate.tx, order, OrderReport(OrderStatus.LOST, order.filled_shares, order.fill_price, note=note)
-        )
+        lost = OrderReport(OrderStatus.LOST, order.filled_shares, order.fill_price, note=note)
+        orders.apply_report(gate.tx, order, lost)
+
+
+def _should_resend(gate: GatePass, order: Order, others: list[Order]) -> bool:
+    if order.status not in IN_DOUBT or order.exists or not _is_wanted(gate, order, others):
+        return False
+    return order.attempts < _SENDS_MAX or not _is_lost(gate, order, others)
+
+
+def _resend(gate: GatePass, order: Order) -> None:
+    is_sale = order.action is Action.SELL and not order.protects
+    terms = sales.sale_terms(gate, order.proposal) if is_sale else order.terms
+    gate.tx.apply(OrderResent.of(replace(order, terms=terms), price=gate.price(order.symbol) or order.price))
+    gate.send(order)
 
 
 def _cancel_is_unread(gate: GatePass, order: Order) -> bool:
@@ -51,18 +53,15 @@ def _cancel_is_unread(gate: GatePass, order: Order) -> bool:
 def _is_wanted(gate: GatePass, order: Order, others: list[Order]) -> bool:
     tx, price = gate.tx, gate.price(order.symbol)
     if order.action is Action.BUY:
-        commitments = Commitments(tx, gate.snapshot, without=order)
-        return not proposals.approval_has_lapsed(tx, order.proposal) and not check_buy(
-            gate, order.proposal, commitments
-        )
+        if proposals.approval_has_lapsed(tx, order.proposal):
+            return False
+        return check_buy(gate, order.proposal, Commitments(tx, gate.snapshot, without=order)) is None
     position, waiting = tx.book.positions.get(order.symbol), tx.book.proposals.get(order.symbol)
     if position is None or not sales.may_sell(gate) or not (price or gate.abilities.has_own_prices):
         return False
     if order.protects:
         is_in_the_way = waiting is not None and waiting.status is ProposalStatus.APPROVED
-        is_outdated = (
-            order.replaces or order.attempts > 1 or (position.adjusted_at or order.created_at) > order.created_at
-        )
+        is_outdated = order.replaces or order.attempts > 1 or position.was_adjusted_after(order.created_at)
         if is_in_the_way or is_outdated or price is None or order.terms.are_met(order.action, price):
             return False
     return order.shares <= sales.sellable(gate, position, others)
@@ -75,17 +74,14 @@ def _is_lost(gate: GatePass, order: Order, others: list[Order]) -> bool:
     """
     position, holding = gate.tx.book.positions.get(order.symbol), gate.snapshot.holdings.long.get(order.symbol)
     is_brief = order.protects and not (position and position.external_shares)
-    if order.action is Action.BUY or gate.tx.now - order.created_at < (
-        _STOP_LOST_AFTER if is_brief else _SALE_LOST_AFTER
-    ):
+    wait = _STOP_LOST_AFTER if is_brief else _SALE_LOST_AFTER
+    if order.action is Action.BUY or gate.tx.now - order.created_at < wait:
         return False
     if not (position and position.lots):
         return True
-    if (
-        holding is None
-        or gate.snapshot.revision is None
-        or (holding.shares < position.total_shares and not position.split_lag)
-    ):
+    if holding is None or gate.snapshot.revision is None:
+        return False
+    if holding.shares < position.total_shares and not position.split_lag:
         return False
     working = [each for each in others if each.status is OrderStatus.WORKING]
     return holding.shares - holding.free_shares <= sales.held_by(working) + sales.held_elsewhere(gate, order.symbol)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import cortex_cli
 
-SUITES = ("ticks", "replay", "report")
+SUITES = ("ticks", "replay", "report", "stops")
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("suites", nargs="*", default=SUITES)

@@ -3,6 +3,7 @@
 import os
 import shutil
 from contextlib import ExitStack
+from copy import deepcopy
 from unittest.mock import patch
 
 import pytest
@@ -51,6 +52,29 @@ def bought(desk):
     return [each["symbol"] for each in desk.orders() if each["action"] == "buy"]
 
 
+def at_the_broker(desk):
+    return [(each.symbol, each.side, each.shares, each.stop_price) for each in desk.exchange.orders]
+
+
+def first_stops(broker, echo=6):
+    """What the first tick sends. Robinhood's home is halted, so its buy of ECHO is cancelled and a stop can rest.
+
+    SPLT gets one for the shares that the broker shows before the split.
+    """
+    return [("SPLT", "sell", 10, 38), ("ECHO", "sell", echo, 28.5)] if broker == "robinhood" else []
+
+
+def expect_first_stops(seen):
+    """Change what the release showed by just what the cancel and `first_stops` change."""
+    positions, orders = {each["symbol"]: each for each in seen["status"]["positions"]}, seen["orders"]["orders"]
+    next(each for each in orders if each["symbol"] == "ECHO")["status"] = "cancelled"
+    next(each for each in seen["proposals --all"]["proposals"] if each["symbol"] == "ECHO")["status"] = "executed"
+    for symbol, shares, price, uncovered in (("SPLT", "10", "38", "10"), ("ECHO", "6", "28.5", "0")):
+        positions[symbol] |= {"brokerStop": {"shares": shares, "price": price}, "uncoveredShares": uncovered}
+        orders.append({"symbol": symbol, "action": "sell", "shares": shares, "stopPrice": price, "status": "working"})
+    seen["orders"]["total"], seen["status"]["openOrders"] = len(orders), 3
+
+
 @each_home
 def test_it_shows_what_it_showed_before_and_after_its_first_write(kept, broker):
     untouched = kept.snapshot()
@@ -63,6 +87,8 @@ def test_it_shows_what_it_showed_before_and_after_its_first_write(kept, broker):
     else:
         kept.signal("ZERO", "bearish")
         assert kept.run("intake")["signalsReceived"] == 1
+    if broker == "robinhood":
+        expect_first_stops(kept.seen)
     assert changed(kept, "ticks", "asOf") == {}
 
 
@@ -96,11 +122,11 @@ def test_it_is_still_armed_and_its_working_buy_is_booked_once(kept):
 
 
 @each_live_home
-def test_the_resting_stop_is_kept_and_its_fill_is_booked(kept):
-    sent = kept.sent()
+def test_the_resting_stop_is_kept_and_its_fill_is_booked(kept, broker):
+    sent = at_the_broker(kept) + first_stops(broker)
     kept.manage(code=None)
     kept.manage(code=None, DULL=20.4)
-    assert (kept.sales("DULL"), kept.sent()) == ([("trailing-stop", "10", "4")], sent)
+    assert (kept.sales("DULL"), at_the_broker(kept)) == ([("trailing-stop", "10", "4")], sent)
 
 
 @pytest.mark.parametrize("broker", ["alpaca"])
@@ -217,14 +243,14 @@ def test_recover_rebuilds_a_lost_book_from_the_released_log(kept, broker):
     assert essentials(kept.looks()) == essentials(kept.seen)
 
 
-def files_at_each_write(desk, *words):
-    """Runs the command, and returns what a kill just before each of its renames and syncs would have left."""
+def left_at_each_write(desk, *words):
+    """Runs the command, and returns the files and broker's orders that a kill before each rename or sync would leave."""
     left = []
 
     def watched(operation):
         def write(*args, **options):
-            if (files := desk.snapshot()) not in left:
-                left.append(files)
+            if (state := (desk.snapshot(), deepcopy(desk.exchange.orders))) not in left:
+                left.append(state)
             return operation(*args, **options)
 
         return write
@@ -236,21 +262,26 @@ def files_at_each_write(desk, *words):
 
 @each_home
 def test_a_kill_at_any_write_of_the_first_command_loses_nothing(kept, broker):
-    """The command books a fill or a peak and sends nothing, so the broker needs no rewinding."""
+    """The command books a fill or a peak. Nothing that it sends fills, so only the broker's orders need rewinding."""
     if broker == "paper":
         kept.wait(minutes=31)
         kept.quote(PEAK=107.5)
     else:
         kept.exchange.fill(kept.exchange.open_orders("ECHO")[0], 7)
-    sent, kills = kept.sent(), files_at_each_write(kept, "intake")
+    sent, kills = at_the_broker(kept) + first_stops(broker, echo=7), left_at_each_write(kept, "intake")
+    if broker == "robinhood":  # A stop that was saved, and not answered for, is settled by `manage`.
+        kept.run("manage", code=None)
     unkilled = kept.looks()
     assert len(kills) > 3
     assert unkilled["status"]["positions"] != kept.seen["status"]["positions"]
-    for files in kills:
+    for files, orders in kills:
+        kept.exchange.orders = orders
         shutil.rmtree(kept.home)
         for path, content in files.items():
             kept.write(path, content)
         assert kept.run("audit", "--verify")["ok"]
         kept.run("intake")
-        assert (kept.looks(), kept.sent()) == (unkilled, sent)
+        if broker == "robinhood":
+            kept.run("manage", code=None)
+        assert (kept.looks(), at_the_broker(kept)) == (unkilled, sent)
         assert kept.run("audit", "--verify")["ok"]

@@ -49,7 +49,7 @@ def trade(desk):
     desk.exchange.on_place = "rest"
     desk.run("confirm", echo)
     desk.exchange.fill(desk.exchange.orders[-1], 4)
-    desk.run("manage")
+    desk.run("manage", code=4)  # Alpaca takes no stop for ECHO while its buy is working.
 
 
 def research(desk):

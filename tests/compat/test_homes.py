@@ -28,13 +28,14 @@ def kept(request, tmp_path):
     shutil.copytree(request.param / "home", desk.home, dirs_exist_ok=True)
     desk.settings = json.loads((desk.home / "cortex.json").read_text())
     desk.seen = json.loads((request.param / "seen.json").read_text())
+    if request.param.name == "0.1":
+        del desk.seen["paper status"]["brokerStops"]  # That release ignored `exit.brokerStop` on paper.
     with on_its_clock(desk):
         yield desk
 
 
 def test_it_shows_what_it_showed(kept):
     now = looks(kept)
-    del kept.seen["paper status"]["brokerStops"]  # Release 0.1 ignored `exit.brokerStop` on paper.
     assert [look for look, seen in kept.seen.items() if not contains(now[look], seen)] == []
     assert [each["status"] for each in now["live orders"]["orders"]].count("working") == 2
 

@@ -244,7 +244,7 @@ def test_recover_rebuilds_a_lost_book_from_the_released_log(kept, broker):
 
 
 def left_at_each_write(desk, *words):
-    """Runs the command, and returns the files and broker's orders that a kill before each rename or sync would leave."""
+    """Runs the command. Returns the files and broker's orders that a kill before each rename or sync would leave."""
     left = []
 
     def watched(operation):

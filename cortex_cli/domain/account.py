@@ -31,6 +31,8 @@ class Holdings:
     """Symbols that are held in a quantity that could not be read. They must not cost the others their stops."""
     short: dict[str, Decimal] = field(default_factory=dict)
     """The shares owed, as a positive number."""
+    reached_by: str | None = None
+    """A digest of what chose the account. While it stays the same, so does the account."""
 
 
 class Balance(NamedTuple):

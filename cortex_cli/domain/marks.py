@@ -34,6 +34,8 @@ class Marks:
     """When the exits were last judged."""
     account: str | None = None
     """The account's number, masked."""
+    reached_by: str | None = None
+    """That of the last holdings that were shown to be this book's."""
     spendable: Decimal = ZERO
     prices: dict[str, Mark] = field(default_factory=dict)
     broker_costs: dict[str, Decimal] = field(default_factory=dict)
@@ -50,6 +52,8 @@ class Marks:
     """Symbols, held or on order, of which the broker trades no fractions."""
     actions: list[CorporateAction] = field(default_factory=list)
     """The feed's last answer, coming actions included, so that a slow feed on the day is no false crash."""
+    cancels_asked: dict[str, datetime] = field(default_factory=dict)
+    """By client id. A stop that is being cancelled protects nothing, though the broker may still list it."""
     senders: dict[str, Sender] = field(default_factory=dict)
     """By client id."""
 

@@ -9,6 +9,8 @@ from cortex_cli.domain.errors import ServiceError
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
 
+_TURN_SECONDS = 0.05
+
 
 class Call(Protocol[T_co]):
     """As a `Future` is."""
@@ -57,3 +59,19 @@ class Deadline:
             return Overdue(f"there was no answer within {self._seconds:g} s")
         except ServiceError as error:
             return error
+
+
+def first_of_two(start: Start, read: Callable[[], T], seconds: float) -> T:
+    """A read that is made a second time if it takes over `seconds`, since one request can stall by itself."""
+    calls, wait = [start(read)], seconds
+    while True:
+        for call in calls:
+            answer = Deadline(wait).wait(call)
+            if not isinstance(answer, ServiceError):
+                return answer
+            if not isinstance(answer, Overdue):
+                calls = [each for each in calls if each is not call]
+                if not calls:
+                    raise answer
+        if wait == seconds:
+            calls, wait = [*calls, start(read)], _TURN_SECONDS

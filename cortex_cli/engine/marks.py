@@ -14,6 +14,7 @@ from cortex_cli.domain.money import dollars
 from cortex_cli.domain.times import duration, wall_clock
 from cortex_cli.engine.context import BookTransaction, Engine
 
+_CANCEL_LANDS_WITHIN = timedelta(minutes=2)
 _PAST_ORDERS_KEPT = timedelta(days=2)
 
 
@@ -56,6 +57,8 @@ def mark(tx: BookTransaction, quotes: Quotes) -> None:
     book, marks = tx.book, tx.book.marks
     marks.keep_only(book.positions.keys())
     marks.senders = {client_id: sender for client_id, sender in marks.senders.items() if client_id in book.orders}
+    asked = marks.cancels_asked.items()
+    marks.cancels_asked = {key: at for key, at in asked if key in book.orders and tx.now - at < _CANCEL_LANDS_WITHIN}
     bases: dict[str, Decimal] = {}
     for symbol, position in book.positions.items():
         if isinstance(quote := quotes.get(symbol), Quote):

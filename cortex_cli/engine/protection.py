@@ -132,7 +132,8 @@ def _of_position(
 
 def _uncovered(book: Book, position: Position, orders: list[Order]) -> Iterator[Problem]:
     symbol, lag = position.symbol, position.split_lag
-    resting = sum((each.unfilled for each in orders if each.protects and each.status is OrderStatus.WORKING), ZERO)
+    stops = (each for each in orders if each.protects and each.status is OrderStatus.WORKING)
+    resting = sum((each.unfilled for each in stops if each.client_id not in book.marks.cancels_asked), ZERO)
     whole = int(min(position.shares, position.shares * lag.split.old / lag.split.new) if lag else position.shares)
     if resting < whole:
         alert = book.alerts.get(alert_key(AlertKind.BROKER_STOP, symbol))

@@ -3,7 +3,7 @@
 A stop needs only the holdings and a price. Everything else is read beside them, and is waited for only briefly.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
@@ -20,7 +20,7 @@ from cortex_cli.domain.money import ZERO
 from cortex_cli.domain.orders import ListedOrder, OrderReport, ProposalStatus
 from cortex_cli.domain.secrets import mask
 from cortex_cli.engine import corporate_actions, price_checks
-from cortex_cli.engine.calls import Call, Deadline
+from cortex_cli.engine.calls import Call, Deadline, first_of_two
 from cortex_cli.engine.context import Engine
 from cortex_cli.engine.marks import usable_quote
 from cortex_cli.engine.snapshot import Part, Snapshot
@@ -127,7 +127,7 @@ class _Reading:
     def read_holdings(self, within: Deadline | None = None) -> Snapshot:
         """They are read before the orders, so that they can trail the fills that are booked but never lead them."""
         broker = self.engine.broker
-        holdings = within.wait(self.engine.start(broker.holdings)) if within else broker.holdings()
+        holdings = within.wait(self.engine.start(broker.holdings)) if within else self._needed(broker.holdings)
         if isinstance(holdings, ServiceError):
             raise holdings
         self.snapshot = Snapshot(self.book.revision, self.engine.clock.now(), holdings, self.patient)
@@ -155,10 +155,7 @@ class _Reading:
         self, deadline: Deadline, lookup: Call[dict[str, OrderReport]] | None, listing: Call[list[ListedOrder]] | None
     ) -> None:
         snapshot = self.snapshot
-        snapshot.balance = self.take(Part.BALANCE, deadline, self.balance)
-        if snapshot.balance and self.book.account_key not in (None, account_key(snapshot.balance.account_id)):
-            message = f"the credentials reach account {mask(snapshot.balance.account_id)}, not this book's"
-            raise ServiceError(f"{message}; `cortex arm` switches to it", code="account_changed")
+        self._take_balance(deadline)
         if lookup and (reports := self.take(Part.ORDERS, deadline, lookup)) is not None:
             snapshot.reports = reports
             snapshot.unlisted = {
@@ -175,13 +172,28 @@ class _Reading:
             )
             snapshot.reports |= {each.client_id: each.report for each in stand_ins}
 
+    def _take_balance(self, deadline: Deadline) -> None:
+        """It names the account, so with other credentials than last time nothing can be done without it."""
+        snapshot, known = self.snapshot, self.book.marks.reached_by
+        is_known = known in (None, snapshot.holdings.reached_by)
+        snapshot.balance = self.take(Part.BALANCE, deadline if is_known else Deadline(PATIENT_SECONDS), self.balance)
+        if snapshot.balance is None and not is_known:
+            raise ServiceError(f"the credentials have changed, and {snapshot.failure(Part.BALANCE)}")
+        if snapshot.balance and self.book.account_key not in (None, account_key(snapshot.balance.account_id)):
+            message = f"the credentials reach account {mask(snapshot.balance.account_id)}, not this book's"
+            raise ServiceError(f"{message}; `cortex arm` switches to it", code="account_changed")
+
+    def _needed(self, read: Callable[[], T]) -> T:
+        """A read that no exit can do without."""
+        return read() if self.patient else first_of_two(self.engine.start, read, BRIEF_SECONDS)
+
     def read_quotes(self, to_buy: Collection[str]) -> None:
         book, snapshot = self.book, self.snapshot
         approved = [symbol for symbol, each in book.proposals.items() if each.status is ProposalStatus.APPROVED]
         ordered = [order.symbol for order in book.orders.values()]
         symbols = dict.fromkeys([*book.positions, *snapshot.holdings.long, *approved, *ordered, *to_buy])
         try:
-            snapshot.quotes = self.engine.prices.quotes(symbols) if symbols else {}
+            snapshot.quotes = self._needed(partial(self.engine.prices.quotes, symbols)) if symbols else {}
         except ServiceError as error:
             snapshot.quotes = dict.fromkeys(symbols, NoQuote(error.message))
 

@@ -116,6 +116,7 @@ def _take_balance(tx: BookTransaction, snapshot: Snapshot, settled: list[str], f
     key, cash = book.account_key, book.cash + sum(book.settling[symbol].cash_flow for symbol in settled)
     if balance:
         key, cash = account_key(balance.account_id), balance.cash
+        book.marks.reached_by = snapshot.holdings.reached_by
         book.marks.account, book.marks.spendable = mask(balance.account_id), balance.spendable
         tx.set_alert(
             AlertKind.ACCOUNT_BLOCKED, None, balance.blocked and f"the broker takes no orders: {balance.blocked}"

@@ -333,6 +333,10 @@ class World:
     def _put_back(self, files):
         self.platter.files, self.platter.unsynced, self.backup, self.rebuilt_to = files, [], None, None
         self.is_halted = self.remembers_all = False
+        buys = {each.symbol: each for each in self.exchange.orders if each.side == "buy" and not each.by_hand}
+        for symbol, last in buys.items():
+            if not last.filled and last.status != "open":  # It bought nothing, so its signal may try again.
+                self.spent.pop(symbol, None)
         self.referee.forget_what_cortex_saw()
 
     def run(self):

@@ -90,12 +90,19 @@ class AlpacaApi:
             raise _failure(reply, login_statuses=(401,))
         return reply
 
+    @property
+    def key_id(self) -> str:
+        return self._keys_for(self.settings.url)[0]
+
+    def _keys_for(self, base: str) -> tuple[str, ...]:
+        if base not in self._keys:
+            self._keys[base] = self.credentials.require("alpaca", base)
+        return self._keys[base]
+
     def _send(self, method: str, base: str, path: str, params: Params | None = None, body: object = None) -> Reply:
         if self._is_closed:  # A read that was given up on may still be retrying.
             raise ServiceError("the connection to Alpaca is closed")
-        if base not in self._keys:
-            self._keys[base] = self.credentials.require("alpaca", base)
-        key_id, secret = self._keys[base]
+        key_id, secret = self._keys_for(base)
         headers = {"APCA-API-KEY-ID": key_id, "APCA-API-SECRET-KEY": secret, "Accept": "application/json"}
         asked_at = self.clock.now()
         reply = self._web.request(method, base.rstrip("/") + path, params=params, headers=headers, json=body)

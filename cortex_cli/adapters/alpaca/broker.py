@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from urllib.parse import quote
 
@@ -13,7 +14,7 @@ from cortex_cli.adapters.common.broker_figures import price_text, spendable
 from cortex_cli.adapters.common.broker_orders import rejected, unknown
 from cortex_cli.adapters.common.net.web import NotSent, host_of
 from cortex_cli.adapters.common.side_by_side import read_each
-from cortex_cli.domain.account import Asset, Balance, Holdings
+from cortex_cli.domain.account import Asset, Balance, Holdings, account_key
 from cortex_cli.domain.errors import BadInput, LoginLost, ServiceError, excerpt
 from cortex_cli.domain.intents import Action
 from cortex_cli.domain.money import plain
@@ -57,7 +58,8 @@ class AlpacaBroker(Broker):
         return Balance(self._id, row.cash, spendable(row.cash, row.buying_power), read_block(row))
 
     def holdings(self) -> Holdings:
-        return read_holdings(self.api.trading("/v2/positions"))
+        holdings = read_holdings(self.api.trading("/v2/positions"))
+        return replace(holdings, reached_by=account_key(self.api.key_id))
 
     def lookup(self, orders: Sequence[Order]) -> dict[str, OrderReport]:
         return self._orders.lookup(orders)

@@ -12,7 +12,7 @@ from cortex_cli.adapters.common.side_by_side import batches, read_each
 from cortex_cli.adapters.robinhood import replies, reports
 from cortex_cli.adapters.robinhood.api import CallFailed, RobinhoodApi
 from cortex_cli.adapters.robinhood.orders import RobinhoodOrders
-from cortex_cli.domain.account import Asset, Balance, Holdings
+from cortex_cli.domain.account import Asset, Balance, Holdings, account_key
 from cortex_cli.domain.errors import BadInput, CortexError, ServiceError, excerpt
 from cortex_cli.domain.intents import Action, TimeInForce
 from cortex_cli.domain.money import plain, round_shares
@@ -47,7 +47,8 @@ class RobinhoodBroker(Broker):
 
     def holdings(self) -> Holdings:
         pages = self._api.pages("get_equity_positions", "positions", {"account_number": self.account_id()})
-        return reports.read_holdings([row for page, _ in pages for row in page])
+        holdings = reports.read_holdings([row for page, _ in pages for row in page])
+        return replace(holdings, reached_by=account_key(self.account_id()))
 
     def lookup(self, orders: Sequence[Order]) -> dict[str, OrderReport]:
         return self._orders.lookup(orders)

@@ -11,7 +11,7 @@ from cortex_cli.engine import proposals
 from cortex_cli.engine.calls import Deadline
 from cortex_cli.engine.context import Engine
 from cortex_cli.engine.gate import buys, sales, unlisted
-from cortex_cli.engine.gate.attempts import Attempts
+from cortex_cli.engine.gate.attempts import Attempt, Attempts
 from cortex_cli.engine.gate.gate_pass import GatePass
 from cortex_cli.engine.gate.resting import keep_stops
 from cortex_cli.engine.gate.sending import REPLY_SECONDS, Sending
@@ -45,10 +45,10 @@ def trade(engine: Engine, snapshot: Snapshot, plan: Plan | None = None, attempts
                     _claim_approved(gate)
                     keep_stops(gate)
             has_work = bool(gate.work.send or gate.work.cancel)
-            if engine.dry_run or not (has_work or sending.in_flight):
+            if engine.dry_run or not (has_work or sending.awaits_answers):
                 break
             awaited = sending.carry_out(gate.work) if has_work else sending.finish()
-            _wait_for_end(engine, awaited, gate.work.cancel)
+            _wait_for_end(engine, awaited, attempts)
             snapshot = observe_again(engine, snapshot)
     finally:
         engine.store.release_sender()
@@ -81,12 +81,12 @@ def _claim_approved(gate: GatePass) -> None:
             buys.claim_or_refuse(gate, proposal)
 
 
-def _wait_for_end(engine: Engine, awaited: list[Order], cancelled: list[Order]) -> None:
+def _wait_for_end(engine: Engine, awaited: list[Order], attempts: Attempts) -> None:
     """Wait a little, so that most fills are reported by the command that caused them. Later ticks settle the rest.
 
     A cancel that has ended has left shares uncovered, so from then on the others are not waited for.
     """
-    cancels = {order.client_id for order in cancelled} & {order.client_id for order in awaited}
+    cancels = {order.client_id for order in awaited if attempts.has(Attempt.CANCEL, order.client_id)}
     for pause in POLL_PAUSES_SECONDS if awaited else ():
         engine.clock.sleep(pause)
         reports = Deadline(REPLY_SECONDS).wait(engine.start(partial(engine.broker.lookup, awaited)))

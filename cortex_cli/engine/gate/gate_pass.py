@@ -51,6 +51,7 @@ class GatePass:
 
     def cancel(self, order: Order) -> None:
         if self.attempts.first(Attempt.CANCEL, order.client_id):
+            self.tx.book.marks.cancels_asked[order.client_id] = self.tx.now
             self.work.cancel.append(order)
 
     def intend(

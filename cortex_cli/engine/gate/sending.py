@@ -31,21 +31,21 @@ class Sending:
 
     def __init__(self, engine: Engine, attempts: Attempts) -> None:
         self.engine, self.attempts = engine, attempts
-        self.in_flight: list[InFlight] = []
+        self._in_flight: list[InFlight] = []
+        self._cancels: list[tuple[Order, Call[None]]] = []
         self._answers: list[tuple[Order, OrderReport]] = []
+
+    @property
+    def awaits_answers(self) -> bool:
+        return bool(self._in_flight or self._cancels)
 
     def carry_out(self, work: Work) -> list[Order]:
         """Returns the orders that should end within moments."""
         engine, deadline = self.engine, Deadline(REPLY_SECONDS)
         self._start([each for each in work.send if each.action is Action.SELL and not each.protects])
-        cancels = [(order, engine.start(partial(engine.broker.cancel, order))) for order in work.cancel]
+        self._cancels += [(order, engine.start(partial(engine.broker.cancel, order))) for order in work.cancel]
         self._collect(deadline)
-        cancelled = []
-        for order, call in cancels:
-            if not isinstance(error := deadline.wait(call), ServiceError):
-                cancelled.append(order)
-            elif not isinstance(error, Overdue):
-                engine.degrade(f"order {order.id} could not be cancelled: {error.message}")
+        cancelled = self._collect_cancels(deadline if work.cancel else Deadline(0))
         if stops := [each for each in work.send if each.protects]:
             self._start(stops)
             self._collect(Deadline(REPLY_SECONDS))
@@ -59,10 +59,15 @@ class Sending:
 
     def finish(self) -> list[Order]:
         """Wait for the answers that are still out. An order that gets none is unknown."""
-        self._collect(Deadline(LAST_REPLY_SECONDS))
+        for _ in range(round(LAST_REPLY_SECONDS / REPLY_SECONDS)):
+            deadline = Deadline(REPLY_SECONDS)
+            if cancelled := self._collect_cancels(deadline):
+                return cancelled  # Their shares are uncovered, so the rest is waited for after the next step.
+            self._collect(deadline)
+        self._cancels = []
         silence = OrderReport(OrderStatus.UNKNOWN, note="the broker did not answer in time")
-        self._answers += [(order, silence) for each in self.in_flight for order in each.orders]
-        self.in_flight = []
+        self._answers += [(order, silence) for each in self._in_flight for order in each.orders]
+        self._in_flight = []
         return self._record()
 
     def _batches(self, sent: list[Order]) -> list[list[Order]]:
@@ -84,17 +89,29 @@ class Sending:
                 self._answers.append((order, OrderReport(OrderStatus.REJECTED, note=note, cause=Cause.WITHHELD)))
             else:
                 cleared.append(order)
-        self.in_flight += [
+        self._in_flight += [
             InFlight(batch, engine.start(partial(engine.broker.submit, batch))) for batch in self._batches(cleared)
         ]
 
     def _collect(self, deadline: Deadline) -> None:
-        waiting, self.in_flight = self.in_flight, []
+        waiting, self._in_flight = self._in_flight, []
         for each in waiting:
             if isinstance(reports := deadline.wait(each.call), ServiceError):
-                self.in_flight.append(each)
+                self._in_flight.append(each)
             else:
                 self._answers += zip(each.orders, reports, strict=True)
+
+    def _collect_cancels(self, deadline: Deadline) -> list[Order]:
+        """The orders whose cancel has been taken. One that is overdue may land yet, so it stays awaited."""
+        waiting, self._cancels, cancelled = self._cancels, [], []
+        for order, call in waiting:
+            if not isinstance(error := deadline.wait(call), ServiceError):
+                cancelled.append(order)
+            elif isinstance(error, Overdue):
+                self._cancels.append((order, call))
+            else:
+                self.engine.degrade(f"order {order.id} could not be cancelled: {error.message}")
+        return cancelled
 
     def _record(self) -> list[Order]:
         answers, self._answers = self._answers, []

@@ -10,12 +10,12 @@ from cortex_cli.domain.book_events.actions import PositionRenamed, SplitSettled,
 from cortex_cli.domain.book_events.proposals import ProposalWithdrawn
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.corporate_actions import ActionKind, CorporateAction
-from cortex_cli.domain.market import Quote
+from cortex_cli.domain.market import Quote, Split
 from cortex_cli.domain.marks import Mark
-from cortex_cli.domain.money import ONE, ZERO, tidy
+from cortex_cli.domain.money import ONE, ZERO, dollars, tidy
 from cortex_cli.domain.orders import AUTO
 from cortex_cli.domain.position import Position
-from cortex_cli.engine import positions, proposals, splits
+from cortex_cli.engine import positions, price_checks, proposals, splits
 from cortex_cli.engine.context import BookTransaction
 from cortex_cli.engine.snapshot import Snapshot
 
@@ -26,6 +26,12 @@ _SMALLEST_ADJUSTMENT = Decimal("0.0005")
 _SMALLEST_SPLIT_BY_CLOSE = Decimal("1.45")
 """A smaller step could as well be a spin-off, so it is taken for a payout until the share count shows a split."""
 _LARGEST_PAYOUT = Decimal("0.98")
+_LARGEST_ESTIMATE = Decimal("0.25")
+"""The most of its price that a parent's gap can pass for a child that has no price. The rest is a fall."""
+_WITHIN_NOISE = Decimal("0.02")
+"""A step this small, such as an ordinary dividend, cannot be told from a day's move."""
+_LARGEST_RISE_ON_THE_DAY = Decimal("1.25")
+_LONG_WEEKEND = timedelta(days=4)
 
 
 def _terms(action: CorporateAction, evidence: str) -> str | None:
@@ -65,12 +71,30 @@ def due(book: Book, snapshot: Snapshot, now: datetime) -> dict[CorporateAction, 
     for symbol, quote in snapshot.quotes.items():
         if isinstance(quote, Quote) and quote.close and (position := book.positions.get(symbol)):
             seen = _from_adjusted_close(symbol, quote, today) if trading_date(position.booked_at) < today else None
-            is_known = any(each.symbol == symbol for each in found) or any(
-                today - each.day <= _SAME_PAYOUT_WITHIN for each in position.splits
-            )
-            if seen and not (is_known or is_applied(position, seen, ADJUSTED_CLOSE)):
+            if seen is None or any(each.symbol == symbol for each in found):
+                continue
+            step = Split(symbol, today, quote.close, quote.adjusted_close or quote.close)
+            is_known = splits.is_applied(position, step) or is_applied(position, seen, ADJUSTED_CLOSE)
+            if not is_known and _is_borne_out(book, step, quote):
                 found[seen] = ADJUSTED_CLOSE
     return found
+
+
+def _is_borne_out(book: Book, step: Split, quote: Quote) -> bool:
+    """Whether the price went from about the close, `step.new`, to about the adjusted close, `step.old`."""
+    close, adjusted, mark = step.new, step.old, book.marks.prices.get(step.symbol)
+    if abs(adjusted / close - ONE) <= _WITHIN_NOISE:
+        return True
+    before = book.day.bases.get(step.symbol) if book.day.date == step.day else None
+    if mark and step.day - _LONG_WEEKEND <= trading_date(mark.at) < step.day:
+        before = mark.price
+    checked = price_checks.check_price(quote, None, None)
+    return (
+        isinstance(checked, Quote)
+        and splits.is_nearer(checked.price, adjusted, close)
+        and (adjusted > close or checked.price <= adjusted * _LARGEST_RISE_ON_THE_DAY)
+        and not (before and splits.is_nearer(before, adjusted, close))
+    )
 
 
 def _from_adjusted_close(symbol: str, quote: Quote, today: date) -> CorporateAction | None:
@@ -109,14 +133,37 @@ def apply_due(tx: BookTransaction, snapshot: Snapshot) -> None:
 
 
 def _child_value(tx: BookTransaction, snapshot: Snapshot, action: CorporateAction) -> Decimal:
-    """What was spun off from each share: by the child's price, or with none, by the parent's own gap."""
+    """What was spun off from each share: by the child's price, or with none, by the parent's own gap, up to a bound."""
     if not action.child:
         return ZERO
     child, parent = snapshot.quotes.get(action.child), snapshot.quotes.get(action.symbol)
     before = _price_before(tx.book, action) or ZERO
     if isinstance(child, Quote) and child.price * action.child_shares < before * _LARGEST_PAYOUT:
         return child.price * action.child_shares
-    return max(ZERO, before - parent.price * action.new / action.old) if isinstance(parent, Quote) else ZERO
+    gap = max(ZERO, before - parent.price * action.new / action.old) if isinstance(parent, Quote) else ZERO
+    estimate = min(gap, before * _LARGEST_ESTIMATE)
+    if estimate > before * _WITHIN_NOISE:
+        tx.engine.degrade(
+            f"{action.child} has no usable price, so {dollars(estimate)} of the fall of {dollars(gap)} in "
+            f"{action.symbol} is taken for what was spun off, and its stops are lowered; check them"
+        )
+    return estimate
+
+
+def why_impossible(book: Book, action: CorporateAction, child_value: Decimal) -> str | None:
+    """What is wrong with a payout that a person has entered, if anything is."""
+    if action.kind not in (ActionKind.DIVIDEND, ActionKind.SPIN_OFF) and not (action.new and action.cash):
+        return None
+    symbol, amount, before = action.symbol, action.cash + child_value, _price_before(book, action)
+    position = book.positions[symbol]
+    held_from = trading_date(min(position.opened_at, position.booked_at))
+    if not amount:
+        return f"the value of a {action.kind} must be above zero"
+    if action.day <= held_from and not action.into:
+        return f"{symbol} has been held since {held_from}, so a {action.kind} on {action.day} is already in its cost"
+    if before and amount >= before * _LARGEST_PAYOUT:
+        return f"a value of {dollars(amount)} a share is too large for {symbol}, whose price was {dollars(before)}"
+    return None
 
 
 def _price_before(book: Book, action: CorporateAction) -> Decimal | None:

@@ -15,19 +15,25 @@ def _apart(one: Decimal, other: Decimal) -> Decimal:
     return abs(one / other - 1)
 
 
+def _has_narrow_spread(quote: Quote) -> bool:
+    return bool(quote.bid and quote.ask and _apart(quote.ask, quote.bid) <= _SPREAD_MAX)
+
+
 def check_price(quote: Quote, last: Decimal | None, mark: Decimal | None) -> Quote | NoQuote:
     """The quote if it stands, the nearest price that can be traded at if bid and ask say otherwise, or else none.
 
-    `last` is the price at the tick before, and `mark` the broker's own.
+    `last` is the price at the tick before, and `mark` the broker's own. A bid or ask that is still at `last` may
+    be frozen, so it replaces a trade only if the mark agrees with it.
     """
     price, bid, ask = quote.price, quote.bid, quote.ask
     if (last and _apart(price, last) < _JUMP) or (mark and _apart(price, mark) <= _AGREES_WITHIN):
         return quote
     if bid and ask:
-        tradable, is_narrow = min(max(price, bid), ask), _apart(ask, bid) <= _SPREAD_MAX
+        tradable, is_narrow = min(max(price, bid), ask), _has_narrow_spread(quote)
         if _apart(price, tradable) > _AGREES_WITHIN:
             doubt = f"the last trade, at {dollars(price)}, is outside the quote of {dollars(bid)} to {dollars(ask)}"
-            return quote._replace(price=tradable) if is_narrow else NoQuote(doubt)
+            is_live = tradable != last or (mark and _apart(tradable, mark) <= _AGREES_WITHIN)
+            return quote._replace(price=tradable) if is_narrow and is_live else NoQuote(doubt)
         if is_narrow or not (last and bid <= last <= ask):
             return quote
     if mark and last and _apart(mark, last) < _apart(mark, price):
@@ -37,7 +43,7 @@ def check_price(quote: Quote, last: Decimal | None, mark: Decimal | None) -> Quo
 
 def needs_second_read(quote: Quote | NoQuote, last: Decimal | None, mark: Decimal | None) -> bool:
     """Whether the price has jumped with nothing to vouch for it."""
-    if isinstance(quote, NoQuote) or last is None or quote.bid or mark:
+    if isinstance(quote, NoQuote) or last is None or _has_narrow_spread(quote) or mark:
         return False
     return _apart(quote.price, last) >= _WORTH_A_SECOND_READ
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 from cortex_cli.domain.book import Book
 from cortex_cli.domain.book_events.account import Halted, Resumed
 from cortex_cli.domain.corporate_actions import CorporateAction
-from cortex_cli.domain.errors import Refused, ServiceError
+from cortex_cli.domain.errors import BadInput, Refused, ServiceError
 from cortex_cli.domain.events import Event
 from cortex_cli.domain.intents import Action, ExitRule, Intent
 from cortex_cli.domain.money import ZERO, plain
@@ -160,6 +160,8 @@ def record_action(engine: Engine, action: CorporateAction, child_value: Decimal 
         day = position.splits[-1].day if action.split else position.payouts[-1].day
         code = "already_split" if action.split else "already_applied"
         raise Refused(f"a {action.kind} of {symbol} was already applied for {day}", code=code)
+    if reason := corporate_actions.why_impossible(engine.peek(), action, child_value):
+        raise BadInput(reason)
     if is_move:
         trade(engine, observe(engine, prices=False, recorded={action: engine.actor}))
         if (left := engine.peek().positions.get(symbol)) and left.lots:

@@ -28,16 +28,24 @@ _SMALLEST_SPLIT_AMID_FILLS = Decimal("0.25")
 """Fills that one side has yet to see also move the count and the cost, and can pass for a small split."""
 _SMALLEST_REVERSE_SPLIT = Decimal("1.49")
 """Of those with a fraction paid in cash. Selling your cheapest lot also lowers the count and raises the cost."""
+_LARGEST_STOCK_DIVIDEND = Decimal("1.45")
+_SAME_STEP_WITHIN = Decimal("0.1")
 
 
 def is_applied(position: Position, split: Split) -> bool:
-    return any(
-        abs(known.day - split.day) <= SAME_SPLIT_WITHIN and (known.new > known.old) == (split.new > split.old)
-        for known in position.splits
-    )
+    return any(_is_same(known, split) for known in position.splits)
 
 
-def _nearer(value: Decimal, this: Decimal, that: Decimal) -> bool:
+def _is_same(one: Split, other: Split) -> bool:
+    """Whether two reports are of one action. A stock dividend may follow a split in a week; a second split does not."""
+    steps = (one.new / one.old).ln(), (other.new / other.old).ln()
+    if abs(one.day - other.day) > SAME_SPLIT_WITHIN or steps[0] * steps[1] <= 0:
+        return False
+    small, large = sorted(map(abs, steps))
+    return small > _LARGEST_STOCK_DIVIDEND.ln() or large - small <= large * _SAME_STEP_WITHIN
+
+
+def is_nearer(value: Decimal, this: Decimal, that: Decimal) -> bool:
     """Whether `value` is closer to `this` than to `that`, by ratio."""
     return (value * value > this * that) == (this > that)
 
@@ -48,13 +56,15 @@ def _already_rescaled(book: Book, position: Position, split: Split) -> set[str]:
     if mark is None or trading_date(mark.at) < split.day:
         return set()
     last, cost, ratio = mark.price, book.cost_of(position), split.old / split.new
-    if base and base != last and _nearer(last, base * ratio, base):
+    if base and base != last and is_nearer(last, base * ratio, base):
         names = {"price"}
-    elif cost and _nearer(last, cost * ratio, cost):
+    elif cost and is_nearer(last, cost * ratio, cost):
         names = {"price", "day_base"}
     else:
         return set()
-    is_new_peak = position.peak == last or (ratio > 1 and position.peak and _nearer(position.peak, last, last / ratio))
+    is_new_peak = position.peak == last or (
+        ratio > 1 and position.peak and is_nearer(position.peak, last, last / ratio)
+    )
     return names | {"peak"} if is_new_peak else names
 
 
@@ -126,7 +136,7 @@ def follow_count(tx: BookTransaction, symbol: str, holding: Holding | None, *, a
         if split and not is_applied(position, split):
             apply_split(tx, position, split, "the broker's share count")
     if lag := position.split_lag:
-        if holding is None and position.shares == lag.shares:
+        if holding is None:
             return True  # No shares is no shares in either unit, and says nothing of the lag.
         has_followed = holding is not None and _has_followed(tx.book, position, lag, holding)
         if has_followed or trading_date(tx.now) - lag.split.day > SAME_SPLIT_WITHIN:
@@ -158,11 +168,11 @@ def infer_split(tx: BookTransaction, position: Position, holding: Holding, *, am
 def _has_followed(book: Book, position: Position, lag: SplitLag, holding: Holding) -> bool:
     ratio, cost = lag.split.new / lag.split.old, book.marks.broker_costs.get(position.symbol) or position.cost
     if holding.cost and cost:
-        if not _nearer(holding.cost, cost, cost * ratio):
+        if not is_nearer(holding.cost, cost, cost * ratio):
             return False
         if position.shares != lag.shares:
             return True
-    return _nearer(holding.shares, position.total_shares, position.total_shares / ratio)
+    return is_nearer(holding.shares, position.total_shares, position.total_shares / ratio)
 
 
 def free_shares(position: Position, holding: Holding) -> Decimal:

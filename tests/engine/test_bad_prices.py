@@ -6,7 +6,7 @@ import pytest
 
 from cortex_cli.domain.calendar import trading_date
 from tests.support.bars import as_csv, bars_of
-from tests.support.protection import level, next_day, on_alpaca, on_robinhood, resting, sales
+from tests.support.protection import level, next_day, on_alpaca, on_robinhood, resting, sales, unprotected
 
 
 @pytest.mark.parametrize("bad", [94, 112])
@@ -33,16 +33,6 @@ def test_with_no_quote_the_brokers_mark_or_a_second_read_contradicts_it(holding,
     assert (sales(holding), holding.positions()["AAPL"]["highWaterMark"]) == ([], "100")
 
 
-@pytest.mark.parametrize(
-    "live",
-    [
-        "alpaca",
-        pytest.param(
-            "robinhood", marks=pytest.mark.xfail(strict=True, reason="any bid counts as vouching for the print")
-        ),
-    ],
-    indirect=True,
-)
 def test_a_print_inside_a_wide_quote_gets_a_second_read(holding, monkeypatch):
     exchange, market = holding.exchange, holding.exchange.market
     exchange.books["AAPL"], exchange.prints["AAPL"] = (50, 150), 60
@@ -65,22 +55,22 @@ def test_a_mark_that_lags_does_not_hold_up_a_crash_that_the_quote_confirms(holdi
     assert sales(holding) == [("AAPL", 10)]
 
 
-@pytest.mark.parametrize(
-    "live",
-    [
-        "alpaca",
-        pytest.param(
-            "robinhood", marks=pytest.mark.xfail(strict=True, reason="the quote overrules falling trades for ever")
-        ),
-    ],
-    indirect=True,
-)
 def test_a_quote_that_stays_frozen_does_not_hide_a_crash_in_silence(holding):
     holding.exchange.books["AAPL"] = (99.9, 100.1)
     for price in (80, 75, 70):
         ran = holding.manage(code=None, AAPL=price)
         holding.wait(minutes=10)
     assert ran.code or sales(holding)
+
+
+@on_robinhood
+def test_a_print_that_stands_against_a_frozen_quote_raises_the_alarm_until_they_agree(holding):
+    holding.exchange.books["AAPL"] = (99.9, 100.1)
+    holding.manage(AAPL=70)
+    assert holding.manage(code=None).code and unprotected(holding) == {"AAPL"}
+    holding.exchange.books.clear()
+    holding.manage()
+    assert sales(holding) == [("AAPL", 10)]
 
 
 @on_alpaca

@@ -209,10 +209,16 @@ def test_a_true_crash_on_the_day_of_an_action_still_sells(held, kind, price):
 
 
 @on_alpaca
-@pytest.mark.xfail(strict=True, reason="the parent's whole gap is taken for the child's value")
 def test_rights_with_no_price_do_not_hide_a_crash_in_silence(held):
     held.exchange.announce("rights_distribution", **CHILD, rate=0.01)
-    assert held.manage(code=None, AAPL=40).code or sales(held)
+    assert held.manage(code=None, AAPL=40).code and sales(held) == [("AAPL", 10)]
+
+
+@on_alpaca
+def test_a_child_with_no_price_is_valued_by_the_gap_and_the_owner_is_told(held):
+    announce(held, "spin_off")
+    (problem,) = held.manage(code=None, AAPL=80)["problems"]
+    assert ("KID has no usable price" in problem, sales(held), level(held)) == (True, [], 76)
 
 
 @on_alpaca
@@ -234,7 +240,6 @@ def test_shares_bought_on_the_ex_date_are_not_adjusted(live):
 
 
 @on_alpaca
-@pytest.mark.xfail(strict=True, reason="two splits in one direction within a week are taken for one")
 def test_a_stock_dividend_in_the_week_of_a_split_is_applied_too(held):
     announce(held, "forward_split")
     held.exchange.hold("AAPL", 40, 25)
@@ -292,9 +297,7 @@ def test_the_adjusted_close_shows_a_split(held, shares, price, lags):
 
 
 @on_robinhood
-@pytest.mark.parametrize(
-    "price", [80, pytest.param(50, marks=pytest.mark.xfail(strict=True, reason="it is taken for a split"))]
-)
+@pytest.mark.parametrize("price", [80, 45])
 def test_the_adjusted_close_shows_a_payout_once(held, price):
     held.exchange.adjusted_closes["AAPL"] = price
     for _ in range(2):
@@ -304,6 +307,58 @@ def test_the_adjusted_close_shows_a_payout_once(held, price):
     held.manage()
     assert (held.exchange.holdings, held.shares()) == ({}, {})
     assert verifies(held)
+
+
+@on_robinhood
+def test_a_payout_that_looks_like_a_split_is_sold_in_full_and_leaves_no_shares_on_the_book(held):
+    """Half the price reads as a 2:1 split whose shares are late, so the rest is disputed before it is dropped."""
+    held.exchange.adjusted_closes["AAPL"] = 50
+    held.manage(AAPL=50)
+    held.manage(code=None, AAPL=45)
+    assert (sales(held), held.exchange.holdings) == ([("AAPL", 10)], {})
+    for _ in range(4):
+        held.wait(minutes=15)
+        held.manage(code=None)
+    assert (held.shares(), unprotected(held), sales(held)) == ({}, set(), [("AAPL", 10)])
+    assert verifies(held)
+
+
+@on_robinhood
+def test_split_shares_that_arrive_after_the_sale_are_sold_too(held):
+    held.exchange.adjusted_closes["AAPL"] = 50
+    for _ in range(5):
+        held.manage(code=None, AAPL=45)
+        held.wait(minutes=15)
+    next_day(held)
+    held.exchange.hold("AAPL", 10, 50)
+    for _ in range(2):
+        held.manage(code=None, AAPL=45)
+    assert (held.exchange.holdings, held.shares()) == ({}, {})
+
+
+@on_robinhood
+@pytest.mark.parametrize(("close", "adjusted"), [(100, 80), (100, 50), (100, 500), (200, 100)])
+def test_an_adjusted_close_that_the_price_does_not_bear_out_moves_no_stop(held, close, adjusted):
+    held.exchange.closes["AAPL"], held.exchange.adjusted_closes["AAPL"] = close, adjusted
+    held.manage(AAPL=100)
+    assert (level(held), held.shares()) == (95, {"AAPL": "10"})
+
+
+@on_robinhood
+def test_a_bad_adjusted_close_does_not_hide_a_crash(held):
+    held.exchange.adjusted_closes["AAPL"] = 50
+    held.manage(AAPL=68)
+    assert sales(held) == [("AAPL", 10)]
+
+
+@on_robinhood
+def test_the_adjusted_close_shows_a_stock_dividend_in_the_week_of_a_split(held):
+    held.exchange.hold("AAPL", 40, 25)
+    for price in (25, 20):
+        held.exchange.adjusted_closes["AAPL"] = price
+        held.manage(AAPL=price)
+        next_day(held)
+    assert (sales(held), level(held)) == ([], 19)
 
 
 BY_HAND = {
@@ -362,13 +417,9 @@ def test_an_ending_recorded_by_hand(by_file, words, price):
         ("AAPL split --ratio 2:1 --date 2027-01-04", "future"),
         ("AAPL rename --into AAPL", "itself"),
         ("AAPL dividend --value -1", "value"),
-        pytest.param("AAPL dividend --value 0", "value", marks=pytest.mark.xfail(strict=True, reason="it is accepted")),
-        pytest.param("AAPL dividend --value 150", "price", marks=pytest.mark.xfail(strict=True, reason="it exits 0")),
-        pytest.param(
-            "AAPL dividend --value 5 --date 2020-01-06",
-            "2020-01-06",
-            marks=pytest.mark.xfail(strict=True, reason="it predates the buy"),
-        ),
+        ("AAPL dividend --value 0", "value"),
+        ("AAPL dividend --value 150", "price"),
+        ("AAPL dividend --value 5 --date 2020-01-06", "2020-01-06"),
         ("AAPL spin-off --into KID", "--ratio"),
         ("AAPL merger --into NEWCO", "--ratio"),
         ("AAPL removal --into NEWCO", "no options"),

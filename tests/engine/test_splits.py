@@ -34,6 +34,7 @@ def test_selling_your_cheapest_lot_is_not_a_reverse_split(live):
     live.exchange.hold("MSFT", 3, 100)
     live.arm(exit={"adoptExternal": True})
     live.manage(MSFT=110)
+    live.wait(minutes=1)
     live.exchange.by_hand("sell", "MSFT", 1)
     live.exchange.hold("MSFT", 2, 110)
     live.manage(MSFT=110)

@@ -22,6 +22,8 @@ class ExitRule(StrEnum):
     TAKE_PROFIT = "take-profit"
     BREAKEVEN = "breakeven"
     MAX_HOLD = "max-hold"
+    SELL_WHEN = "sell-when"
+    ROTATE = "rotate"
     SOURCE_EXIT = "source-exit"
     AI_EXIT = "ai-exit"
     MANUAL = "manual"
@@ -85,6 +87,8 @@ class Unit(StrEnum):
     SHARES = "shares"
     DOLLARS = "dollars"
     PERCENT_OF_EQUITY = "percentOfEquity"
+    RISK_PERCENT = "riskPercent"
+    """What would be lost at the stop, as a share of equity."""
 
 
 @frozen

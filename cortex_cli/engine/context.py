@@ -17,7 +17,7 @@ from cortex_cli.domain.marks import Marks
 from cortex_cli.domain.structs import frozen, mutable
 from cortex_cli.engine.calls import Start, in_turn
 from cortex_cli.engine.documents import PAPER, book_document
-from cortex_cli.engine.ports import ActionFeed, Broker, Clock, History, Prices, Store, Transaction
+from cortex_cli.engine.ports import ActionFeed, Broker, Clock, History, Prices, Store, StrategyData, Transaction
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.strategies import strategy_of
 
@@ -56,6 +56,7 @@ class Engine:
     new_salt: Callable[[], str]
     history: History | None = None
     actions: ActionFeed | None = None
+    data: StrategyData | None = None
     start: Start = in_turn
     """How calls to the outside are made: one after another, or side by side."""
     book_name: str = PAPER

@@ -17,6 +17,7 @@ from cortex_cli.domain.orders import ListedOrder, Order, OrderReport
 from cortex_cli.domain.signals import Signal
 from cortex_cli.domain.structs import frozen, mutable
 from cortex_cli.strategy.cards import Age, Enriched
+from cortex_cli.strategy.chart import Chart
 
 T = TypeVar("T")
 
@@ -169,6 +170,16 @@ class History(Protocol):
 class Enricher(Protocol):
     def fields(self, symbols: Collection[str], names: Collection[str]) -> Mapping[str, Enriched]:
         """Per-symbol fields by symbol and name. The names all share one prefix, such as `ta.`."""
+
+
+class StrategyData(Enricher, Protocol):
+    """What strategies are judged on. Its `fields` also gives `sector` and `daysToEarnings`, one name to a call."""
+
+    def universe(self, file_name: str) -> list[str]:
+        """The tickers in a file. Raises ServiceError, naming the file and the line."""
+
+    def charts(self, symbols: Collection[str], count: int, before: date) -> dict[str, Chart]:
+        """At least `count` split-adjusted bars dated before `before`, or all there are. Unknown symbols are left out."""
 
 
 @frozen

@@ -5,7 +5,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import AwareDatetime, BeforeValidator, Field
+from pydantic import AwareDatetime, BeforeValidator, Field, model_validator
 
 from cortex_cli.domain.calendar import Calendar
 from cortex_cli.domain.fields import ENRICHED
@@ -17,22 +17,18 @@ from cortex_cli.profile.ai import Agent, Claude, Research
 from cortex_cli.profile.section import (
     BasisPoints,
     Count,
-    Days,
     Minutes,
     Name,
     NonNegative,
-    Number,
     Positive,
     PositiveMinutes,
-    ProperFraction,
     Section,
-    StopPercent,
     Text,
     unset,
 )
 from cortex_cli.profile.sources import SHADOWALPHA_URL, PluginPart, ShadowAlphaFeed, Source, Transport
+from cortex_cli.profile.trading import Execution, Exit, Sizing, StrategySection
 
-Execution = Literal["off", "confirm", "auto"]
 Operator = Literal["==", "!=", ">=", ">", "<=", "<", "has"]
 NoticeKind = Literal["proposals", "fills", "refusals", "halts", "faults", "summary"]
 Time = Annotated[AwareDatetime, BeforeValidator(lambda value: parse_time(str(value)))]
@@ -50,12 +46,6 @@ class Caps(Section):
     max_daily_loss: Positive | None = Decimal(100)
     max_total_exposure: NonNegative | None = None
     max_buys_per_day: Count | None = None
-
-
-class Sizing(Section):
-    mode: Literal["fixedDollar", "fixedShares", "percentOfEquity"] = "fixedDollar"
-    value: Positive = Decimal(25)
-    allow_fractional_shares: bool = True
 
 
 class ExecutionBehavior(Section):
@@ -94,33 +84,6 @@ class Entry(Section):
     rejection_cooldown_minutes: Minutes | None = Decimal(30)
     reentry_cooldown_minutes: Minutes | None = Decimal(60)
     min_reward_risk_ratio: Positive | None = None
-
-
-class Exit(Section):
-    stop_loss_pct: StopPercent | None = Decimal(5)
-    trailing_stop_pct: StopPercent | None = Decimal(7)
-    trail_activation_pct: NonNegative | None = None
-    take_profit_pct: Positive | None = Decimal(15)
-    max_hold_days: Days | None = Decimal(3)
-    atr_stop_multiplier: Positive | None = None
-    atr_period: Annotated[Count, Field(ge=2, le=60)] = 14
-    breakeven_days: Days | None = None
-    breakeven_min_move_pct: Number | None = None
-    partial_tp_pct: Positive | None = None
-    partial_close_fraction: ProperFraction = Decimal("0.5")
-    rejection_cooldown_minutes: Minutes | None = None
-    execution: Execution | None = None
-    broker_stop: bool = False
-    adopt_external: bool = False
-    follow_source_exits: bool = False
-
-    @property
-    def has_stop(self) -> bool:
-        return self.stop_loss_pct is not None or self.trailing_stop_pct is not None
-
-    @property
-    def has_any_stop(self) -> bool:
-        return self.has_stop or self.atr_stop_multiplier is not None
 
 
 class TechnicalAnalysis(Section):
@@ -206,6 +169,7 @@ class Profile(Section):
     execution_behavior: ExecutionBehavior = unset({})
     entry: Entry = unset({})
     exit: Exit = unset({})
+    strategies: list[StrategySection] = []
     sources: list[Source] = unset([{"type": "shadowalpha"}])
     enrichment: Enrichment = unset({})
     paper: Paper = unset({})
@@ -218,6 +182,15 @@ class Profile(Section):
     alpaca: Alpaca = unset({})
     notify: Notify = unset({})
     paths: Paths = unset({})
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_defaults_beside_strategies(cls, data: Any) -> Any:
+        """With `strategies`, only the sources and cards that are written out apply."""
+        if not (isinstance(data, dict) and data.get("strategies")):
+            return data
+        entry = data.get("entry", {})
+        return {"sources": [], **data, "entry": {"rules": [], **entry} if isinstance(entry, dict) else entry}
 
     @cached_property
     def calendar(self) -> Calendar:

@@ -1,0 +1,26 @@
+"""One symbol's daily bars, in the form that expressions read."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import field
+from datetime import date
+
+from cortex_cli.domain.structs import mutable
+
+
+@mutable
+class Chart:
+    """Columns run oldest first. They may go on past the day that is being judged, as they do in a replay."""
+
+    days: Sequence[date]
+    opens: Sequence[float]
+    highs: Sequence[float]
+    lows: Sequence[float]
+    closes: Sequence[float]
+    volumes: Sequence[float | None]
+    computed: dict[object, Sequence[float | None]] = field(default_factory=dict, compare=False, repr=False)
+    """Each series that has been worked out from it, so that a replay does that once."""
+
+    def last_day_before(self, day: date) -> date | None:
+        count = bisect_left(self.days, day)
+        return self.days[count - 1] if count else None

@@ -217,6 +217,11 @@ class Profile(Section):
         return by_rule or self.exit.atr_stop_multiplier is not None
 
     @property
+    def has_atr_stop(self) -> bool:
+        exits = (self.exit, *(each.exit for each in self.strategies))
+        return any(each and each.atr_stop_multiplier is not None for each in exits)
+
+    @property
     def uses_shadowalpha_fields(self) -> bool:
         return any(name.startswith(("conviction.", "predictions.")) for name in self.rule_fields)
 

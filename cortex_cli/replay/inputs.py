@@ -4,13 +4,17 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta
+from functools import cached_property
 from operator import attrgetter
+from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
 from cortex_cli.adapters.files.bar_table import Series
 from cortex_cli.adapters.files.bars import BarFiles
+from cortex_cli.adapters.files.charts import FileCharts
 from cortex_cli.adapters.files.signals import FileSignals
+from cortex_cli.adapters.files.universe import read_universe
 from cortex_cli.desk.decision import thesis_intent
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.errors import BadInput, ServiceError
@@ -43,11 +47,24 @@ class ReplayInput:
     arrivals: list[Arrival] = field(default_factory=list)
     watched: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    universes: dict[str, list[str]] = field(default_factory=dict)
+    """The tickers of each universe file, by the name that the profile gives it."""
+    screened: list[str] = field(default_factory=list)
+    """The symbols whose bars the strategies read: their universes, and those named by `of`."""
+
+    @cached_property
+    def charts(self) -> FileCharts:
+        return FileCharts(self.bars)
+
+    @property
+    def needs_no_signal(self) -> list[str]:
+        return list(dict.fromkeys(self.watched + self.screened))
 
     def priced(self) -> dict[str, Series]:
-        """The bars of each symbol that could be bought: it has a bullish signal, or is on a watchlist."""
+        """The bars of each symbol that could be bought: it has a bullish signal, or needs none."""
         wanted = [each.signal.symbol for each in self.arrivals if each.signal.direction is Direction.BULLISH]
-        return {name: series for name in dict.fromkeys(wanted + self.watched) if (series := self.bars.series(name))}
+        wanted += self.needs_no_signal
+        return {name: series for name in dict.fromkeys(wanted) if (series := self.bars.series(name))}
 
     def can_buy(self, arrival: Arrival) -> bool:
         """Whether the signal is bullish and arrived within the dates that its symbol's bars cover."""
@@ -58,7 +75,7 @@ class ReplayInput:
 
     def unpriced(self, first: date, last: date) -> dict[str, int]:
         """How many bullish signals of the range have no bar to be bought at, by symbol."""
-        counts = Counter(symbol for symbol in self.watched if self.bars.series(symbol) is None)
+        counts = Counter(symbol for symbol in self.needs_no_signal if self.bars.series(symbol) is None)
         for each in self.arrivals:
             is_wanted = each.signal.direction is Direction.BULLISH and first <= trading_date(each.at) <= last
             if is_wanted and not self.can_buy(each):
@@ -93,6 +110,7 @@ def load_input(
 ) -> ReplayInput:
     """The signals of the profile's files and watchlists and of the audit log, or only those of `signals_file`."""
     inputs, names = ReplayInput(home, bars), [source.label for source in profile.sources]
+    _load_strategies(profile, inputs)
     files = [source for source in profile.sources if isinstance(source, FileSource)]
     if signals_file:
         like = files[0] if files else FileSource(type="file", name=names[0] if names else None)
@@ -119,6 +137,18 @@ def load_input(
         silent = set(names) - watched - {name for name, _ in merged}
         inputs.warnings += [f"source {name} has no dated or archived signals" for name in sorted(silent)]
     return inputs
+
+
+def _load_strategies(profile: Profile, inputs: ReplayInput) -> None:
+    for section in profile.strategies:
+        if isinstance(section.universe, str):
+            try:
+                inputs.universes[section.universe] = read_universe(inputs.home / expanduser(section.universe))
+            except ServiceError as error:
+                raise BadInput(error.message) from None
+            inputs.screened += inputs.universes[section.universe]
+        else:
+            inputs.screened += section.universe or ()
 
 
 def _read(settings: FileSource, inputs: ReplayInput, *, required: bool) -> list[Signal]:

@@ -17,6 +17,7 @@ from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.sources import WatchlistSource
 from cortex_cli.replay.inputs import Arrival, ReplayInput
 from cortex_cli.strategy.cards import Enriched
+from cortex_cli.strategy.chart import Chart
 
 OPEN, LOW, HIGH, CLOSE = range(4)
 Path = tuple[float, float, float, float]
@@ -72,7 +73,7 @@ class ReplaySources:
 
 
 class ReplayFields:
-    """The `ta.*` and `ind.*` fields, worked out from the replay's bars."""
+    """The StrategyData port, and with it the per-symbol fields, from the replay's files."""
 
     def __init__(self, profile: Profile, inputs: ReplayInput, prices: Prices, clock: Clock) -> None:
         self._profile, self._inputs, self._prices, self._clock = profile, inputs, prices, clock
@@ -83,6 +84,12 @@ class ReplayFields:
         from cortex_cli.indicators.runner import IndicatorFields
 
         return IndicatorFields(self._inputs.home, self._inputs.bars, self._clock)
+
+    def universe(self, file_name: str) -> list[str]:
+        return self._inputs.universes[file_name]
+
+    def charts(self, symbols: Collection[str], count: int, before: date) -> dict[str, Chart]:
+        return self._inputs.charts.charts(symbols, count, before)
 
     def fields(self, symbols: Collection[str], names: Collection[str]) -> Mapping[str, Enriched]:
         if any(name.startswith("ind.") for name in names):

@@ -97,7 +97,8 @@ class Replay:
         self.theses = [(each.at, each.thesis) for each in reversed(arrivals) if each.thesis]
         signals = [each for each in arrivals if each.thesis is None]
         self.sources = ReplaySources(self.profile, signals, watching=bool(inputs.watched))
-        self.decider = RulesDecider(self.profile, ReplayFields(self.profile, inputs, self.prices, self.clock))
+        self.engine.data = ReplayFields(self.profile, inputs, self.prices, self.clock)
+        self.decider = RulesDecider(self.profile, self.engine.data)
         self.outcome = ReplayOutcome()
         last_open = sessions[max(sessions)].opens
         late = (each for each in arrivals if each.at > last_open and trading_date(each.at) <= counted.last)

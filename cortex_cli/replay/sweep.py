@@ -16,7 +16,7 @@ from cortex_cli.profile.validation import Checks, dotted, validate_parsed
 T = TypeVar("T")
 
 GRID_MAX = 1000
-_SWEEPABLE = ("entry", "exit", "sizing", "caps", "paper", "decider", "signalTtlMinutes", "signalTtlClock")
+_SWEEPABLE = ("strategies", "entry", "exit", "sizing", "caps", "paper", "decider", "signalTtlMinutes", "signalTtlClock")
 _OVERRIDDEN = ("exit.execution", "exit.brokerStop", "exit.adoptExternal", "paper.seedPositions")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import field
 from datetime import date
 
+from cortex_cli.domain.market import Bar
 from cortex_cli.domain.structs import mutable
 
 
@@ -24,3 +25,9 @@ class Chart:
     def last_day_before(self, day: date) -> date | None:
         count = bisect_left(self.days, day)
         return self.days[count - 1] if count else None
+
+
+def chart_of(bars: Sequence[Bar]) -> Chart:
+    days, opens, highs, lows, closes, volumes = zip(*bars, strict=True)
+    opens, highs, lows, closes = (tuple(map(float, column)) for column in (opens, highs, lows, closes))
+    return Chart(days, opens, highs, lows, closes, volumes)

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal
@@ -20,8 +20,9 @@ from cortex_cli.capabilities.views.performance import Dollars, Figure, Performan
 from cortex_cli.capabilities.views.records import TradeView
 from cortex_cli.domain.calendar import DAY
 from cortex_cli.domain.errors import BadInput, ExitCode
-from cortex_cli.domain.events import Event
-from cortex_cli.domain.money import dollars, plain
+from cortex_cli.domain.events import Event, Record
+from cortex_cli.domain.intents import Action
+from cortex_cli.domain.money import Amount, dollars, plain
 from cortex_cli.domain.symbols import Symbol
 from cortex_cli.profile.english import describe
 from cortex_cli.profile.schema import Profile
@@ -87,11 +88,21 @@ class EquityPoint(Data):
     equity: Dollars
 
 
+class Fill(Data):
+    at: datetime
+    symbol: str
+    action: Action
+    shares: Amount
+    price: Amount
+    rule: str
+
+
 class Replayed(Output):
-    """In a sweep, `summary`, `trades` and `equity` are those of the first choice."""
+    """In a sweep, `summary`, `trades`, `fills` and `equity` are those of the first choice."""
 
     summary: Summary
     trades: list[TradeView]
+    fills: list[Fill]
     equity: list[EquityPoint]
     against: Summary | None
     sweep: list[Choice]
@@ -140,6 +151,7 @@ def replay(home: Home, args: ReplayArgs) -> Replayed:
     result = Replayed(
         summary=summary,
         trades=trades,
+        fills=[_fill(each) for each in outcome.records if each.event == Event.ORDER_FILLED],
         equity=[EquityPoint.of(point) for point in outcome.curve],
         against=_run(old, all_inputs[1], Days(first, ranked_to), args)[0] if old else None,
         sweep=sweep,
@@ -152,8 +164,13 @@ def replay(home: Home, args: ReplayArgs) -> Replayed:
         drawn = chart(float(summary.starting_cash), [(each.day, float(each.equity)) for each in result.equity])
         save(ReportPage(drawn, summary, trades, describe(as_replayed(profile)), replay=result), args.report)
     if args.brief:
-        del result.trades[:-_BRIEF_ROWS], result.equity[:-_BRIEF_ROWS], result.sweep[_BRIEF_ROWS:]
+        del result.trades[:-_BRIEF_ROWS], result.fills[:-_BRIEF_ROWS]
+        del result.equity[:-_BRIEF_ROWS], result.sweep[_BRIEF_ROWS:]
     return result
+
+
+def _fill(record: Record) -> Fill:
+    return Fill.model_validate({**record.data, "at": record.ts, "shares": record.data["new_shares"]})
 
 
 def _warnings(all_inputs: list[ReplayInput], outcome: ReplayOutcome, days: Days) -> list[str]:

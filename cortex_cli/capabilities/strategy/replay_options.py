@@ -36,7 +36,7 @@ def open_bars(home: Home, profile: Profile, args: HistoryArgs) -> BarFiles:
 def open_input(home: Home, profile: Profile, args: HistoryArgs, bars: BarFiles) -> ReplayInput:
     archive = home.store.events(Event.SIGNAL_RECEIVED, Event.SIGNAL_EXPIRED, Event.THESIS_SUBMITTED)
     inputs = load_input(profile, home.folder, bars, archive, args.signals.absolute() if args.signals else None)
-    if not (inputs.arrivals or inputs.watched):
+    if not (inputs.arrivals or inputs.needs_no_signal):
         raise BadInput("\n".join(["there are no dated signals to use", *capped(inputs.warnings)]), code="no_signals")
     return inputs
 
@@ -50,7 +50,9 @@ def span(all_inputs: list[ReplayInput], args: HistoryArgs) -> tuple[date, date]:
         lead = f"no bullish signal has prices (missing: {', '.join(missing[:20]) or 'none'})"
         raise BadInput("\n".join([lead, *capped(list(faults))]), code="no_prices")
     priced_from, priced_to = min(each.days[0] for each in series), max(each.days[-1] for each in series)
-    signals_from = min(priced_from if inputs.watched else trading_date(inputs.arrivals[0].at) for inputs in all_inputs)
+    signals_from = min(
+        priced_from if each.needs_no_signal else trading_date(each.arrivals[0].at) for each in all_inputs
+    )
     first, last = args.from_ or signals_from, args.to or priced_to
     if first > last or first > priced_to or last < priced_from:
         message = f"the range {first} to {last} is empty: the prices run from {priced_from} to {priced_to}"

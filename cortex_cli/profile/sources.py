@@ -41,6 +41,7 @@ def _web_address(url: str) -> str:
 class SourceSection(Section):
     type: str
     name: Name | None = None
+    order_fields: bool = False
 
     @property
     def label(self) -> str:

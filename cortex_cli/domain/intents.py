@@ -9,6 +9,11 @@ from cortex_cli.domain.structs import frozen
 DEFAULT_STRATEGY = "default"
 
 
+def is_named(strategy: str | None) -> bool:
+    """Whether it is one of a profile's `strategies`. Text names only those, since other homes have just the one."""
+    return strategy not in (None, DEFAULT_STRATEGY)
+
+
 class Action(StrEnum):
     BUY = "buy"
     SELL = "sell"

@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from cortex_cli.domain.events import Event
+from cortex_cli.domain.intents import is_named
 from cortex_cli.domain.money import cents, dollars
 from cortex_cli.domain.times import parse_time, wall_clock
 
@@ -16,14 +17,22 @@ def _money(amount: str | None) -> str:
     return "an unknown price" if amount is None else dollars(Decimal(amount))
 
 
+def for_strategy(strategy: str | None) -> str:
+    return f" for {strategy}" if is_named(strategy) else ""
+
+
+def _stock(data: Data) -> str:
+    return f"{data['symbol']}{for_strategy(data.get('strategy'))}"
+
+
 def _proposal(data: Data) -> str:
-    return f"{data['action']} {data['symbol']} ({data['proposalId']})"
+    return f"{data['action']} {_stock(data)} ({data['proposalId']})"
 
 
 def _order(data: Data) -> str:
     stop = f" on a stop at {_money(data['stopPrice'])}" if data.get("stopPrice") else ""
     limit = f" at a limit of {_money(data['limitPrice'])}" if data.get("limitPrice") else ""
-    return f"order {data['orderId']} to {data['action']} {data['shares']} {data['symbol']}{stop}{limit}"
+    return f"order {data['orderId']} to {data['action']} {data['shares']} {_stock(data)}{stop}{limit}"
 
 
 def _settings(data: Data) -> str:
@@ -47,7 +56,7 @@ def _expired(data: Data) -> str:
 def _trade(data: Data) -> str:
     result = "" if data["pnl"] is None else f", P&L {dollars(cents(Decimal(data['pnl'])))}"
     return (
-        f"closed {data['shares']} {data['symbol']} by {data['rule']}: "
+        f"closed {data['shares']} {_stock(data)} by {data['rule']}: "
         f"in at {_money(data['entryPrice'])}, out at {_money(data['exitPrice'])}{result}"
     )
 
@@ -91,9 +100,9 @@ _SENTENCES: dict[str, Callable[[Data], str]] = {
         f"{data['direction']} {data['symbol']} signal from {data['source']}, strength {data['strength']:g}"
     ),
     Event.SIGNAL_EXPIRED: _expired,
-    Event.ENTRY_SKIPPED: lambda data: f"skipped {data['symbol']}: {data['message']}",
+    Event.ENTRY_SKIPPED: lambda data: f"skipped {_stock(data)}: {data['message']}",
     Event.PROPOSAL_CREATED: lambda data: (
-        f"proposed {data['proposalId']}: {data['action']} {data['shares']} {data['symbol']} "
+        f"proposed {data['proposalId']}: {data['action']} {data['shares']} {_stock(data)} "
         f"at {_money(data['referencePrice'])}: {data['rationale']}"
     ),
     Event.PROPOSAL_APPROVED: lambda data: f"{_proposal(data)} confirmed by {data['by']}",
@@ -108,12 +117,12 @@ _SENTENCES: dict[str, Callable[[Data], str]] = {
         f"{_order(data)} is {data['status']}{': ' if data['note'] else ''}{data['note'] or ''}"
     ),
     Event.ORDER_FILLED: lambda data: (
-        f"{'bought' if data['action'] == 'buy' else 'sold'} {data['newShares']} {data['symbol']} "
+        f"{'bought' if data['action'] == 'buy' else 'sold'} {data['newShares']} {_stock(data)} "
         f"at {_money(data['price'])} ({data['orderId']})"
     ),
     Event.TRADE_CLOSED: _trade,
     Event.POSITION_ADOPTED: lambda data: (
-        f"now managing {data['shares']} {data['symbol']} bought at {_money(data['cost'])}"
+        f"now managing {data['shares']} {_stock(data)} bought at {_money(data['cost'])}"
     ),
     Event.POSITION_RECONCILED: lambda data: (
         f"the broker holds {data['broker']} {data['symbol']} where the book had {data['booked']}"

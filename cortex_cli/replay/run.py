@@ -44,7 +44,8 @@ class ReplayOutcome:
     """Closed trades and fills."""
     skips: Counter[str] = field(default_factory=Counter)
     problems: dict[str, None] = field(default_factory=dict)
-    open_positions: int = 0
+    held: list[tuple[Position, Decimal]] = field(default_factory=list)
+    """The positions at the end, each with its last close."""
 
 
 def as_replayed(profile: Profile) -> Profile:
@@ -115,7 +116,8 @@ class Replay:
             self._value(day)
             if on_day:
                 on_day()
-        self.outcome.open_positions = len(self._held)
+        positions = self.engine.peek().positions
+        self.outcome.held = [(positions[each], Decimal(repr(self._last_close[each]))) for each in sorted(self._held)]
         for symbol in self._held:
             if (end := max(self.prices.paths(symbol))) < max(self.sessions):
                 message = f"{symbol} has no bar after {end}, so it stays open at that close and keeps its slot"

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from cortex_cli.domain.errors import BadInput
+from cortex_cli.domain.intents import is_named
 from cortex_cli.domain.money import dollars, plain
 from cortex_cli.domain.secrets import scrub
 from cortex_cli.domain.times import rfc3339, wall_clock
@@ -119,6 +120,7 @@ def render(page: ReportPage) -> str:
     )
     environment.filters.update({name: _or_dash(write) for name, write in _FORMATS.items()})
     environment.filters["tone"] = lambda amount: "" if not amount else "gain" if amount > 0 else "loss"
+    environment.tests["named"] = is_named
     style, script = (assets.get_source(environment, name)[0] for name in ("page.css", "page.js"))
     policy = (
         f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; "

@@ -14,7 +14,7 @@ from cortex_cli.domain.errors import CortexError
 from cortex_cli.domain.events import Event
 from cortex_cli.domain.intents import STOPS, Action
 from cortex_cli.domain.money import dollars, plain
-from cortex_cli.domain.narration import narrate
+from cortex_cli.domain.narration import for_strategy, narrate
 from cortex_cli.domain.orders import OrderStatus, Proposal, ProposalStatus
 from cortex_cli.domain.times import wall_clock
 from cortex_cli.engine.context import minutes
@@ -97,8 +97,9 @@ class NoticeBuilder:
                 if (proposal := pending.get(data.get("proposalId"))) and not self._reminds(proposal):
                     yield self._proposal(proposal)
             elif self._is_worth_sending(name, data):
-                text = narrate(name, data) + (f" by {data.get('rule')}" if name == Event.ORDER_FILLED else "")
-                kind = _KINDS[name]
+                text, kind = narrate(name, data), _KINDS[name]
+                if name == Event.ORDER_FILLED and data.get("rule") != data.get("strategy"):
+                    text += f" by {data.get('rule')}"
                 yield Notice(f"seq:{event['seq']}", kind, plain_text(text), at, urgent=kind in ("faults", "halts"))
 
     def _is_worth_sending(self, name: str, data: Mapping[str, Any]) -> bool:
@@ -158,7 +159,8 @@ class NoticeBuilder:
                     yield self._proposal(proposal, "still unanswered" if is_late else "proposed")
 
     def _proposal(self, proposal: Proposal, lead: str = "proposed") -> Notice:
-        what = f"{proposal.action} {plain(proposal.shares)} {proposal.symbol} at {dollars(proposal.reference_price)}"
+        stock = proposal.symbol + for_strategy(proposal.intent.strategy)
+        what = f"{proposal.action} {plain(proposal.shares)} {stock} at {dollars(proposal.reference_price)}"
         until = f" (expires {wall_clock(proposal.expires_at)})" if proposal.expires_at else ""
         text = plain_text(f"{lead}: {what}{until}: {proposal.rationale}")
         command, is_sale = self.home.command("confirm", proposal.id), proposal.action is Action.SELL

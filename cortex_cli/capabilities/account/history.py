@@ -58,11 +58,13 @@ class Trades(Page):
 
 def trades(home: Home, args: TradesInput) -> Trades:
     """List closed trades, oldest first, with the same summary figures as a replay."""
-    closed, start, curve = book_results(home, active_profile(home).book)
+    chosen = active_profile(home)
+    start, curve, closed, held = book_results(home, chosen.book)
     closed = [each for each in closed if args.year in (None, trading_date(each.exit_at).year)]
     if args.year:
         start = next((point.equity for point in reversed(curve) if point.day.year < args.year), start)
         curve = [point for point in curve if point.day.year == args.year]
-    shown, summary = args.cut(closed), performance(start, curve, closed)
+        held = held if args.year == trading_date(home.clock.now()).year else []
+    shown, summary = args.cut(closed), performance(chosen.profile, start, curve, closed, held)
     csv = trades_csv(shown) if args.csv else None
     return Trades(trades=shown, total=len(closed), next_offset=args.next_offset(len(closed)), summary=summary, csv=csv)

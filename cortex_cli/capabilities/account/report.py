@@ -37,12 +37,12 @@ def report(home: Home, args: ReportInput) -> Report:
     chosen, path = active_profile(home), (args.out or home.folder / "report.html").absolute()
     check_target(path)
     learn_secrets(home, chosen.profile)
-    trades, start, curve = book_results(home, chosen.book)
+    start, curve, trades, held = book_results(home, chosen.book)
     changes = deque(home.store.events(Event.SETTINGS_CHANGED), CHANGES_SHOWN)
     newest = list(islice(newest_first(home), EVENTS_SHOWN + 1))
     page = ReportPage(
         chart=chart(start, [(point.day, point.equity) for point in curve]),
-        summary=performance(start, curve, trades),
+        summary=performance(chosen.profile, start, curve, trades, held),
         trades=trades,
         strategy=describe(chosen.profile),
         account=status(home, StatusInput()),

@@ -55,6 +55,7 @@ class PositionView(Data):
     broker_stop: StopView | None
     uncovered_shares: Amount
     """Managed shares that no stop at the broker covers."""
+    strategy: str | None
 
 
 class HaltView(Data):
@@ -205,4 +206,5 @@ def position_view(book: Book, symbol: str, exits: Exits, orders: list[Order]) ->
         nearest_exit=min(levels, key=lambda level: abs(level.price - reference), default=None),
         broker_stop=stop,
         uncovered_shares=position.shares - (stop.shares if stop else 0),
+        strategy=position.strategy if position.lots else None,
     )

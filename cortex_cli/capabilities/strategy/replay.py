@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
-from datetime import date, datetime
+from datetime import date
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal
@@ -16,13 +16,20 @@ from cortex_cli.app.settings import valid_profile
 from cortex_cli.app.valid_profile import standard_checks
 from cortex_cli.capabilities.base import Data, Output
 from cortex_cli.capabilities.strategy.replay_options import HistoryArgs, capped, open_bars, open_input, span
-from cortex_cli.capabilities.views.performance import Dollars, Figure, Performance, performance, trades_csv
-from cortex_cli.capabilities.views.records import TradeView
+from cortex_cli.capabilities.views.performance import (
+    Dollars,
+    Figure,
+    OpenTrade,
+    Performance,
+    open_trade,
+    performance,
+    trades_csv,
+)
+from cortex_cli.capabilities.views.records import FillView, TradeView, fill_view
 from cortex_cli.domain.calendar import DAY
 from cortex_cli.domain.errors import BadInput, ExitCode
-from cortex_cli.domain.events import Event, Record
-from cortex_cli.domain.intents import Action
-from cortex_cli.domain.money import Amount, dollars, plain
+from cortex_cli.domain.events import Event
+from cortex_cli.domain.money import dollars, plain
 from cortex_cli.domain.symbols import Symbol
 from cortex_cli.profile.english import describe
 from cortex_cli.profile.schema import Profile
@@ -50,7 +57,7 @@ class ReplayArgs(HistoryArgs):
     set: list[str] = Field([], description="KEY=VALUE,VALUE: try every combination. Repeat it for more keys.")
     rank_by: Literal["return", "sharpe", "drawdown", "profit-factor"] = Field("return", description="For a sweep.")
     holdout: date | None = Field(None, description="Rank on the days before this one, and show the rest apart.")
-    brief: bool = Field(False, description=f"Give only the last {_BRIEF_ROWS} trades and days, and the top choices.")
+    brief: bool = Field(False, description=f"Give only the last {_BRIEF_ROWS} trades, fills and days, and top choices.")
     csv: Path | None = Field(None, description="Write the trades to this file.")
     report: Path | None = Field(None, description="Write the result to this HTML file, as `cortex report` does.")
     max_drawdown: Decimal | None = Field(None, description="Exit 3 if the drawdown is over this percentage.")
@@ -88,27 +95,19 @@ class EquityPoint(Data):
     equity: Dollars
 
 
-class Fill(Data):
-    at: datetime
-    symbol: str
-    action: Action
-    shares: Amount
-    price: Amount
-    rule: str
-
-
 class Replayed(Output):
-    """In a sweep, `summary`, `trades`, `fills` and `equity` are those of the first choice."""
+    """In a sweep, `summary`, `trades`, `equity`, `fills` and `open` are those of the first choice."""
 
     summary: Summary
     trades: list[TradeView]
-    fills: list[Fill]
     equity: list[EquityPoint]
     against: Summary | None
     sweep: list[Choice]
     assumptions: list[str]
     warnings: list[str]
     failed_thresholds: list[str]
+    fills: list[FillView]
+    open: list[OpenTrade]
 
     @property
     def exit_code(self) -> ExitCode:
@@ -151,26 +150,23 @@ def replay(home: Home, args: ReplayArgs) -> Replayed:
     result = Replayed(
         summary=summary,
         trades=trades,
-        fills=[_fill(each) for each in outcome.records if each.event == Event.ORDER_FILLED],
         equity=[EquityPoint.of(point) for point in outcome.curve],
         against=_run(old, all_inputs[1], Days(first, ranked_to), args)[0] if old else None,
         sweep=sweep,
         assumptions=_assumptions(profile),
         warnings=_warnings(all_inputs, outcome, days),
         failed_thresholds=_failed_thresholds(summary, args),
+        fills=[fill_view(each) for each in outcome.records if each.event == Event.ORDER_FILLED],
+        open=[open_trade(*each) for each in outcome.held],
     )
     if args.report:
         learn_secrets(home, profile)
         drawn = chart(float(summary.starting_cash), [(each.day, float(each.equity)) for each in result.equity])
         save(ReportPage(drawn, summary, trades, describe(as_replayed(profile)), replay=result), args.report)
     if args.brief:
-        del result.trades[:-_BRIEF_ROWS], result.fills[:-_BRIEF_ROWS]
-        del result.equity[:-_BRIEF_ROWS], result.sweep[_BRIEF_ROWS:]
+        del result.trades[:-_BRIEF_ROWS], result.equity[:-_BRIEF_ROWS], result.sweep[_BRIEF_ROWS:]
+        del result.fills[:-_BRIEF_ROWS]
     return result
-
-
-def _fill(record: Record) -> Fill:
-    return Fill.model_validate({**record.data, "at": record.ts, "shares": record.data["new_shares"]})
 
 
 def _warnings(all_inputs: list[ReplayInput], outcome: ReplayOutcome, days: Days) -> list[str]:
@@ -192,12 +188,12 @@ def _run(
     outcome, cash = Replay(profile, inputs, sessions, counted).run(on_day), profile.paper.starting_cash
     trades = [TradeView.model_validate(each.data) for each in outcome.records if each.event == Event.TRADE_CLOSED]
     summary = Summary.of(
-        performance(float(cash), outcome.curve, trades),
+        performance(profile, float(cash), outcome.curve, trades, [open_trade(*each) for each in outcome.held]),
         first_day=outcome.curve[0].day,
         last_day=outcome.curve[-1].day,
         starting_cash=cash,
         final_equity=Decimal(outcome.curve[-1].equity),
-        open_positions=outcome.open_positions,
+        open_positions=len(outcome.held),
         skips=dict(outcome.skips.most_common()),
         unpriced=inputs.unpriced(first, last),
     )

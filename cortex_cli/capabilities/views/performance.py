@@ -3,32 +3,67 @@
 import csv
 import io
 from collections.abc import Iterable, Sequence
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from itertools import groupby
 from operator import itemgetter
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import BeforeValidator
 
 from cortex_cli.app.home import Home
 from cortex_cli.capabilities.base import Data
 from cortex_cli.capabilities.views.records import TradeView, book_events, trades_in
+from cortex_cli.domain.book import Book
 from cortex_cli.domain.events import Event
+from cortex_cli.domain.intents import is_named
 from cortex_cli.domain.money import ZERO, Amount, cents
+from cortex_cli.domain.position import Position
 from cortex_cli.engine.documents import book_document
+from cortex_cli.profile.schema import Profile
 from cortex_cli.replay.figures import Point, curve_figures
 
 Figure = Annotated[Amount | None, BeforeValidator(lambda value: f"{value:.4f}" if isinstance(value, float) else value)]
 Dollars = Annotated[Amount, BeforeValidator(lambda value: cents(Decimal(str(value))))]
 _COLUMNS = ("symbol", "shares", "entryAt", "entryPrice", "exitAt", "exitPrice", "rule", "pnl", "fees", "entryRule")
 _TEXT_COLUMNS = ("rule", "entryRule")
+_NO_STRATEGY = "(none)"
 
 
 class TallyView(Data):
     trades: int
     wins: int
     pnl: Dollars
+
+
+class StrategyResults(TallyView):
+    """The open positions count too, since a strategy that only buys never closes a trade."""
+
+    win_rate_pct: Figure
+    profit_factor: Figure
+    open_positions: int
+    unrealized_pnl: Dollars
+
+
+class OpenTrade(Data):
+    """The managed shares of a position, at its last price."""
+
+    symbol: str
+    shares: Amount
+    opened_at: datetime
+    cost_basis: Amount | None
+    price: Amount | None
+    unrealized_pnl: Amount | None
+    strategy: str | None
+
+
+def open_trade(position: Position, price: Decimal | None) -> OpenTrade:
+    gain = cents(position.shares * (price - position.cost)) if price and position.cost else None
+    return OpenTrade.of(position, cost_basis=position.cost, price=price, unrealized_pnl=gain)
+
+
+def open_trades(book: Book) -> list[OpenTrade]:
+    return [open_trade(each, book.marks.price(symbol)) for symbol, each in book.positions.items() if each.lots]
 
 
 class Performance(Data):
@@ -43,6 +78,11 @@ class Performance(Data):
     pnl: Dollars
     by_entry_card: dict[str, TallyView]
     by_exit_rule: dict[str, TallyView]
+    by_strategy: dict[str, StrategyResults]
+
+    @property
+    def has_named_strategies(self) -> bool:
+        return any(is_named(name) for name in self.by_strategy if name != _NO_STRATEGY)
 
 
 def _tallies(results: list[tuple[str, Decimal]]) -> dict[str, TallyView]:
@@ -53,23 +93,56 @@ def _tallies(results: list[tuple[str, Decimal]]) -> dict[str, TallyView]:
     }
 
 
-def performance(start: float, curve: Sequence[Point], trades: Iterable[TradeView]) -> Performance:
+def _trade_figures(pnls: list[Decimal]) -> dict[str, object]:
+    won, lost = sum((pnl for pnl in pnls if pnl > 0), ZERO), sum((pnl for pnl in pnls if pnl < 0), ZERO)
+    wins = sum(pnl > 0 for pnl in pnls)
+    return {
+        "trades": len(pnls),
+        "wins": wins,
+        "win_rate_pct": wins / len(pnls) * 100 if pnls else None,
+        "profit_factor": float(won / -lost) if lost else None,
+        "pnl": won + lost,
+    }
+
+
+def _by_strategy(
+    profile: Profile, closed: list[tuple[TradeView, Decimal]], held: Sequence[OpenTrade]
+) -> dict[str, StrategyResults]:
+    """The profile's strategies in their order, whether or not they have traded, then any other that has."""
+    traded = [*(trade.strategy for trade, _ in closed), *(each.strategy for each in held)]
+    return {
+        name or _NO_STRATEGY: StrategyResults.of(
+            **_trade_figures([pnl for trade, pnl in closed if trade.strategy == name]),
+            open_positions=sum(each.strategy == name for each in held),
+            unrealized_pnl=sum((each.unrealized_pnl or ZERO for each in held if each.strategy == name), ZERO),
+        )
+        for name in dict.fromkeys([*(each.name for each in profile.strategies), *traded])
+    }
+
+
+def performance(
+    profile: Profile, start: float, curve: Sequence[Point], trades: Iterable[TradeView], held: Sequence[OpenTrade]
+) -> Performance:
     """Trades with no known result are left out."""
     closed = [(each, each.pnl) for each in trades if each.pnl is not None]
-    won, lost = sum((pnl for _, pnl in closed if pnl > 0), ZERO), sum((pnl for _, pnl in closed if pnl < 0), ZERO)
     return Performance.of(
         **curve_figures(start, curve),
-        trades=len(closed),
-        win_rate_pct=sum(pnl > 0 for _, pnl in closed) / len(closed) * 100 if closed else None,
-        profit_factor=float(won / -lost) if lost else None,
-        pnl=won + lost,
+        **_trade_figures([pnl for _, pnl in closed]),
+        by_strategy=_by_strategy(profile, closed, held),
         by_entry_card=_tallies([(each.entry_rule or "(adopted)", pnl) for each, pnl in closed]),
         by_exit_rule=_tallies([(each.rule, pnl) for each, pnl in closed]),
     )
 
 
-def book_results(home: Home, name: str) -> tuple[list[TradeView], float, list[Point]]:
-    """The trades, starting equity and each day's end. Days compound their own results, so deposits do not count."""
+class BookResults(NamedTuple):
+    start: float
+    curve: list[Point]
+    trades: list[TradeView]
+    held: list[OpenTrade]
+
+
+def book_results(home: Home, name: str) -> BookResults:
+    """The starting equity, each day's end and the trades. Days compound their own results, so deposits do not count."""
     events, book = book_events(home, name, Event.TRADE_CLOSED, Event.DAY_CLOSED), home.store.read(book_document(name))
     closes = (event["data"] for event in events if event["event"] == Event.DAY_CLOSED)
     days = [
@@ -84,7 +157,7 @@ def book_results(home: Home, name: str) -> tuple[list[TradeView], float, list[Po
     for day, equity, cash, pnl in days:
         value *= equity / (equity - pnl)
         curve.append(Point(day, value, value * (1 - cash / equity)))
-    return trades_in(events), start, curve
+    return BookResults(start, curve, trades_in(events), open_trades(book))
 
 
 def _as_text(cell: str) -> str:
@@ -96,10 +169,10 @@ def _as_text(cell: str) -> str:
 def trades_csv(trades: Iterable[TradeView]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow([*_COLUMNS, "cost", "proceeds"])
+    writer.writerow([*_COLUMNS, "cost", "proceeds", "strategy"])
     for trade in trades:
         row = trade.model_dump(mode="json")
         cells = [_as_text(row[name] or "") if name in _TEXT_COLUMNS else row[name] for name in _COLUMNS]
         totals = [price and cents(trade.shares * price) for price in (trade.entry_price, trade.exit_price)]
-        writer.writerow(cells + totals)
+        writer.writerow([*cells, *totals, _as_text(trade.strategy or "")])
     return text.getvalue()

@@ -8,8 +8,8 @@ from typing import Any
 from cortex_cli.app.home import Home
 from cortex_cli.capabilities.base import Data
 from cortex_cli.domain.book import Book
-from cortex_cli.domain.events import Event
-from cortex_cli.domain.intents import Action
+from cortex_cli.domain.events import Event, Record
+from cortex_cli.domain.intents import DEFAULT_STRATEGY, Action
 from cortex_cli.domain.money import Amount, cents, tidy
 from cortex_cli.domain.narration import narrate
 from cortex_cli.domain.orders import ENDED, OrderStatus, ProposalStatus
@@ -38,6 +38,7 @@ class ProposalView(Data):
     created_at: datetime
     expires_at: datetime | None
     confirm_command: str | None = None
+    strategy: str | None = DEFAULT_STRATEGY
 
 
 class OrderView(Data):
@@ -54,6 +55,8 @@ class OrderView(Data):
     rule: str
     created_at: datetime
     note: str | None = None
+    strategy: str | None = DEFAULT_STRATEGY
+    limit_price: Amount | None = None
 
     @property
     def filled_value(self) -> Decimal:
@@ -72,6 +75,21 @@ class TradeView(Data):
     entry_rule: str | None
     fees: Amount
     order_id: str | None
+    strategy: str | None = DEFAULT_STRATEGY
+
+
+class FillView(Data):
+    at: datetime
+    symbol: str
+    action: Action
+    shares: Amount
+    price: Amount
+    rule: str
+    strategy: str | None = DEFAULT_STRATEGY
+
+
+def fill_view(record: Record) -> FillView:
+    return FillView.model_validate({**record.data, "at": record.ts, "shares": record.data["new_shares"]})
 
 
 def event_view(event: Logged) -> EventView:
@@ -99,7 +117,7 @@ def _finished(home: Home, proposal: ProposalView) -> ProposalView:
 
 
 def open_proposals(home: Home, book: Book) -> list[ProposalView]:
-    views = (_finished(home, ProposalView.of(each)) for each in book.proposals.values())
+    views = (_finished(home, ProposalView.of(each, strategy=each.intent.strategy)) for each in book.proposals.values())
     return [view for view in views if view.status is not ProposalStatus.EXPIRED]
 
 

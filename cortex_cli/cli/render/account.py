@@ -51,7 +51,8 @@ def _position_table(positions: list[PositionView], *, broker_stops: bool = False
         stop = [_broker_stop(each)] if broker_stops else []
         rows.append((each.symbol, _shares(each), *amounts, _nearest_exit(each), *stop))
     headings = ["Symbol", ">Shares", ">Cost", ">Price", ">P&L", ">Peak", "Nearest exit"]
-    return TextTable(headings + (["Stop at broker"] if broker_stops else []), rows, "No positions.")
+    table = TextTable(headings + (["Stop at broker"] if broker_stops else []), rows, "No positions.")
+    return shared.with_strategies(table, [each.strategy for each in positions])
 
 
 def positions(result: Positions) -> Iterator[Block]:
@@ -96,7 +97,7 @@ def orders(result: Orders) -> Iterator[Block]:
         fill = each.filled_shares, money(each.fill_price)
         rows.append((each.id, each.created_at, each.action, each.symbol, each.shares, each.status, *fill, note))
     headings = ("ID", "Sent", "Action", "Symbol", ">Shares", "Status", ">Filled", ">At", "Note")
-    yield TextTable(headings, rows, "No orders.")
+    yield shared.with_strategies(TextTable(headings, rows, "No orders."), [each.strategy for each in result.orders])
 
 
 def trades(result: Trades) -> Iterator[Block]:
@@ -106,7 +107,7 @@ def trades(result: Trades) -> Iterator[Block]:
         figures = shared.side_by_side({"This book": shared.figure_rows(result.summary)})
         yield from (shared.trade_table(result.trades), "", figures, *shared.tallies(result.summary))
     else:
-        yield "No closed trades."
+        yield from ("No closed trades.", *shared.tallies(result.summary))
 
 
 def audit(result: Audit) -> Iterator[Block]:

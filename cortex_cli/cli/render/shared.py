@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import TYPE_CHECKING
 
 from cortex_cli.cli.output import Attention, Block, TextTable
+from cortex_cli.domain.intents import is_named
 from cortex_cli.domain.money import cents, dollars
 from cortex_cli.domain.times import wall_clock
 
@@ -23,12 +24,22 @@ def warning_lines(warnings: Iterable[str]) -> Iterator[Block]:
     return (Attention(f"warning: {warning}") for warning in warnings)
 
 
+def with_strategies(table: TextTable, strategies: Sequence[str | None]) -> TextTable:
+    """The table with each row's strategy after its symbol, unless none has a name."""
+    if not any(map(is_named, strategies)):
+        return table
+    at = table.headings.index("Symbol") + 1
+    rows = [(*row[:at], name, *row[at:]) for row, name in zip(table.rows, strategies, strict=True)]
+    return TextTable((*table.headings[:at], "Strategy", *table.headings[at:]), rows)
+
+
 def proposal_blocks(proposals: Sequence[ProposalView], empty: str = "") -> Iterator[Block]:
     rows = [
         (p.id, p.action, p.symbol, p.shares, money(p.reference_price), p.status, p.expires_at, p.rationale)
         for p in proposals
     ]
-    yield TextTable(("ID", "Action", "Symbol", ">Shares", ">Price", "Status", "Expires", "Why"), rows, empty)
+    table = TextTable(("ID", "Action", "Symbol", ">Shares", ">Price", "Status", "Expires", "Why"), rows, empty)
+    yield with_strategies(table, [each.strategy for each in proposals])
     yield from (f"  {each.confirm_command}" for each in proposals if each.confirm_command)
 
 
@@ -37,7 +48,8 @@ def trade_table(trades: Sequence[TradeView]) -> TextTable:
     for each in trades:
         bought, sold = (each.entry_at, money(each.entry_price)), (each.exit_at, money(each.exit_price))
         rows.append((each.symbol, each.shares, *bought, *sold, each.rule, money(each.pnl and cents(each.pnl))))
-    return TextTable(("Symbol", ">Shares", "Entered", ">At", "Exited", ">At", "Rule", ">P&L"), rows)
+    table = TextTable(("Symbol", ">Shares", "Entered", ">At", "Exited", ">At", "Rule", ">P&L"), rows)
+    return with_strategies(table, [each.strategy for each in trades])
 
 
 def event_lines(events: Sequence[EventView]) -> Iterator[Block]:
@@ -71,8 +83,21 @@ def side_by_side(columns: Mapping[str, Mapping[str, str]]) -> TextTable:
     return TextTable(("", *(f">{heading}" for heading in columns)), rows)
 
 
+def _strategy_table(figures: Performance) -> TextTable:
+    rows = []
+    for name, each in figures.by_strategy.items():
+        closed = each.trades, number(each.win_rate_pct, "%"), number(each.profit_factor), money(each.pnl)
+        rows.append((name, *closed, each.open_positions, money(each.unrealized_pnl)))
+    return TextTable(("Strategy", ">Trades", ">Win rate", ">Profit factor", ">Closed P&L", ">Open", ">Open P&L"), rows)
+
+
 def tallies(figures: Performance) -> Iterator[Block]:
-    for heading, groups in (("Entry card", figures.by_entry_card), ("Exit rule", figures.by_exit_rule)):
+    """A strategy's buys have its name as their rule, so they are not listed again as an entry card."""
+    cards = figures.by_entry_card
+    if figures.has_named_strategies:
+        yield from ("", _strategy_table(figures))
+        cards = {name: each for name, each in cards.items() if name not in figures.by_strategy}
+    for heading, groups in (("Entry card", cards), ("Exit rule", figures.by_exit_rule)):
         if groups:
             rows = [(name, each.trades, each.wins, money(each.pnl)) for name, each in groups.items()]
             yield from ("", TextTable((heading, ">Trades", ">Wins", ">P&L"), rows))

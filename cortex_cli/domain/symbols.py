@@ -11,6 +11,8 @@ from cortex_cli.domain.errors import excerpt
 # Only US venues: ASX:CAT is another company than NYSE:CAT.
 _VENUES = "NYSE ?(?:ARCA|AMERICAN|MKT)?|NASDAQ(?:G[SM]|CM)?|AMEX|ARCA|BATS|CBOE|IEX|OTC(?:MKTS)?|US|XNYS|XNAS"
 _TICKER = re.compile(rf"(?:(?:{_VENUES})(?:_DLY)?: ?)?\$?([A-Z][A-Z0-9]{{0,7}})(?:[./-](PR[A-Z]|[A-Z]{{1,2}}))?")
+INVENTED_SYMBOL = re.compile(r"\bFAKE(?:\d\d|MKT)\b")
+"""The symbols for which `init --template` invents prices. No listed stock has a ticker of this form."""
 
 
 @lru_cache(maxsize=16384)

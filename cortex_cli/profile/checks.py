@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from cortex_cli.domain.errors import suggest
 from cortex_cli.domain.fields import ENRICHED, OPERATORS, WINDOW, FieldCatalog, FieldDef, FieldType, SourceFields
 from cortex_cli.domain.signals import Scalar
+from cortex_cli.domain.symbols import INVENTED_SYMBOL
 from cortex_cli.profile.schema import Constraint, Profile
 from cortex_cli.profile.sources import PLUGIN_PREFIX, ShadowAlphaFeed
 from cortex_cli.profile.syntax import Path
@@ -18,6 +19,7 @@ _SANDBOXED = re.compile(r"ind\.[A-Za-z0-9_]+")
 def check(profile: Profile, catalog: FieldCatalog) -> Iterator[Finding]:
     yield from _scenario(profile)
     yield from _live(profile)
+    yield from _invented_symbols(profile)
     yield from _repeats(profile)
     yield from _cards(profile, catalog)
     yield from _indicators(profile, catalog)
@@ -51,6 +53,16 @@ def _live(profile: Profile) -> Iterator[Finding]:
         yield Finding(("enrichment", "ta", "provider"), f"{invented}, and a rule or exit uses these bars")
     if profile.uses_shadowalpha_fields and profile.enrichment.shadowalpha.transport == "fixture":
         yield Finding(("enrichment", "shadowalpha", "transport"), f"{invented}, and a rule uses these fields")
+
+
+def _invented_symbols(profile: Profile) -> Iterator[Finding]:
+    """A template's symbols are an error in live mode, and a warning once the quotes come from a service."""
+    is_live = profile.mode == "live"
+    for index, strategy in enumerate(profile.strategies):
+        found = INVENTED_SYMBOL.search(strategy.model_dump_json(exclude={"name"}))
+        if found and (is_live or profile.quote_source not in ("fixture", "file")):
+            message = f"{found[0]} is a template's invented symbol; put real tickers in place of every FAKE one"
+            yield Finding(("strategies", index), message, warning=not is_live)
 
 
 def _repeats(profile: Profile) -> Iterator[Finding]:

@@ -21,6 +21,7 @@ from cortex_cli.domain.errors import BadInput, ServiceError
 from cortex_cli.domain.events import Event
 from cortex_cli.domain.intents import Intent
 from cortex_cli.domain.signals import Direction, Signal
+from cortex_cli.domain.symbols import INVENTED_SYMBOL
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.sources import FileSource, WatchlistSource
 
@@ -83,6 +84,8 @@ class ReplayInput:
         return dict(sorted(counts.items()))
 
     def price_warnings(self, first: date, last: date) -> Iterator[str]:
+        if any(map(INVENTED_SYMBOL.fullmatch, self.priced())):
+            yield "the prices of the FAKE symbols are invented, so this result proves nothing"
         yield from self.bars.unplaced()
         yield from filter(None, map(self.bars.fault, self.unpriced(first, last)))
         for symbol, series in self.priced().items():

@@ -84,7 +84,7 @@ def test_the_architecture_page_names_every_layer():
     "text",
     [
         *(pytest.param(text, id=page) for page in PAGES for text in blocks(page, "yaml")),
-        *(pytest.param(path.read_text(), id=path.name) for path in sorted((ROOT / "profiles").iterdir())),
+        *(pytest.param(path.read_text(), id=path.name) for path in sorted((ROOT / "profiles").glob("*.yaml"))),
     ],
 )
 def test_profiles_and_fragments_validate(desk, text):

@@ -128,7 +128,7 @@ def test_fail_on_loosen(desk, old, new, loosens):
     assert [change["loosens"] for change in result["changes"]] == [loosens]
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "profiles").iterdir()), ids=lambda path: path.name)
+@pytest.mark.parametrize("path", sorted((ROOT / "profiles").glob("*.yaml")), ids=lambda path: path.name)
 def test_bundled_profiles_are_valid(desk, path):
     assert desk.run("validate", path, "--offline", "--strict")["ok"]
 

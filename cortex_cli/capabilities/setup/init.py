@@ -5,6 +5,7 @@ import os
 import secrets
 from contextlib import suppress
 from dataclasses import replace
+from datetime import date, datetime, time
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -16,8 +17,10 @@ from cortex_cli.adapters.paper.broker import open_account
 from cortex_cli.app.home import PROFILE_NAMES, Home
 from cortex_cli.app.settings import active_profile, valid_profile
 from cortex_cli.capabilities.base import Input, Output, Positional
+from cortex_cli.capabilities.setup.templates import TemplateName, template_files
 from cortex_cli.domain.book import Book
 from cortex_cli.domain.book_events.account import PaperReset
+from cortex_cli.domain.calendar import NEW_YORK, Calendar, trading_date
 from cortex_cli.domain.errors import BadInput, DamagedState, excerpt
 from cortex_cli.domain.events import Record
 from cortex_cli.domain.marks import Marks
@@ -30,6 +33,7 @@ from cortex_cli.profile.sources import FileSource
 
 class InitInput(Input):
     dir: Annotated[Path | None, Positional("DIR")] = Field(None, description="Where to make it. Default: the home.")
+    template: TemplateName | None = Field(None, description="Start from this strategy, with invented prices to try it.")
 
 
 class NewHome(Output):
@@ -37,24 +41,52 @@ class NewHome(Output):
     created: list[str]
     next_steps: list[str]
     later_steps: list[str]
+    template: TemplateName | None
+    session: date | None
+    """The trading day after a template's last invented bar, which is the one day that its ticks can trade."""
 
 
 def init(home: Home, args: InitInput) -> NewHome:
-    """Make a home with a commented paper profile: signals from an inbox folder, buys confirmed, exits automatic."""
+    """Make a home with a commented paper profile: buys confirmed, exits automatic. It takes signals from an inbox
+    folder, or with --template runs a strategy on invented prices. No file is ever overwritten."""
     folder = Path(os.path.expanduser(args.dir)).absolute() if args.dir else home.folder
     home = replace(home, folder=folder, profile_option=None)
-    if blocker := next((path for path in (folder, *folder.parents) if path.is_file()), None):
+    if args.template:
+        files, calendar = template_files(args.template, home.today()), Calendar()
+        session = trading_date(calendar.next_open(datetime.combine(home.today(), time(), NEW_YORK)))
+        created = ["cortex.yaml", "prices/", "invented-quotes.json", "state/"]
+        steps = ["strategy", "replay", "intake", "confirm ID", "manage", "status", "why FAKE01"]
+        later = ["connect alpaca", "prices fetch", "replay", "paper reset", "schedule --install", "doctor"]
+    else:
+        files, session = {"cortex.yaml": bundled("profiles/scenario3.yaml").read_text(encoding="utf-8")}, None
+        created = ["cortex.yaml", "inbox/", "state/"]
+        steps = ["signal add AAPL", "intake", "confirm ID", "manage", "status"]
+        later = ["connect alpaca", "paper reset", "schedule --install", "doctor"]
+    _write_home(home, [folder / name for name in created if name.endswith("/")], files)
+    return NewHome(
+        home=str(folder),
+        created=created,
+        next_steps=[home.command(*step.split()) for step in steps],
+        later_steps=[home.command(*step.split()) for step in later],
+        template=args.template,
+        session=session,
+    )
+
+
+def _write_home(home: Home, folders: list[Path], files: dict[str, str]) -> None:
+    """Write all of it, or nothing if any part is in the way."""
+    if blocker := next((path for path in (*folders, home.folder, *home.folder.parents) if path.is_file()), None):
         raise BadInput(f"{blocker} is a file; name a folder for the home")
-    if found := [folder / name for name in PROFILE_NAMES if (folder / name).exists()]:
+    if found := [home.folder / name for name in (*PROFILE_NAMES, *files) if os.path.lexists(home.folder / name)]:
         raise BadInput(f"{found[0]} already exists, and is left as it is", code="home_exists")
-    (home.folder / "inbox").mkdir(parents=True, exist_ok=True)
+    for folder in folders:
+        if folder != home.state:
+            folder.mkdir(parents=True, exist_ok=True)
     home.store.disk.create()
-    (home.state / ".gitignore").write_bytes(bundled("state/.gitignore").read_bytes())
-    (home.folder / "cortex.yaml").write_bytes(bundled("profiles/scenario3.yaml").read_bytes())
-    steps = [home.command(*step.split()) for step in ("signal add AAPL", "intake", "confirm ID", "manage", "status")]
-    later = [home.command(*step.split()) for step in ("connect alpaca", "paper reset", "schedule --install", "doctor")]
-    created = ["cortex.yaml", "inbox/", "state/"]
-    return NewHome(home=str(home.folder), created=created, next_steps=steps, later_steps=later)
+    if not (ignore := home.state / ".gitignore").exists():
+        ignore.write_bytes(bundled("state/.gitignore").read_bytes())
+    for name, text in files.items():
+        (home.folder / name).write_text(text, encoding="utf-8")
 
 
 class SignalInput(Input):

@@ -22,6 +22,22 @@ if TYPE_CHECKING:
 def init(result: NewHome) -> Iterator[Block]:
     yield f"Made {', '.join(result.created)} in {result.home}"
     yield ""
+    yield from _strategy_steps(result) if result.template else _inbox_steps(result)
+
+
+def _strategy_steps(result: NewHome) -> Iterator[Block]:
+    yield "The FAKE symbols and their prices are invented: random walks, on which a result proves nothing."
+    yield "It trades on paper. Read cortex.yaml, then try it:"
+    yield from (f"  {step}" for step in result.next_steps)
+    yield ""
+    yield f"`intake` prints the ID. The invented prices are for the session of {result.session}."
+    yield f"At any other time, add --now {result.session}T10:00 to each command."
+    yield ""
+    yield "For real prices, still on paper, name real tickers and a provider as cortex.yaml says. Then:"
+    yield from (f"  {step}" for step in result.later_steps)
+
+
+def _inbox_steps(result: NewHome) -> Iterator[Block]:
     yield "It trades on paper, at invented prices. Read cortex.yaml, then try a trade:"
     yield from (f"  {step}" for step in result.next_steps)
     yield ""

@@ -1,0 +1,66 @@
+"""`init --template`: each home works at once, and its invented prices stay on paper."""
+
+from typing import get_args
+
+import pytest
+
+from cortex_cli.capabilities.setup.templates import TemplateName
+
+each_template = pytest.mark.parametrize("name", get_args(TemplateName))
+
+
+@pytest.fixture
+def empty(desk, tmp_path):
+    desk.home = tmp_path / "new"
+    return desk
+
+
+def edit(desk, old, new):
+    desk.write("cortex.yaml", (desk.home / "cortex.yaml").read_text().replace(old, new))
+
+
+@each_template
+def test_a_template_is_valid_and_says_that_its_prices_are_invented(empty, name):
+    assert "proves nothing" in empty.text("init", "--template", name).out
+    assert "proves nothing" in (empty.home / "cortex.yaml").read_text()
+    assert empty.run("validate")["errors"] == []
+
+
+@pytest.mark.parametrize(
+    ("now", "last_bar", "session"),
+    [
+        ("2026-03-02T20:00", "2026-02-27", "2026-03-02"),
+        ("2026-03-07T10:00", "2026-03-06", "2026-03-09"),
+        ("2026-12-25T10:00", "2026-12-24", "2026-12-28"),
+    ],
+)
+def test_the_bars_end_on_the_previous_trading_day(empty, now, last_bar, session):
+    empty.at(now)
+    assert empty.run("init", "--template", "dip")["session"] == session
+    assert (empty.home / "prices/FAKE01.csv").read_text().splitlines()[-1].startswith(last_bar)
+
+
+@pytest.mark.parametrize("mine", ["cortex.json", "prices", "prices/FAKE07.csv", "invented-quotes.json"])
+def test_nothing_is_written_if_a_file_is_in_the_way(empty, mine):
+    empty.write(mine, "mine")
+    before = empty.snapshot()
+    assert mine in empty.text("init", "--template", "dip", code=2).err
+    assert empty.snapshot() == before
+
+
+def test_other_files_are_kept(empty):
+    kept = [empty.write(name, "mine") for name in ("prices/AAPL.csv", "state/.gitignore")]
+    empty.run("init", "--template", "dip")
+    assert [path.read_text() for path in kept] == ["mine", "mine"]
+
+
+def test_an_invented_symbol_is_a_warning_on_real_quotes_and_an_error_live(empty):
+    empty.run("init", "--template", "rotation")
+    edit(empty, "FAKE0", "REAL0")
+    edit(empty, "FAKE10", "AAPL")
+    edit(empty, "quoteSource: fixture", "quoteSource: alpaca")
+    assert "FAKEMKT is a template's invented" in str(empty.run("validate", "--offline")["warnings"])
+    edit(empty, "mode: paper", "liveBroker: alpaca\nmode: live")
+    assert "FAKEMKT is a template's invented" in str(empty.run("validate", "--offline", code=2)["errors"])
+    edit(empty, "FAKEMKT", "SPY")
+    assert empty.run("validate", "--offline")["errors"] == []

@@ -17,6 +17,8 @@ from cortex_cli.profile.ai import Agent
 Decision = Literal["ALLOW", "WATCH_ONLY", "REJECT"]
 _ALSO_KNOWN_AS = {
     "halted": ["kill_switch_active"],
+    "maxDrawdownPct": ["kill_switch_active"],
+    "maxStops": ["kill_switch_active"],
     "maxDollarsPerPosition": ["margin_budget_exceeded"],
     "maxTotalExposure": ["margin_budget_exceeded"],
     "insufficient_cash": ["margin_budget_exceeded"],

@@ -6,6 +6,7 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import Protocol
 
+from cortex_cli.domain.brakes import Brakes, Halt
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.marks import Marks
 from cortex_cli.domain.money import ZERO, dollars
@@ -33,13 +34,6 @@ class Day:
     halting_loss: Decimal | None = None
     bases: dict[str, Decimal] = field(default_factory=dict)
     """The price of each holding from which this day's gain or loss is measured."""
-
-
-@frozen
-class Halt:
-    reason: str
-    since: datetime | None = None
-    all_orders: bool = False
 
 
 class AlertKind(StrEnum):
@@ -130,6 +124,7 @@ class Book:
     cooldowns: dict[str, dict[Cooldown, datetime]] = field(default_factory=dict)
     alerts: dict[str, Alert] = field(default_factory=dict)
     halt: Halt | None = None
+    brakes: Brakes = field(default_factory=Brakes)
     day: Day = field(default_factory=lambda: Day(date.min))
     day_before: Day | None = None
     """Kept so that one tick with its clock ahead does not wipe out the day's loss, halt and count of buys."""
@@ -153,9 +148,10 @@ class Book:
 
     def halted(self, now: datetime) -> Halt | None:
         """Why entries are halted, if they are."""
-        if self.halt is None and (day := self.day_at(now)) and day.halting_loss:
+        halt = self.halt or self.brakes.halt_at(now)
+        if halt is None and (day := self.day_at(now)) and day.halting_loss:
             return Halt(f"the daily loss reached {dollars(day.halting_loss)}; entries resume next trading day")
-        return self.halt
+        return halt
 
     def day_at(self, now: datetime) -> Day | None:
         """The record of the day that `now` counts towards, or None for a new day. A clock set back starts none."""

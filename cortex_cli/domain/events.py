@@ -54,6 +54,8 @@ class Event(StrEnum):
     DISARMED = "disarmed"
     HALTED = "halted"
     RESUMED = "resumed"
+    DRAWDOWN_SET = "drawdown_set"
+    STOP_COUNTED = "stop_counted"
     ALERT_RAISED = "alert_raised"
     ALERT_CLEARED = "alert_cleared"
     PAPER_OPENED = "paper_opened"
@@ -71,6 +73,7 @@ BOOKKEEPING = frozenset(
     {
         *(Event.ACCOUNT_SYNCED, Event.SPLIT_SETTLED, Event.ATR_READ, Event.RATIONALE_REWORDED),
         *(Event.COOLDOWN_STARTED, Event.DAY_OPENED, Event.DAY_BASES_SET, Event.BOOK_RESTATED),
+        *(Event.DRAWDOWN_SET, Event.STOP_COUNTED),
     }
 )
 """Events that the book needs for its rebuilding, and that a command's own output leaves out."""

@@ -37,6 +37,8 @@ class Marks:
     reached_by: str | None = None
     """That of the last holdings that were shown to be this book's."""
     spendable: Decimal = ZERO
+    equity_peak: Decimal = ZERO
+    """The highest equity since the log last had the peak, which it gets once a day."""
     prices: dict[str, Mark] = field(default_factory=dict)
     broker_costs: dict[str, Decimal] = field(default_factory=dict)
     """The broker's average over all the shares of a symbol, external ones included."""

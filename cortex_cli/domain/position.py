@@ -74,6 +74,7 @@ class Position:
     sources: tuple[str, ...] = ()
     source_turned: bool = False
     partial_taken: bool = False
+    stop_counted: bool = False
     splits: list[Split] = field(default_factory=list)
     split_lag: SplitLag | None = None
     payouts: list[Payout] = field(default_factory=list)

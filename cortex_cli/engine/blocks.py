@@ -43,7 +43,7 @@ def _on_entries(engine: Engine, book: Book, now: datetime) -> Refusal | None:
     if engine.posture.on_buys:
         return engine.posture.on_buys
     if halt := book.halted(now):
-        return Refusal("halted", f"entries are halted: {halt.reason}")
+        return Refusal(halt.brake or "halted", f"entries are halted: {halt.reason}")
     if problem := engine.profile.reward_risk_problem:
         return Refusal("reward_risk", problem)
     return None

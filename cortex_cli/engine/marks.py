@@ -12,6 +12,7 @@ from cortex_cli.domain.market import NoQuote, Quote, Quotes
 from cortex_cli.domain.marks import Mark
 from cortex_cli.domain.money import dollars
 from cortex_cli.domain.times import duration, wall_clock
+from cortex_cli.engine.brakes import carry_drawdown
 from cortex_cli.engine.context import BookTransaction, Engine
 
 _CANCEL_LANDS_WITHIN = timedelta(minutes=2)
@@ -48,7 +49,9 @@ def today(tx: BookTransaction) -> Day:
     eve, listed_at = calendar.previous_trading_day(date), book.marks.listed_at
     recent = {symbol: mark.price for symbol, mark in book.marks.prices.items() if trading_date(mark.at) >= eve}
     bases = {symbol: recent[symbol] for symbol in book.positions if symbol in recent}
+    pnl, ended = book.day_pnl, book.day
     tx.apply(DayOpened(date=date, bases=bases, past_since=listed_at and listed_at - _PAST_ORDERS_KEPT))
+    carry_drawdown(tx, pnl, ended.bases)
     return book.day
 
 

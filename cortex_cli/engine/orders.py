@@ -8,12 +8,12 @@ from typing import Any
 
 from cortex_cli.domain.book import AlertKind, Cooldown, alert_key
 from cortex_cli.domain.book_events.orders import OrderFilled, OrderUpdated
-from cortex_cli.domain.intents import MARKET, Action
+from cortex_cli.domain.intents import MARKET, Action, Purpose
 from cortex_cli.domain.marks import Mark
 from cortex_cli.domain.money import ZERO, tidy
 from cortex_cli.domain.orders import IN_DOUBT, NEXT_STATUSES, Cause, Order, OrderReport, OrderStatus
 from cortex_cli.domain.times import duration
-from cortex_cli.engine import positions, proposals
+from cortex_cli.engine import brakes, positions, proposals
 from cortex_cli.engine.context import BookTransaction
 from cortex_cli.engine.marks import today
 
@@ -94,6 +94,8 @@ def _book_fill(tx: BookTransaction, order: Order, after: Order, report: OrderRep
         tx.book.marks.prices.setdefault(order.symbol, Mark(price, tx.now))
     elif (position := tx.book.positions.get(order.symbol)) and position.lots:
         tx.clear_alert(AlertKind.SALE_FAILED, order.symbol)
+        if order.purpose in (Purpose.STOP_OUT, Purpose.PROTECT):
+            brakes.count_stop_out(tx, position, min(tx.now, report.filled_at or tx.now))
         positions.close_trade(
             tx, position, min(shares, position.shares), price, fees, rule=order.proposal.rule, order_id=order.id
         )

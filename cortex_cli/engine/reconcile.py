@@ -13,6 +13,7 @@ from cortex_cli.domain.orders import Order, OrderReport, OrderStatus
 from cortex_cli.domain.secrets import mask
 from cortex_cli.engine import (
     account_alerts,
+    brakes,
     corporate_actions,
     counts,
     marks,
@@ -48,6 +49,7 @@ def absorb(tx: BookTransaction, snapshot: Snapshot) -> Quotes:
         quotes[symbol] = NoQuote("it was found in the broker's order list, and its corporate actions are not read yet")
     marks.mark(tx, quotes)
     marks.check_daily_loss(tx)
+    brakes.check_drawdown(tx)
     return quotes
 
 

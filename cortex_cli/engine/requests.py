@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from cortex_cli.domain.book import Book
 from cortex_cli.domain.book_events.account import Halted, Resumed
+from cortex_cli.domain.brakes import Brake
 from cortex_cli.domain.corporate_actions import CorporateAction
 from cortex_cli.domain.errors import BadInput, Refused, ServiceError
 from cortex_cli.domain.events import Event
@@ -16,6 +17,7 @@ from cortex_cli.domain.position import Position
 from cortex_cli.domain.times import wall_clock
 from cortex_cli.engine import corporate_actions, orders, positions, proposals
 from cortex_cli.engine.blocks import why_blocked
+from cortex_cli.engine.brakes import restart_peak
 from cortex_cli.engine.context import Engine, Refusal
 from cortex_cli.engine.entries import draft_buy, obstacle
 from cortex_cli.engine.gate.buys import check_buy, claim_buy
@@ -142,9 +144,11 @@ def halt(engine: Engine, reason: str, *, all_orders: bool) -> None:
 
 
 def resume(engine: Engine) -> None:
-    """Lift your own halt. The daily-loss halt lasts out its day."""
+    """Lift your own halt and those of the brakes. The daily-loss halt lasts out its day."""
     with engine.transaction() as tx:
-        if tx.book.halt:
+        if Brake.DRAWDOWN in tx.book.brakes.halts:
+            restart_peak(tx)
+        if tx.book.halt or tx.book.brakes.halt_at(tx.now):
             tx.apply(Resumed())
 
 

@@ -17,7 +17,7 @@ _LOOSER_WHEN_HIGHER_FROM_ZERO = {"exit.trailActivationPct", "exit.rejectionCoold
 _LOOSER_WHEN_LOWER = {
     *("entry.rejectionCooldownMinutes", "entry.reentryCooldownMinutes", "entry.minRewardRiskRatio"),
     *("exit.breakevenMinMovePct", "exit.partialCloseFraction", "dedupeWindowMinutes", "claude.minSecondsBetweenCalls"),
-    "agent.minConfidence",
+    *("agent.minConfidence", "caps.maxStops.withinMinutes", "caps.maxStops.pauseMinutes"),
 }
 _SAFEST_FIRST: dict[str, tuple[object, ...]] = {
     "scenario": (3, 2, 1),
@@ -58,12 +58,14 @@ def _walk(old: dict[str, Any], new: dict[str, Any], prefix: str = "") -> Iterato
 
 
 def _loosens(path: str, before: Any, after: Any, old: dict[str, Any], new: dict[str, Any]) -> bool:
+    if path == "caps.maxStops":
+        return after is None
+    if path in _LOOSER_WHEN_LOWER:
+        return (after or 0) < (before or 0)
     if path in _LOOSER_WHEN_HIGHER or path.startswith(("caps.", "executionBehavior.")):
         return bool((_NO_LIMIT if after is None else after) > (_NO_LIMIT if before is None else before))
     if path in _LOOSER_WHEN_HIGHER_FROM_ZERO:
         return (after or 0) > (before or 0)
-    if path in _LOOSER_WHEN_LOWER:
-        return (after or 0) < (before or 0)
     # Lowering `execution` delays stops too, but it does not count as loosening, so that CI never blocks it.
     if path in _SAFEST_FIRST and before in _SAFEST_FIRST[path] and after in _SAFEST_FIRST[path]:
         return _SAFEST_FIRST[path].index(after) > _SAFEST_FIRST[path].index(before)
@@ -73,7 +75,7 @@ def _loosens(path: str, before: Any, after: Any, old: dict[str, Any], new: dict[
         return not set(before) <= set(after)
     if path == "entry.rules":
         return not all(any(_within(card, earlier) for earlier in before) for card in after)
-    if path == "sources":
+    if path == "sources":  # Turning `orderFields` off loosens too, since the signals' own stops are then dropped.
         loses_exits = old["exit"]["followSourceExits"] and any(source not in after for source in before)
         return loses_exits or any(source not in before for source in after)
     return not path.startswith(_HARMLESS)

@@ -15,6 +15,7 @@ _OPERATORS = {
     "<": "is below",
     "has": "includes",
 }
+_ORDER_FIELDS = "; a signal may set its buy's size, limit, stop and target"
 _EXECUTION = {
     "off": "are proposed but never sent",
     "confirm": "wait for you to confirm",
@@ -28,7 +29,13 @@ def describe(profile: Profile) -> dict[str, list[str]]:
     freshness = f"A signal counts for {plain(profile.signal_ttl_minutes)} minutes{clock}."
     return {
         "Posture": _posture(profile),
-        "Signals": [*(f"{each.label}: {_source(each)}." for each in profile.sources), freshness],
+        "Signals": [
+            *(
+                f"{each.label}: {_source(each)}{_ORDER_FIELDS if each.order_fields else ''}."
+                for each in profile.sources
+            ),
+            freshness,
+        ],
         "Entries": _entries(profile),
         "Exits": _exits(profile),
         "Limits": _limits(profile),
@@ -121,7 +128,8 @@ def _exits(profile: Profile) -> list[str]:
 
 
 def _limits(profile: Profile) -> list[str]:
-    caps = profile.caps
+    caps, stops = profile.caps, profile.caps.max_stops
+    pause, within = (plain(stops.pause_minutes), plain(stops.within_minutes)) if stops else ("", "")
     return _set(
         (caps.max_open_positions, "At most {} positions."),
         (caps.max_shares_per_order, "At most {} shares in one buy."),
@@ -129,5 +137,10 @@ def _limits(profile: Profile) -> list[str]:
         (caps.max_total_exposure, "At most $ in all positions."),
         (caps.max_buys_per_day, "At most {} buys a day."),
         (caps.max_daily_loss, "No more buys on a day that has lost $."),
+        (caps.max_drawdown_pct, "No more buys once equity is {}% below its peak, until `cortex resume`."),
+        (
+            stops.count if stops else None,
+            f"No buys for {pause} minutes after {{}} stop-out(s) within {within} minutes.",
+        ),
         (profile.execution_behavior.price_band_pct, "No buy if the price has moved over {}% since it was proposed."),
     ) or ["None."]

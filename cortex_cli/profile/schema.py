@@ -23,6 +23,7 @@ from cortex_cli.profile.section import (
     Positive,
     PositiveMinutes,
     Section,
+    StopPercent,
     Text,
     unset,
 )
@@ -39,6 +40,12 @@ class Cadence(Section):
     management_poll_ms: Annotated[Count, Field(ge=1)] = 30_000
 
 
+class MaxStops(Section):
+    count: Annotated[Count, Field(ge=1)]
+    within_minutes: PositiveMinutes
+    pause_minutes: PositiveMinutes
+
+
 class Caps(Section):
     max_shares_per_order: NonNegative | None = Decimal(10)
     max_open_positions: Count | None = 5
@@ -46,6 +53,8 @@ class Caps(Section):
     max_daily_loss: Positive | None = Decimal(100)
     max_total_exposure: NonNegative | None = None
     max_buys_per_day: Count | None = None
+    max_drawdown_pct: StopPercent | None = None
+    max_stops: MaxStops | None = None
 
 
 class ExecutionBehavior(Section):

@@ -84,6 +84,7 @@ class Replay:
         every_tick: bool = False,
     ) -> None:
         self.profile, self.sessions, self.every_tick = as_replayed(profile), sessions, every_tick
+        self.every_tick |= profile.caps.max_drawdown_pct is not None  # Any price may set the peak, or reach the cap.
         self.clock, self.store = SetClock(next(iter(sessions.values())).opens), MemoryStore()
         self.prices = BarPrices(inputs.bars, self.clock)
         broker = PaperBroker(self.store, self.clock, self.profile.paper)

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import ConfigDict, TypeAdapter
 
 from cortex_cli.domain.book import Book
-from cortex_cli.domain.book_events import account, actions, orders  # noqa: F401  Importing them fills BOOK_EVENTS.
+from cortex_cli.domain.book_events import account, actions, brakes, orders  # noqa: F401  They fill BOOK_EVENTS.
 from cortex_cli.domain.book_events.base import BOOK_EVENTS, BookEvent
 from cortex_cli.domain.events import Event, camel
 from cortex_cli.domain.money import plain

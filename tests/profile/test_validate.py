@@ -87,6 +87,7 @@ def test_inherited_keys_and_unseen_fields_warn_and_strict_fails(desk):
     assert check(desk, text, "--strict")["ok"] is False
 
 
+_STOPS = "caps: {maxStops: {count: %d, withinMinutes: %d, pauseMinutes: %d}}"
 _FEW = "{field: window.signalCount, op: '<', value: 3}"
 
 
@@ -97,6 +98,15 @@ _FEW = "{field: window.signalCount, op: '<', value: 3}"
         ("{}", "exit: {stopLossPct: 4}", False),
         ("{}", "caps: {maxDailyLoss: null}", True),
         ("{}", "caps: {maxBuysPerDay: 3}", False),
+        ("{}", "caps: {maxDrawdownPct: 10}", False),
+        ("caps: {maxDrawdownPct: 10}", "caps: {maxDrawdownPct: 11}", True),
+        ("{}", _STOPS % (3, 60, 60), False),
+        (_STOPS % (3, 60, 60), "{}", True),
+        (_STOPS % (3, 60, 60), _STOPS % (2, 90, 90), False),
+        (_STOPS % (3, 60, 60), _STOPS % (4, 60, 60), True),
+        (_STOPS % (3, 60, 60), _STOPS % (3, 30, 60), True),
+        (_STOPS % (3, 60, 60), _STOPS % (3, 60, 30), True),
+        ("sources: [{type: file}]", "sources: [{type: file, orderFields: true}]", True),
         ("{}", "execution: auto", True),
         ("execution: auto", "execution: confirm", False),
         ("execution: confirm", "execution: off", False),

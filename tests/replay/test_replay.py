@@ -196,6 +196,24 @@ def test_the_real_book_has_the_same_figures(desk):
     )
 
 
+def test_a_peak_and_a_fall_on_days_with_no_exit_halt_entries(past):
+    past.profile(caps={"maxDrawdownPct": 1})
+    prices(past, "AAA", [FLAT, (100, 112, 100, 105), (105, 105, 100, 105), (105, 105, 105, 105)])
+    prices(past, "BBB", [FLAT] * 4)
+    tip(past, "BBB", 3)
+    assert past.run("replay")["skips"] == {"maxDrawdownPct": 1}
+
+
+def test_a_pause_after_stop_outs_ends(past):
+    past.profile(caps={"maxStops": {"count": 1, "withinMinutes": 1, "pauseMinutes": 1440}})
+    prices(past, "AAA", [(100, 100, 90, 90)] * 3)
+    prices(past, "BBB", [FLAT, FLAT, (100, 120, 100, 100)])
+    tip(past, "BBB", 1)
+    tip(past, "BBB", 2)
+    result = past.run("replay")
+    assert (result["skips"], exits(result)[1:]) == ({"maxStops": 1}, [(2, "115", "take-profit")])
+
+
 def random_past(folder, seed, days, *, diverge_after=None):
     rng, desk = random.Random(seed), Desk(Path(folder) / f"{seed}-{diverge_after}")
     maybe = lambda *values: rng.choice([None, *values])  # noqa: E731
@@ -209,6 +227,8 @@ def random_past(folder, seed, days, *, diverge_after=None):
     desk.profile(
         exit=rules, caps={"maxOpenPositions": 2, "maxDailyLoss": maybe(5)}, enrichment={"ta": {"provider": "file"}}
     )
+    stops = {"count": 2, "withinMinutes": 3000, "pauseMinutes": 3000}
+    desk.profile(caps={"maxDrawdownPct": maybe(None, 0.4), "maxStops": maybe(stops)})
     desk.profile(sizing={"mode": "percentOfEquity", "value": 2}, paper={"slippageBps": 5, "feePerOrder": 0.1})
     bars, last = {symbol: [] for symbol in ("AAA", "BBB", "CCC")}, {}
     for day in range(days):

@@ -13,6 +13,7 @@ from cortex_cli.capabilities.views.records import ProposalView, open_proposals
 from cortex_cli.domain.book import Book
 from cortex_cli.domain.money import Amount, cents, percent_change, tidy
 from cortex_cli.domain.orders import Order, OrderStatus
+from cortex_cli.engine.brakes import drawdown_pct
 from cortex_cli.engine.documents import PAPER, book_document
 from cortex_cli.profile.strategies import strategy_of
 from cortex_cli.strategy.exits import Exits
@@ -61,6 +62,9 @@ class PositionView(Data):
 class HaltView(Data):
     reason: str
     all_orders: bool
+    brake: str | None
+    """`maxDrawdownPct` or `maxStops`, if one of them is the cause."""
+    until: datetime | None
 
 
 class AlertView(Data):
@@ -104,6 +108,8 @@ class Status(Output):
     cash: Amount
     equity: Amount
     day_pnl: Amount
+    drawdown_pct: Amount | None
+    """How far equity is below its peak, while `caps.maxDrawdownPct` is set."""
     positions: list[PositionView]
     proposals: list[ProposalView]
     open_orders: int
@@ -129,10 +135,13 @@ def status(home: Home, args: StatusInput) -> Status:
         exit_execution=profile.exit_execution,
         market_open=profile.calendar.is_open(now),
         protection=ProtectionView(ok=not problems, problems=[ProblemView.of(each) for each in problems]),
-        halted=HaltView(reason=halt.reason, all_orders=halt.all_orders) if halt else None,
+        halted=HaltView(reason=halt.reason, all_orders=halt.all_orders, brake=halt.brake, until=halt.until)
+        if halt
+        else None,
         cash=cents(book.cash_after_fills),
         equity=cents(book.equity),
         day_pnl=cents(book.day_pnl),
+        drawdown_pct=None if (fall := drawdown_pct(book)) is None else cents(fall),
         positions=[position_view(book, symbol, exits, orders.get(symbol, [])) for symbol in sorted(book.positions)],
         proposals=open_proposals(home, book),
         open_orders=sum(order.is_open for order in book.orders.values()),

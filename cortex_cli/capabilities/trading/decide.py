@@ -152,5 +152,5 @@ def halt(home: Home, args: HaltInput) -> Outcome:
 
 
 def resume(home: Home, args: Input) -> Outcome:
-    """Lift a halt of your own. The daily-loss halt lasts until the next trading day."""
+    """Lift your own halt, or that of maxDrawdownPct or maxStops. The daily-loss halt lasts out its day."""
     return act(home, requests.resume, offline=True)

@@ -73,6 +73,8 @@ def status(result: Status) -> Iterator[Block]:
     yield from (Attention(f"alert since {wall_clock(alert.since)}: {alert.message}") for alert in others)
     if bare := [position.symbol for position in result.positions if position.no_stop]:
         yield f"No stop is set for {', '.join(bare)}"
+    if result.drawdown_pct is not None:
+        yield f"Equity is {result.drawdown_pct}% below its peak"
     age = f"{wall_clock(result.as_of)} ({duration(result.now - result.as_of)} ago)" if result.as_of else "no tick yet"
     figures = (money(result.equity), money(result.cash), money(result.day_pnl), result.open_orders, age)
     yield from ("", TextTable((">Equity", ">Cash", ">Day P&L", ">Open orders", "As of"), [figures]))

@@ -6,8 +6,9 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import Literal
 
-from cortex_cli.domain.book import Alert, AlertKind, Book, Cooldown, Day, Halt, alert_key
+from cortex_cli.domain.book import Alert, AlertKind, Book, Cooldown, Day, alert_key
 from cortex_cli.domain.book_events.base import BookEvent
+from cortex_cli.domain.brakes import Brake, Halt
 from cortex_cli.domain.events import Event
 
 _VANISHED_KEPT = timedelta(days=30)
@@ -90,6 +91,9 @@ class DayBasesSet(BookEvent, event=Event.DAY_BASES_SET):
 
     def apply_to(self, book: Book, at: datetime) -> None:
         book.day.bases |= self.bases
+        for symbol, price in self.bases.items():
+            book.brakes.count_missed_move(symbol, book.positions[symbol].total_shares, price)
+            book.brakes.last_prices.pop(symbol, None)
 
 
 class Halted(BookEvent, event=Event.HALTED):
@@ -97,17 +101,23 @@ class Halted(BookEvent, event=Event.HALTED):
     reason: str
     limit: Decimal | None = None
     actual: Decimal | None = None
+    brake: Brake | None = None
+    until: datetime | None = None
 
     def apply_to(self, book: Book, at: datetime) -> None:
         if self.scope == "day":
             book.day.halting_loss = self.actual
+        elif self.brake:
+            book.brakes.halts[self.brake] = Halt(self.reason, at, brake=self.brake, until=self.until)
         else:
             book.halt = Halt(self.reason, at, self.scope == "all")
 
 
 class Resumed(BookEvent, event=Event.RESUMED):
     def apply_to(self, book: Book, at: datetime) -> None:
-        book.halt = None
+        if Brake.STOPS in book.brakes.halts:
+            book.brakes.stop_outs = []
+        book.halt, book.brakes.halts = None, {}
 
 
 class AlertEvent(BookEvent):

@@ -36,6 +36,8 @@ class Repriced(PositionEvent):
             position.atr = atr._replace(value=tidy(atr.value * self.factor), floor=tidy(atr.floor * self.factor))
         if self.day_base:
             book.day.bases[self.symbol] = self.day_base
+        if last := book.brakes.last_prices.get(self.symbol):
+            book.brakes.last_prices[self.symbol] = tidy(last * self.factor)
 
 
 def _convert_shares(position: Position, split: Split) -> None:
@@ -100,7 +102,7 @@ class PositionRenamed(PositionEvent, event=Event.POSITION_RENAMED):
 
     def apply_to(self, book: Book, at: datetime) -> None:
         moved, there = book.positions.pop(self.symbol), book.positions.get(self.into)
-        base = book.day.bases.pop(self.symbol, None)
+        base, last = book.day.bases.pop(self.symbol, None), book.brakes.last_prices.pop(self.symbol, None)
         if there and there.lots:
             there.cost = average(there.shares, there.cost, moved.shares, moved.cost) if moved.cost else there.cost
             there.lots, there.external_shares = (
@@ -111,4 +113,5 @@ class PositionRenamed(PositionEvent, event=Event.POSITION_RENAMED):
             moved.symbol, moved.disputed_since, moved.adjusted_at = self.into, None, at
             book.positions[self.into] = moved
             book.day.bases |= {self.into: base} if base else {}
+            book.brakes.last_prices.update({self.into: last} if last else {})
         book.revision += 1

@@ -24,6 +24,7 @@ def _position_in(book: Book, symbol: str, at: datetime) -> Position:
 def _remove(book: Book, symbol: str) -> None:
     del book.positions[symbol]
     book.day.bases.pop(symbol, None)
+    book.brakes.last_prices.pop(symbol, None)
 
 
 def average(shares: Decimal, price: Decimal | None, more_shares: Decimal, more_price: Decimal) -> Decimal:
@@ -36,6 +37,8 @@ def _count_towards_day(book: Book, symbol: str, shares: Decimal, price: Decimal 
     """Keep the day's gain on shares that leave at this price. Negative shares arrive, and bring no gain with them."""
     if price is not None and symbol in book.day.bases:
         book.day.realized += shares * (price - book.day.bases[symbol])
+    elif price is not None:
+        book.brakes.count_missed_move(symbol, shares, price)
 
 
 def add_bought(book: Book, order: Order, shares: Decimal, price: Decimal, fees: Decimal, at: datetime) -> None:
@@ -47,6 +50,8 @@ def add_bought(book: Book, order: Order, shares: Decimal, price: Decimal, fees: 
         position.strategy, position.own_levels = intent.strategy, intent.own_levels
         # The broker showed these shares before the fill, so they were booked as external. Count them once.
         position.external_shares = max(ZERO, position.external_shares - shares)
+    book.brakes.count_missed_move(order.symbol, position.total_shares, price)
+    book.brakes.last_prices.pop(order.symbol, None)
     bases[order.symbol] = average(position.total_shares, bases.get(order.symbol), shares, price)
     if position.adjusted_cost:
         position.adjusted_cost = average(position.shares, position.adjusted_cost, shares, price)

@@ -7,9 +7,12 @@ from cortex_cli.domain.errors import suggest
 from cortex_cli.domain.fields import ENRICHED, OPERATORS, WINDOW, FieldCatalog, FieldDef, FieldType, SourceFields
 from cortex_cli.domain.signals import Scalar
 from cortex_cli.domain.symbols import INVENTED_SYMBOL
+from cortex_cli.profile.buying_checks import check_buying
 from cortex_cli.profile.schema import Constraint, Profile
 from cortex_cli.profile.sources import PLUGIN_PREFIX, ShadowAlphaFeed
+from cortex_cli.profile.strategy_checks import check_strategies, unknown_source
 from cortex_cli.profile.syntax import Path
+from cortex_cli.profile.trading import Exit, StrategyExit
 from cortex_cli.profile.validation import Finding
 
 _SANDBOXED = re.compile(r"ind\.[A-Za-z0-9_]+")
@@ -23,7 +26,8 @@ def check(profile: Profile, catalog: FieldCatalog) -> Iterator[Finding]:
     yield from _repeats(profile)
     yield from _cards(profile, catalog)
     yield from _indicators(profile, catalog)
-    yield from _sizing(profile)
+    yield from check_strategies(profile)
+    yield from check_buying(profile)
     yield from _exits(profile)
 
 
@@ -33,7 +37,8 @@ def _scenario(profile: Profile) -> Iterator[Finding]:
             yield Finding((key,), f"scenario {profile.scenario} must state `{key}`")
     if profile.scenario == 2 and not profile.exit.has_stop:
         yield Finding(("exit", "stopLossPct"), "scenario 2 needs stopLossPct or trailingStopPct: only code exits")
-    if profile.scenario == 3 and not profile.exit.has_any_stop:
+    is_used = profile.has_default_strategy or profile.exit.adopt_external
+    if profile.scenario == 3 and is_used and not profile.exit.has_any_stop:
         yield Finding(("exit", "stopLossPct"), "no stop is set, so nothing limits a position's loss", warning=True)
 
 
@@ -82,8 +87,7 @@ def _cards(profile: Profile, catalog: FieldCatalog) -> Iterator[Finding]:
         if card.source in catalog.sources:
             sources = [catalog.sources[card.source]]
         elif card.source is not None:
-            hint = suggest(card.source, catalog.sources) or f" The sources are: {', '.join(catalog.sources)}."
-            yield Finding((*path, "source"), f"no source is called `{card.source}`.{hint}")
+            yield Finding((*path, "source"), unknown_source(card.source, profile))
         for position, constraint in enumerate(card.constraints):
             yield from _constraint(constraint, (*path, "constraints", position), catalog, sources)
 
@@ -127,28 +131,21 @@ def _type_of(value: Scalar) -> FieldType:
     return FieldType.STRING if isinstance(value, str) else FieldType.NUMBER
 
 
-def _sizing(profile: Profile) -> Iterator[Finding]:
-    sizing, caps = profile.sizing, profile.caps
-    if sizing.mode == "percentOfEquity" and sizing.value > 100:
-        yield Finding(("sizing", "value"), "a percentage of equity cannot be over 100")
-    limits = {
-        "fixedDollar": ("maxDollarsPerPosition", caps.max_dollars_per_position),
-        "fixedShares": ("maxSharesPerOrder", caps.max_shares_per_order),
-    }
-    cap, limit = limits.get(sizing.mode, ("", None))
-    if limit is not None and sizing.value > limit:
-        yield Finding(("sizing", "value"), f"is over caps.{cap}, and a buy over a cap is refused", warning=True)
-
-
 def _exits(profile: Profile) -> Iterator[Finding]:
     rules = profile.exit
     if problem := profile.reward_risk_problem:
         yield Finding(("entry", "minRewardRiskRatio"), problem, warning=True)
-    if rules.partial_tp_pct and rules.take_profit_pct and rules.partial_tp_pct >= rules.take_profit_pct:
-        yield Finding(("exit", "partialTpPct"), "is not below takeProfitPct, which sells it all", warning=True)
-    if rules.trail_activation_pct is not None and rules.trailing_stop_pct is None:
-        yield Finding(("exit", "trailActivationPct"), "has no effect without trailingStopPct", warning=True)
+    yield from _exit_rules(rules, ("exit",))
+    for index, strategy in enumerate(profile.strategies):
+        yield from _exit_rules(strategy.exit, ("strategies", index, "exit")) if strategy.exit else ()
     if profile.uses_bars and profile.enrichment.ta.provider == "fixture" and profile.quote_source != "fixture":
         yield Finding(("enrichment", "ta", "provider"), "its bars are invented, but the quotes are not", warning=True)
     if rules.execution == "off" and profile.execution != "off":
         yield Finding(("exit", "execution"), "buys can be sent but no stop ever will be", warning=True)
+
+
+def _exit_rules(rules: Exit | StrategyExit, path: Path) -> Iterator[Finding]:
+    if rules.partial_tp_pct and rules.take_profit_pct and rules.partial_tp_pct >= rules.take_profit_pct:
+        yield Finding((*path, "partialTpPct"), "is not below takeProfitPct, which sells it all", warning=True)
+    if rules.trail_activation_pct is not None and rules.trailing_stop_pct is None:
+        yield Finding((*path, "trailActivationPct"), "has no effect without trailingStopPct", warning=True)

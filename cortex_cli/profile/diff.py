@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from cortex_cli.profile.embedded import remember_embedded
+from cortex_cli.profile.implication import implies
+from cortex_cli.profile.trading import StrategyExit, strictest
 
 _NO_LIMIT = float("inf")
 _LOOSER_WHEN_HIGHER = {
@@ -12,7 +14,15 @@ _LOOSER_WHEN_HIGHER = {
     *("exit.maxHoldDays", "exit.breakevenDays", "exit.partialTpPct", "cadence.managementPollMs"),
     *("agent.maxDataAgeSeconds", "notify.remindMinutes", "notify.repeatMinutes", "enrichment.ta.cacheMinutes"),
     "enrichment.shadowalpha.cacheMinutes",
+    *("maxPositions", "maxPerSector", "maxBuys", "budget"),
 }
+_STOPS = (
+    "exit.stopLossPct",
+    "exit.trailingStopPct",
+    "exit.trailActivationPct",
+    "exit.atrStopMultiplier",
+    "exit.stopAt",
+)
 _LOOSER_WHEN_HIGHER_FROM_ZERO = {"exit.trailActivationPct", "exit.rejectionCooldownMinutes"}
 _LOOSER_WHEN_LOWER = {
     *("entry.rejectionCooldownMinutes", "entry.reentryCooldownMinutes", "entry.minRewardRiskRatio"),
@@ -34,18 +44,89 @@ _SAFEST_FIRST: dict[str, tuple[object, ...]] = {
     "mcp.allowLiveConfirm": (False, True),
     "agent.useProfileExits": (True, False),
     "robinhood.refuseOnReviewWarning": (True, False),
+    "every": ("month", "week", "day"),
+    "rotate": (True, False),
 }
 # A change to any key that is not named above or here counts as loosening, which covers keys added later.
 _HARMLESS = ("paper.", "cadence.intakePollMs", "claude.narrate", "research.max", "research.timeoutSeconds")
 
 
 def diff(old: dict[str, Any], new: dict[str, Any]) -> list[dict[str, Any]]:
-    """The changes between two results of `Profile.as_data`, as they are logged and shown. Lists are compared whole."""
+    """The changes between two results of `Profile.as_data`, as they are logged and shown.
+
+    Strategies are matched by name. Other lists are compared whole.
+    """
     remember_embedded([old, new])
-    return [
-        {"path": path, "old": before, "new": after, "loosens": _loosens(path, before, after, old, new)}
+    changes = [
+        (path, before, after, _loosens(path, before, after, old, new))
         for path, before, after in _walk(old, new)
+        if path != "strategies"
     ]
+    changes += _strategy_changes(old, new)
+    return [dict(zip(("path", "old", "new", "loosens"), change, strict=True)) for change in changes]
+
+
+def _strategy_changes(old: dict[str, Any], new: dict[str, Any]) -> Iterator[tuple[str, Any, Any, bool]]:
+    """A removed strategy loosens nothing, since its positions keep their exits."""
+    were, are = ({each["name"]: each for each in profile["strategies"]} for profile in (old, new))
+    if [name for name in were if name in are] != [name for name in are if name in were]:
+        yield "strategies", list(were), list(are), True
+    for name in were | are:
+        place = f"strategies[{name}]"
+        if name not in were or name not in are:
+            yield place, _stated(were.get(name)), _stated(are.get(name)), name in are
+            continue
+        was, now = _filled_in(were[name], old), _filled_in(are[name], new)
+        for key in ("sizing", "exit", "execution"):
+            if _inherits(were[name], key) and _inherits(are[name], key):
+                was[key] = now[key]  # The profile's own row says it.
+            elif was[key] == now[key] and were[name][key] != are[name][key]:
+                yield f"{place}.{key}", _stated(were[name][key]), _stated(are[name][key]), False
+        for path, before, after in _walk(was, now):
+            yield f"{place}.{path}", before, after, _loosens_strategy(path, before, after, was, now)
+
+
+def _stated(value: Any) -> Any:
+    """Without the keys that are null, which are most of a strategy's."""
+    return {key: _stated(each) for key, each in value.items() if each is not None} if isinstance(value, dict) else value
+
+
+def _inherits(strategy: dict[str, Any], key: str) -> bool:
+    return strategy[key] is None and not (key == "exit" and (strategy["sellWhen"] or strategy["rotate"]))
+
+
+def _filled_in(strategy: dict[str, Any], profile: dict[str, Any]) -> dict[str, Any]:
+    """With the sizing, exits and execution that apply to it, so that a first `sellWhen` shows the stops it removes."""
+    no_rules = StrategyExit().model_dump(mode="json")
+    rules = profile["exit"] if _inherits(strategy, "exit") else strategy["exit"] or no_rules
+    return strategy | {
+        "sizing": strategy["sizing"] or profile["sizing"],
+        "exit": {key: rules.get(key) for key in no_rules},
+        "execution": strictest(profile["execution"], strategy["execution"] or profile["execution"]),
+    }
+
+
+def _loosens_strategy(path: str, before: Any, after: Any, old: dict[str, Any], new: dict[str, Any]) -> bool:
+    match path:
+        case "universe":
+            return not (isinstance(before, list) and isinstance(after, list) and set(after) <= set(before))
+        case "buyWhen":
+            return before is not None and (after is None or not implies(after, before))
+        case "sellWhen":
+            return before is not None and (after is None or not implies(before, after))
+        case "exit.stopAt" | "exit.targetAt" if before is None:
+            return _may_raise_size(path, new)
+        case "buyBetween":
+            return before is not None and (after is None or after[:5] < before[:5] or after[6:] > before[6:])
+        case "every" if new["rotate"]:
+            return True  # It either buys more often or sells later.
+    return _loosens(path, before, after, old, new)
+
+
+def _may_raise_size(path: str, settings: dict[str, Any]) -> bool:
+    """Under `riskPercent` a nearer stop buys more shares."""
+    users = [settings, *(each for each in settings.get("strategies", ()) if _inherits(each, "exit"))]
+    return path in _STOPS and any((each["sizing"] or settings["sizing"])["mode"] == "riskPercent" for each in users)
 
 
 def _walk(old: dict[str, Any], new: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any, Any]]:
@@ -58,6 +139,8 @@ def _walk(old: dict[str, Any], new: dict[str, Any], prefix: str = "") -> Iterato
 
 
 def _loosens(path: str, before: Any, after: Any, old: dict[str, Any], new: dict[str, Any]) -> bool:
+    if _may_raise_size(path, new):
+        return True
     if path == "caps.maxStops":
         return after is None
     if path in _LOOSER_WHEN_LOWER:
@@ -76,7 +159,8 @@ def _loosens(path: str, before: Any, after: Any, old: dict[str, Any], new: dict[
     if path == "entry.rules":
         return not all(any(_within(card, earlier) for earlier in before) for card in after)
     if path == "sources":  # Turning `orderFields` off loosens too, since the signals' own stops are then dropped.
-        loses_exits = old["exit"]["followSourceExits"] and any(source not in after for source in before)
+        follows = any(each["exit"] and each["exit"]["followSourceExits"] for each in (old, *old["strategies"]))
+        loses_exits = follows and any(source not in after for source in before)
         return loses_exits or any(source not in before for source in after)
     return not path.startswith(_HARMLESS)
 

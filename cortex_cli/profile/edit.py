@@ -9,9 +9,11 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from cortex_cli.domain.errors import BadInput, excerpt
+from cortex_cli.domain.intents import DEFAULT_STRATEGY
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.sources import PLUGIN_PREFIX, SHADOWALPHA_URL
 from cortex_cli.profile.syntax import Path
+from cortex_cli.profile.trading import Execution, strictest
 from cortex_cli.profile.validation import Finding
 
 _STEP = re.compile(r"\[(\d{1,6})\]|([^.\[\]]+)")
@@ -19,7 +21,7 @@ _STEP = re.compile(r"\[(\d{1,6})\]|([^.\[\]]+)")
 _OPEN_KEYS = {
     *("scenario", "mode", "liveBroker", "execution", "decider", "marketHoursOnly", "marketClosures", "quoteSource"),
     *("signalTtlMinutes", "signalTtlClock", "dedupeWindowMinutes", "cadence", "caps", "sizing", "executionBehavior"),
-    *("entry", "exit", "paper", "claude", "sources", "enrichment", "agent"),
+    *("entry", "exit", "paper", "claude", "sources", "enrichment", "agent", "strategies"),
 }
 _PROTECTED_SOURCE_KEYS = ("type", "url", "secret", "tool", "arguments", "path", "plugin", "options", "transport")
 _MESSAGE = "decides what is loaded, run or read, or where a secret goes, so only an edit of the file can change it"
@@ -40,7 +42,7 @@ def with_changes(data: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any
             *steps, last = parse_path(key)
             for step in steps:
                 is_key = isinstance(holder, dict) and isinstance(step, str)
-                holder = holder.setdefault(step, {}) if is_key else holder[step]
+                holder = holder.setdefault(step, [] if step == "strategies" else {}) if is_key else holder[step]
             if isinstance(holder, list) and last == len(holder):
                 holder.append(value)
             elif isinstance(holder, dict) and isinstance(last, int):
@@ -86,11 +88,15 @@ def _updated(node: Any, old: Any, new: Any) -> Any:
     return node
 
 
+def _is_under(folder: str, path: str) -> bool:
+    parts = PurePosixPath(path).parts
+    return parts[:1] == (folder,) and ".." not in parts
+
+
 def _access_of(source: dict[str, object]) -> str | None:
     """A source's protected keys as text. None if it reads only the inbox, ShadowAlpha's own host or nothing."""
     access = {key: source[key] for key in _PROTECTED_SOURCE_KEYS if key in source}
-    parts = PurePosixPath(str(access.get("path", ""))).parts
-    if access.keys() == {"type"} or (parts[:1] == ("inbox",) and ".." not in parts):
+    if access.keys() == {"type"} or _is_under("inbox", str(access.get("path", ""))):
         return None
     if str(access["type"]).startswith("shadowalpha") and access["url"] == SHADOWALPHA_URL:
         return None
@@ -113,4 +119,26 @@ def protected_changes(old: Profile, new: Profile) -> Iterator[Finding]:
         changed.append(("enrichment", "shadowalpha", "transport"))
     known = {None, *map(_access_of, before["sources"])}
     changed += [("sources", index) for index, source in enumerate(after["sources"]) if _access_of(source) not in known]
+    files = {each.universe for each in old.strategies if isinstance(each.universe, str)}
+    changed += [
+        ("strategies", index, "universe")
+        for index, each in enumerate(new.strategies)
+        if isinstance(each.universe, str) and each.universe not in files and not _is_under("lists", each.universe)
+    ]
     return (Finding(path, _MESSAGE) for path in changed)
+
+
+def turns_auto_on(old: Profile, new: Profile) -> bool:
+    """Whether orders that had to wait, or were never sent, would go without asking.
+
+    A strategy with a new name is compared with the strictest there was, since it may be that one renamed.
+    """
+    were, are = _buy_executions(old), _buy_executions(new)
+    modes = [(old.execution, new.execution), (old.exit_execution, new.exit_execution)]
+    modes += [(were.get(name) or strictest(old.execution, *were.values()), after) for name, after in are.items()]
+    return any(after == "auto" != before for before, after in modes)
+
+
+def _buy_executions(profile: Profile) -> dict[str, Execution]:
+    named = {each.name: profile.execution_of(each) for each in profile.strategies}
+    return named | ({DEFAULT_STRATEGY: profile.execution} if profile.has_default_strategy else {})

@@ -5,6 +5,7 @@ from decimal import Decimal
 from cortex_cli.domain.money import dollars, plain
 from cortex_cli.profile.schema import Card, Constraint, Profile
 from cortex_cli.profile.sources import FileSource, PortfolioSource, ShadowAlphaFeed, SourceSection, WatchlistSource
+from cortex_cli.profile.trading import Exit, Sizing, StrategyExit, StrategySection
 
 _OPERATORS = {
     "==": "is",
@@ -21,25 +22,85 @@ _EXECUTION = {
     "confirm": "wait for you to confirm",
     "auto": "are sent without asking",
 }
+_SIZES = {
+    "fixedDollar": "$",
+    "fixedShares": "{} share(s)",
+    "percentOfEquity": "{}% of equity",
+    "riskPercent": "sized to lose {}% of equity at its stop",
+}
+_PERIODS = {
+    "day": "every trading day",
+    "week": "in the first session of each week",
+    "month": "in the first session of each month",
+}
+_SYMBOLS_SHOWN = 20
 
 
 def describe(profile: Profile) -> dict[str, list[str]]:
     """The sentences that describe a profile, by heading."""
     clock = " of open market" if profile.signal_ttl_clock == "market" else ""
     freshness = f"A signal counts for {plain(profile.signal_ttl_minutes)} minutes{clock}."
-    return {
-        "Posture": _posture(profile),
-        "Signals": [
-            *(
-                f"{each.label}: {_source(each)}{_ORDER_FIELDS if each.order_fields else ''}."
-                for each in profile.sources
-            ),
-            freshness,
-        ],
-        "Entries": _entries(profile),
-        "Exits": _exits(profile),
-        "Limits": _limits(profile),
-    }
+    sections = {"Posture": _posture(profile)}
+    if profile.sources or profile.has_default_strategy:
+        sources = (f"{it.label}: {_source(it)}{_ORDER_FIELDS if it.order_fields else ''}." for it in profile.sources)
+        sections["Signals"] = [*sources, freshness]
+    sections |= {f"Strategy {each.name}": describe_strategy(profile, each) for each in profile.strategies}
+    if not profile.strategies:
+        sections |= {"Entries": _entries(profile) + _every_entry(profile), "Exits": _exits(profile)}
+    else:
+        if profile.has_default_strategy:
+            sections["Strategy default"] = _entries(profile) + _exit_rules(profile.exit) + _stop_note(profile.exit)
+        sections["Every strategy"] = _every_entry(profile) + _every_exit(profile)
+    return {heading: lines for heading, lines in sections.items() if lines} | {"Limits": _limits(profile)}
+
+
+def describe_strategy(profile: Profile, strategy: StrategySection) -> list[str]:
+    rules, execution = strategy.exit_rules(profile.exit), profile.execution_of(strategy)
+    hours = " between {} and {} New York time".format(*strategy.buy_between.split("-")) if strategy.buy_between else ""
+    params = ", ".join(f"{name} is {plain(value)}" for name, value in strategy.params.items())
+    return [
+        f"Its candidates are {_candidates(strategy)}.",
+        f"It buys {_PERIODS[strategy.every]}{hours}, "
+        + (_quoting(strategy.buy_when, "when {}.") or ["with no condition."])[0],
+        *_quoting(strategy.rank_by, "The highest {} goes first."),
+        *_size(strategy.sizing or profile.sizing),
+        *_quoting(strategy.buy_limit, "Each buy is a limit order at {}, good for the day."),
+        *([f"Its buys {_EXECUTION[execution]}."] if execution != profile.execution else []),
+        *_set(
+            (strategy.max_positions, "At most {} positions."),
+            (strategy.max_per_sector, "At most {} in one sector."),
+            (strategy.max_buys if strategy.max_buys > 1 else None, "It adds to a position, up to {} buys in all."),
+            (strategy.budget, "At most $ invested."),
+        ),
+        *_quoting(strategy.sell_when, "Sell when {}, judged every day."),
+        *_set(
+            (
+                strategy.max_positions if strategy.rotate else None,
+                f"Sell what is no longer among the best {{}} that it could buy, judged {_PERIODS[strategy.every]}.",
+            )
+        ),
+        *(_exit_rules(rules) or ([] if strategy.sell_when or strategy.rotate else ["It never sells."])),
+        *_stop_note(rules),
+        *([f"In its expressions, {params}."] if params else []),
+    ]
+
+
+def _candidates(strategy: StrategySection) -> str:
+    universe = strategy.universe
+    if not isinstance(universe, list):
+        return f"the tickers in {universe}" if universe else f"the fresh bullish signals from {strategy.source}"
+    more = f" and {len(universe) - _SYMBOLS_SHOWN:,} more" if len(universe) > _SYMBOLS_SHOWN else ""
+    return ", ".join(universe[:_SYMBOLS_SHOWN]) + more
+
+
+def _quoting(expression: str | None, sentence: str) -> list[str]:
+    """The sentence with the expression on one line in place of `{}`, if there is an expression."""
+    return [sentence.format(f"`{' '.join(expression.split())}`")] if expression else []
+
+
+def _size(sizing: Sizing) -> list[str]:
+    whole = "" if sizing.allow_fractional_shares else ", in whole shares"
+    return _set((sizing.value, f"Each buy is {_SIZES[sizing.mode]}{whole}."))
 
 
 def _set(*sentences: tuple[Decimal | int | None, str]) -> list[str]:
@@ -86,16 +147,20 @@ def _card(number: int, card: Card) -> str:
 
 
 def _entries(profile: Profile) -> list[str]:
-    entry, sizing = profile.entry, profile.sizing
-    lines = [_card(number, card) for number, card in enumerate(entry.rules, 1)] or ["No rule card is set."]
+    lines = [_card(number, card) for number, card in enumerate(profile.entry.rules, 1)] or ["No rule card is set."]
     if profile.decider not in ("rules", "claude"):
         lines = [f"The plugin decider {profile.decider} chooses what to buy."]
     if profile.decider == "claude":
         cards = " among what these cards match:" if profile.claude.prefilter else ". Without a key, these cards do:"
         lines.insert(0, f"Claude ({profile.claude.model}) chooses what to buy{cards}")
-    size = {"fixedDollar": "$", "fixedShares": "{} share(s)", "percentOfEquity": "{}% of equity"}[sizing.mode]
-    lines += _set(
-        (sizing.value, f"Each buy is {size}{'' if sizing.allow_fractional_shares else ', in whole shares'}."),
+    if profile.strategies and profile.decider != "rules":
+        lines.append("It has no say in what the named strategies buy.")
+    return lines + _size(profile.sizing)
+
+
+def _every_entry(profile: Profile) -> list[str]:
+    entry = profile.entry
+    lines = _set(
         (entry.rejection_cooldown_minutes, "After you reject a buy, its symbol rests for {} minutes."),
         (entry.reentry_cooldown_minutes, "After a position closes, its symbol rests for {} minutes."),
     )
@@ -104,7 +169,14 @@ def _entries(profile: Profile) -> list[str]:
 
 
 def _exits(profile: Profile) -> list[str]:
-    rules = profile.exit
+    return _exit_rules(profile.exit) + _every_exit(profile) + _stop_note(profile.exit)
+
+
+def _stop_note(rules: Exit | StrategyExit) -> list[str]:
+    return [] if rules.has_any_stop else ["No stop limits a position's loss."]
+
+
+def _exit_rules(rules: Exit | StrategyExit) -> list[str]:
     once = "".join(_set((rules.trail_activation_pct, ", once the peak has been {}% above cost")))
     lines = _set(
         (rules.stop_loss_pct, "Sell at {}% below cost."),
@@ -115,16 +187,22 @@ def _exits(profile: Profile) -> list[str]:
         (rules.breakeven_days, f"Sell after {{}} days if it is up less than {rules.breakeven_min_move_pct or 0}%."),
         (rules.max_hold_days, "Sell after {} calendar days."),
     )
+    if isinstance(rules, StrategyExit):
+        lines[:0] = _quoting(rules.stop_at, "Sell at or below {}, a stop that is fixed at the fill.")
+        lines += _quoting(rules.target_at, "Sell at or above {}, a target that is fixed at the fill.")
+    return lines + (["Sell when the source that led to the entry turns bearish."] if rules.follow_source_exits else [])
+
+
+def _every_exit(profile: Profile) -> list[str]:
+    rules = profile.exit
     review = "".join(_set((profile.claude.review_minutes, ", and reviews the holdings every {} minutes")))
     switches = {
-        "Sell when the source that led to the entry turns bearish.": rules.follow_source_exits,
         f"Claude may also sell{review}.": profile.scenario == 1 and profile.decider == "claude",
         f"Any exit rules of these plugins apply too: {', '.join(profile.plugins)}.": bool(profile.plugins),
         "A stop for the whole shares also rests at the broker.": rules.broker_stop,
         "Holdings that you buy yourself are managed too.": rules.adopt_external,
-        "No stop limits a position's loss.": not rules.has_any_stop,
     }
-    return lines + [sentence for sentence, applies in switches.items() if applies]
+    return [sentence for sentence, applies in switches.items() if applies]
 
 
 def _limits(profile: Profile) -> list[str]:

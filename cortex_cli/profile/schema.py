@@ -28,7 +28,7 @@ from cortex_cli.profile.section import (
     unset,
 )
 from cortex_cli.profile.sources import SHADOWALPHA_URL, PluginPart, ShadowAlphaFeed, Source, Transport
-from cortex_cli.profile.trading import Execution, Exit, Sizing, StrategySection
+from cortex_cli.profile.trading import Execution, Exit, Sizing, StrategySection, strictest
 
 Operator = Literal["==", "!=", ">=", ">", "<=", "<", "has"]
 NoticeKind = Literal["proposals", "fills", "refusals", "halts", "faults", "summary"]
@@ -245,6 +245,15 @@ class Profile(Section):
     @property
     def narrates(self) -> bool:
         return self.decider == "claude" if self.claude.narrate is None else self.claude.narrate
+
+    @property
+    def has_default_strategy(self) -> bool:
+        """Whether the cards or a decider buy, with the profile's own `sizing` and `exit`."""
+        return not self.strategies or bool(self.entry.rules) or self.decider != "rules"
+
+    def execution_of(self, strategy: StrategySection) -> Execution:
+        """How that strategy's buys are sent."""
+        return strictest(self.execution, strategy.execution or self.execution)
 
     @property
     def exit_execution(self) -> Execution:

@@ -69,4 +69,5 @@ PositiveMinutes = Annotated[Decimal, _Bounded(gt=0, le=5_000_000)]
 Days = Annotated[Decimal, _Bounded(gt=0, le=36_500)]
 Count = Annotated[int, _Bounded(whole=True, ge=0)]
 Text = Annotated[str, Field(min_length=1, max_length=4096)]
-Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9 ._-]{0,63}$")]
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9 ._-]{0,63}$"
+Name = Annotated[str, Field(pattern=NAME_PATTERN)]

@@ -114,7 +114,7 @@ def _parse_yaml(text: str) -> Parsed:
 
 def plain_scalar(text: str, path: Path) -> Any:
     """An unquoted value as YAML 1.2 reads it: `off`, `no` and `ON` are text. So is any value under a symbol key."""
-    if {"symbol", "symbols", "symbolBlocklist"}.intersection(path[-2:]) and text not in ("", "null", "~"):
+    if {"symbol", "symbols", "symbolBlocklist", "universe"}.intersection(path[-2:]) and text not in ("", "null", "~"):
         return text
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]

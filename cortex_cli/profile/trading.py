@@ -1,10 +1,11 @@
 """The keys that say what to trade, how much of it and when to leave: `sizing`, `exit` and `strategies`."""
 
+import re
 from datetime import time
 from decimal import Decimal
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, get_args
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag
 
 from cortex_cli.domain.symbols import Symbol
 from cortex_cli.profile.section import (
@@ -21,8 +22,58 @@ from cortex_cli.profile.section import (
     Text,
 )
 
+STRATEGIES_MAX = 20
+UNIVERSE_MAX = 5000
+
 Execution = Literal["off", "confirm", "auto"]
-_CLOCK = r"([01]\d|2[0-3]):[0-5]\d"
+_CLOCK = "([01][0-9]|2[0-3]):[0-5][0-9]"
+_HOURS = f"^{_CLOCK}-{_CLOCK}$"
+
+
+def strictest(*executions: Execution) -> Execution:
+    return min(executions, key=get_args(Execution).index)
+
+
+def _hours(value: object) -> str:
+    if not (isinstance(value, str) and re.fullmatch(_HOURS, value)):
+        raise ValueError('must be two New York times on the 24-hour clock, such as "09:45-15:30"')
+    start, end = value.split("-")
+    if start >= end:
+        raise ValueError("must start before it ends, on the 24-hour clock")
+    if start < "09:30" or end > "16:00":
+        raise ValueError("must be within the market's hours, 09:30-16:00 in New York")
+    return value
+
+
+def _expression_text(value: object) -> str:
+    """YAML reads `stopAt: 95` as a number, and `rankBy: [x]` as a list."""
+    if not isinstance(value, str | int | float) or not str(value).strip():
+        raise ValueError("must be an expression, such as `close > sma(200)`")
+    return str(value)
+
+
+def _distinct_symbols(symbols: list[str]) -> list[str]:
+    if not symbols:
+        raise ValueError("is empty; list at least one ticker, such as [AAPL, MSFT]")
+    if len(symbols) > UNIVERSE_MAX:
+        raise ValueError(f"lists {len(symbols):,} tickers, and the limit is {UNIVERSE_MAX:,}")
+    return list(dict.fromkeys(symbols))
+
+
+def _universe_kind(value: object) -> str | None:
+    return "list" if isinstance(value, list) else "file" if isinstance(value, str) and value.strip() else None
+
+
+Hours = Annotated[str, BeforeValidator(_hours), Field(json_schema_extra={"pattern": _HOURS})]
+ExpressionText = Annotated[Text, BeforeValidator(_expression_text, json_schema_input_type=str | float)]
+Universe = Annotated[
+    Annotated[list[Symbol], AfterValidator(_distinct_symbols), Tag("list")] | Annotated[Text, Tag("file")],
+    Discriminator(
+        _universe_kind,
+        custom_error_type="universe",
+        custom_error_message="must be a list of tickers, such as [AAPL, MSFT], or the name of a file of them",
+    ),
+]
 
 
 class Sizing(Section):
@@ -53,6 +104,12 @@ class _ExitRules(Section):
     def has_any_stop(self) -> bool:
         return self.has_stop or self.atr_stop_multiplier is not None
 
+    @property
+    def has_stop_at_entry(self) -> bool:
+        """A trailing stop that waits for a gain protects nothing at first."""
+        trails = self.trailing_stop_pct is not None and not self.trail_activation_pct
+        return trails or self.stop_loss_pct is not None or self.atr_stop_multiplier is not None
+
 
 class Exit(_ExitRules):
     """The profile's own exit rules, and how every strategy's sales are sent."""
@@ -70,39 +127,37 @@ class Exit(_ExitRules):
 class StrategyExit(_ExitRules):
     """It has only the rules that it names."""
 
-    stop_at: Text | None = None
-    target_at: Text | None = None
+    stop_at: ExpressionText | None = None
+    target_at: ExpressionText | None = None
 
     @property
     def has_stop(self) -> bool:
         return super().has_stop or self.stop_at is not None
 
+    @property
+    def has_stop_at_entry(self) -> bool:
+        return super().has_stop_at_entry or self.stop_at is not None
+
 
 class StrategySection(Section):
     name: Name
-    universe: list[Symbol] | Text | None = None
+    universe: Universe | None = None
     source: Text | None = None
     params: dict[str, Number] = {}
-    buy_when: Text | None = None
-    sell_when: Text | None = None
-    rank_by: Text | None = None
+    buy_when: ExpressionText | None = None
+    sell_when: ExpressionText | None = None
+    rank_by: ExpressionText | None = None
     every: Literal["day", "week", "month"] = "day"
     rotate: bool = False
     max_positions: Count | None = None
     max_per_sector: Count | None = None
     max_buys: Annotated[Count, Field(ge=1)] = 1
     budget: NonNegative | None = None
-    buy_between: Annotated[str, Field(pattern=f"^{_CLOCK}-{_CLOCK}$")] | None = None
-    buy_limit: Text | None = None
+    buy_between: Hours | None = None
+    buy_limit: ExpressionText | None = None
     execution: Execution | None = None
     sizing: Sizing | None = None
     exit: StrategyExit | None = None
-
-    @model_validator(mode="after")
-    def _has_candidates(self) -> Self:
-        if (self.universe is None) == (self.source is None):
-            raise ValueError("needs either `universe` or `source`, and not both")
-        return self
 
     @property
     def has_own_exits(self) -> bool:

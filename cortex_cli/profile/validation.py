@@ -10,7 +10,9 @@ from pydantic_core import ErrorDetails
 from cortex_cli.domain.errors import BadInput, excerpt, suggest
 from cortex_cli.profile.embedded import remember_embedded
 from cortex_cli.profile.schema import Profile
+from cortex_cli.profile.section import NAME_PATTERN
 from cortex_cli.profile.syntax import Parsed, Path, Unreadable, parse
+from cortex_cli.profile.trading import Exit, StrategyExit, StrategySection
 
 _INHERITED_TOP_KEYS = ("ui",)
 _INHERITED_PATH_KEYS = ("stateFile", "stateDir", "auditLog", "auditFile", "auditLogFile", "robinhoodOauth")
@@ -113,13 +115,22 @@ def _check_the_rest(data: dict[str, Any], faulty: list[Path], checks: Checks) ->
         except ValidationError as failure:
             unwanted |= {origin(error.path[:-1]) for error in _schema_findings(failure, rest)}
             continue
-        lost_source = any(path[:1] == ("sources",) and len(path) <= 2 for path in unwanted)
-        return [
-            replace(finding, path=origin(finding.path))
-            for finding in checks(profile)
-            if origin(finding.path) not in unwanted and not (lost_source and finding.path[0] == "entry")
-        ]
+        found = (replace(finding, path=origin(finding.path)) for finding in checks(profile))
+        return [finding for finding in found if not any(_may_follow_from(fault, finding) for fault in unwanted)]
     return []
+
+
+def _may_follow_from(fault: Path, finding: Finding) -> bool:
+    """Whether a finding may be due only to the faulty place having been left out."""
+    path = finding.path
+    match fault:
+        case ("sources",) | ("sources", _):
+            return path == fault or path[0] == "entry" or path == ("sources",) or path[::2] == ("strategies", "source")
+        case ("strategies",) | ("strategies", _):
+            return path[0] in ("sources", "entry", "sizing", "exit", "decider")
+        case ("strategies", _, key, *_) if path[:2] == fault[:2]:
+            return path == fault or finding.warning or key in ("source", "params", "exit")
+    return path == fault
 
 
 def _schema_findings(failure: ValidationError, data: dict[str, Any]) -> list[Finding]:
@@ -177,6 +188,11 @@ def _explain(error: ErrorDetails, path: Path, holder: type[BaseModel]) -> str:
         return f"{excerpt(word)} is not one of {choices}." + suggest(str(word), choices.split(", "))
     if kind in ("model_type", "model_attributes_type", "dict_type"):
         return "must be a mapping of keys to values; leave it out to accept the defaults"
+    if kind == "list_type" and path == ("strategies",):
+        return "must be a list, with `- name: NAME` starting each strategy"
+    if kind == "string_pattern_mismatch" and context["pattern"] == NAME_PATTERN:
+        allowed = "up to 64 letters, digits, spaces, dots, dashes and underscores, starting with a letter or digit"
+        return f"{excerpt(given)} is not allowed: a name is {allowed}"
     if kind == "string_pattern_mismatch":
         return f"{excerpt(given)} has a character or a length that is not allowed here ({context['pattern']})"
     message = error["msg"].removeprefix("Value error, ").replace("Input should", "must")
@@ -187,10 +203,18 @@ def _explain(error: ErrorDetails, path: Path, holder: type[BaseModel]) -> str:
 
 def _hint_for_key(key: str, holder: type[BaseModel]) -> str:
     elsewhere = [
-        f"{name}.{key}"
+        f"{name}[0].{key}" if name == "strategies" else f"{name}.{key}"
         for name, annotation in _keys(Profile).items()
         if any(key in _keys(section) for section in _sections_in(annotation))
     ]
+    if holder in (StrategySection, StrategyExit) and key in _keys(Exit).keys() - _keys(StrategyExit).keys():
+        return f" `{key}` belongs in the profile's own `exit`, where it applies to every strategy."
+    if holder is StrategySection and key in _keys(StrategyExit):
+        return f" `{key}` belongs under this strategy's `exit`."
+    if holder in (Profile, Exit) and key in _keys(StrategyExit).keys() - _keys(Exit).keys():
+        return f" `{key}` belongs in the `exit` of one of the `strategies`."
+    if holder in (Exit, StrategyExit) and key in _keys(StrategySection):
+        return f" `{key}` is a key of a strategy, beside its `name`."
     if key in _keys(Profile) and holder is not Profile:
         return f" `{key}` belongs at the top level."
     if holder is Profile and len(elsewhere) == 1:

@@ -7,8 +7,8 @@ from pathlib import Path
 from cortex_cli.adapters.common.tables.text import read_text, split_lines
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.symbols import normalize_symbol
+from cortex_cli.profile.trading import UNIVERSE_MAX
 
-SYMBOLS_MAX = 5000
 SYMBOL_HEADINGS = ("symbol", "ticker", "symbols", "tickers", "tickersymbol")
 _SEPARATORS = re.compile(r"[,;|\s\"']+")
 
@@ -21,8 +21,8 @@ def read_universe(path: Path) -> list[str]:
             symbols[normalize_symbol(cell)] = None
         except ValueError as error:
             raise ServiceError(f"{path}:{line}: {error}") from None
-        if len(symbols) > SYMBOLS_MAX:
-            raise ServiceError(f"{path}:{line}: it is over the limit of {SYMBOLS_MAX:,} symbols")
+        if len(symbols) > UNIVERSE_MAX:
+            raise ServiceError(f"{path}:{line}: it is over the limit of {UNIVERSE_MAX:,} symbols")
     if not symbols:
         raise ServiceError(f"{path}: it lists no symbols; write one ticker on each line")
     return list(symbols)

@@ -15,7 +15,7 @@ from cortex_cli.capabilities.base import Input, Output
 from cortex_cli.capabilities.strategy.reference import FieldView, field_views
 from cortex_cli.capabilities.strategy.validate import ValidationView, summarize, validate_in_home
 from cortex_cli.domain.errors import BadInput, CortexError, Refused
-from cortex_cli.profile.edit import protected_changes, rewritten, with_changes
+from cortex_cli.profile.edit import protected_changes, rewritten, turns_auto_on, with_changes
 from cortex_cli.profile.embedded import unscrubbed
 from cortex_cli.profile.english import describe
 from cortex_cli.profile.schema import Profile
@@ -120,8 +120,7 @@ def save(home: Home, args: SaveInput) -> Saved:
         _require_revision(args, file.text)
         text, validation = _validate_draft(home, file, args)
         old, new = file.profile, validation.require_valid()
-        modes = ((old.execution, new.execution), (old.exit_execution, new.exit_execution))
-        if any(after == "auto" != before for before, after in modes) and not args.confirm_auto:
+        if turns_auto_on(old, new) and not args.confirm_auto:
             message = "this edit lets orders go without asking; pass confirmAuto if the user wants that"
             raise Refused(message, code="confirm_auto")
         _refuse_resuming_buys(home, old, new)

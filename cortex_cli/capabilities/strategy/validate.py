@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from os.path import exists
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -68,7 +69,8 @@ def validate(home: Home, args: ValidateInput) -> ValidationView:
     old = parse_valid_profile(read_profile_text(args.against), args.against) if args.against else None
     try:
         path = args.file or home.profile_file()
-        validation = validate_in_home(home, read_profile_text(path), str(path), offline=args.offline)
+        text, beside = read_profile_text(path), args.file and args.file.parent
+        validation = validate_in_home(home, text, str(path), offline=args.offline, beside=beside)
     except BadInput as error:
         validation = Validation("", findings=[Finding((), error.message)])
     result = summarize(validation, old)
@@ -78,7 +80,7 @@ def validate(home: Home, args: ValidateInput) -> ValidationView:
     return result
 
 
-def validate_in_home(home: Home, text: str, file: str, *, offline: bool) -> Validation:
+def validate_in_home(home: Home, text: str, file: str, *, offline: bool, beside: Path | None = None) -> Validation:
     """Validate a profile with the checks of every tick, plus those that read this home's files and credentials."""
 
     def checks(profile: Profile) -> Iterator[Finding]:
@@ -87,6 +89,7 @@ def validate_in_home(home: Home, text: str, file: str, *, offline: bool) -> Vali
             from cortex_cli.adapters.shadowalpha.cadence import check_cadence
 
             yield from check_cadence(profile)
+        yield from _universe_files(home, profile, beside)
         yield from _unseen_fields(home, profile)
         yield from _missing_indicators(home, profile)
         yield from _plugin_faults(profile)
@@ -133,6 +136,20 @@ def _plugin_faults(profile: Profile) -> Iterator[Finding]:
         except PluginFailed as error:
             if error.message not in plugins.problems.values():
                 yield Finding(path, error.message)
+
+
+def _universe_files(home: Home, profile: Profile, beside: Path | None) -> Iterator[Finding]:
+    """Ticks skip this, and fail only that strategy. A profile from another home may have its lists `beside` it."""
+    for index, strategy in enumerate(profile.strategies):
+        if isinstance(name := strategy.universe, str):
+            from cortex_cli.adapters.files.universe import read_universe
+
+            path = home.path(name)
+            try:
+                read_universe(beside / name if beside and not exists(path) and exists(beside / name) else path)
+            except ServiceError as error:
+                hint = f"; for tickers, write a list: [{name}]" if name.isupper() and not exists(path) else ""
+                yield Finding(("strategies", index, "universe"), error.message + hint)
 
 
 def _constraints(profile: Profile) -> Iterator[tuple[KeyPath, str | None, str]]:

@@ -23,7 +23,9 @@ from cortex_cli.engine.documents import book_document
 from cortex_cli.engine.reading import observe
 from cortex_cli.engine.reconcile import absorb
 from cortex_cli.engine.snapshot import Part
+from cortex_cli.profile.english import describe_strategy
 from cortex_cli.profile.schema import Profile
+from cortex_cli.profile.trading import StrategySection
 
 _WAITS = ", so even a stop waits for your answer; `exit.execution: auto` sends them unasked"
 _ANY_AGE_SECONDS = Decimal(30 * 86400)
@@ -115,11 +117,12 @@ def _preview(home: Home, profile: Profile) -> tuple[str, Arming]:
 
 def _describe(result: Arming, profile: Profile, book: Book) -> list[str]:
     caps = ", ".join(f"{key} {'off' if value is None else value}" for key, value in result.caps.items())
-    managed = _managed_symbols(book)
+    managed, size = _managed_symbols(book), f", {profile.sizing.mode} {plain(profile.sizing.value)}"
     unpriced = [symbol for symbol in managed if symbol not in book.marks.prices]
     return [
         f"Account: {result.broker} {result.account}, equity {dollars(result.equity)}, cash {dollars(result.cash)}",
-        f"Buys: {result.execution}, {profile.sizing.mode} {plain(profile.sizing.value)}",
+        f"Buys: {result.execution}{size if profile.has_default_strategy else ''}",
+        *(line for each in profile.strategies for line in _strategy_lines(profile, each)),
         f"Exits: {result.exit_execution}{_WAITS if result.exit_execution == 'confirm' else ''}",
         f"Caps: {caps}",
         f"Managed: {', '.join(managed) or 'nothing'}; left alone: {len(book.positions) - len(managed)} holding(s)",
@@ -127,6 +130,13 @@ def _describe(result: Arming, profile: Profile, book: Book) -> list[str]:
         *(f"No price for {symbol}, so its exits could not be tried" for symbol in unpriced),
         *([] if result.would_sell else ["The exit rules would sell nothing at these prices."]),
     ]
+
+
+def _strategy_lines(profile: Profile, strategy: StrategySection) -> list[str]:
+    lines = describe_strategy(profile, strategy)
+    if isinstance(strategy.universe, str):
+        lines.append(f"An edit of {strategy.universe} applies without arming again.")
+    return [f"Strategy {strategy.name}:", *(f"  {line}" for line in lines)]
 
 
 def _managed_symbols(book: Book) -> list[str]:

@@ -28,7 +28,7 @@ from cortex_cli.profile.section import (
     unset,
 )
 from cortex_cli.profile.sources import SHADOWALPHA_URL, PluginPart, ShadowAlphaFeed, Source, Transport
-from cortex_cli.profile.trading import Execution, Exit, Sizing, StrategySection, strictest
+from cortex_cli.profile.trading import BAR_NAMES, Execution, Exit, Sizing, StrategySection, strictest
 
 Operator = Literal["==", "!=", ">=", ">", "<=", "<", "has"]
 NoticeKind = Literal["proposals", "fills", "refusals", "halts", "faults", "summary"]
@@ -222,8 +222,9 @@ class Profile(Section):
 
     @property
     def uses_bars(self) -> bool:
-        by_rule = any(name.startswith(("ta.", "ind.")) for name in (*self.rule_fields, *self.model_indicators))
-        return by_rule or self.exit.atr_stop_multiplier is not None
+        by_rule = any(name.startswith(("ta.", "ind.")) for name in (*self.names_used, *self.model_indicators))
+        by_strategy = any(each.names_used & BAR_NAMES for each in self.strategies)
+        return by_rule or by_strategy or self.has_atr_stop
 
     @property
     def has_atr_stop(self) -> bool:
@@ -232,7 +233,7 @@ class Profile(Section):
 
     @property
     def uses_shadowalpha_fields(self) -> bool:
-        return any(name.startswith(("conviction.", "predictions.")) for name in self.rule_fields)
+        return any(name.startswith(("conviction.", "predictions.")) for name in self.names_used)
 
     @property
     def model_indicators(self) -> list[str]:
@@ -262,6 +263,11 @@ class Profile(Section):
     @property
     def rule_fields(self) -> set[str]:
         return {constraint.field for card in self.entry.rules for constraint in card.constraints}
+
+    @property
+    def names_used(self) -> set[str]:
+        """By the cards and by the strategies' expressions."""
+        return self.rule_fields.union(*(each.names_used for each in self.strategies))
 
     @property
     def reward_risk_problem(self) -> str | None:

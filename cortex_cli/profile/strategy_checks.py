@@ -48,7 +48,8 @@ def _beside_strategies(profile: Profile) -> Iterator[Finding]:
         message = "these are the default cards, which buy beside `strategies` only because they are written out"
         yield Finding(("entry", "rules"), message, warning=True)
     if profile.quote_source == "fixture":
-        message = "the strategies would trade on invented quotes; use `file`, `alpaca` or `robinhood`"
+        bars = " and bars" if profile.uses_bars and profile.enrichment.ta.provider == "fixture" else ""
+        message = f"the strategies would trade on invented quotes{bars}; use `file`, `alpaca` or `robinhood`"
         yield Finding(("quoteSource",), message, warning=True)
 
 

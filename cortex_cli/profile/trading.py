@@ -28,6 +28,11 @@ UNIVERSE_MAX = 5000
 Execution = Literal["off", "confirm", "auto"]
 _CLOCK = "([01][0-9]|2[0-3]):[0-5][0-9]"
 _HOURS = f"^{_CLOCK}-{_CLOCK}$"
+_NAME = re.compile(r"[A-Za-z_][\w.]*")
+BAR_NAMES = frozenset(
+    "open high low close volume sma ema rsi roc stdev highest lowest atr adx macd".split()  # noqa: SIM905
+)
+"""The words of an expression that read daily bars."""
 
 
 def strictest(*executions: Execution) -> Execution:
@@ -162,6 +167,13 @@ class StrategySection(Section):
     @property
     def has_own_exits(self) -> bool:
         return self.exit is not None or self.sell_when is not None or self.rotate
+
+    @property
+    def names_used(self) -> set[str]:
+        """Each name in its expressions, found without the parser so that an invalid one counts too."""
+        levels = (self.exit.stop_at, self.exit.target_at) if self.exit else ()
+        texts = (self.buy_when, self.sell_when, self.rank_by, self.buy_limit, *levels)
+        return {name for text in texts if text for name in _NAME.findall(text)}
 
     @property
     def buy_hours(self) -> tuple[time, time] | None:

@@ -65,6 +65,7 @@ def check(desk, data, *flags, code=0):
         (profile({"stopLossPct": 5}), "strategies[0].stopLossPct", "this strategy's `exit`"),
         (profile(exit={"stopAt": "cost - 1"}), "exit.stopAt", "one of the `strategies`"),
         (profile(buyWhen="close > 1"), "buyWhen", "`strategies[0].buyWhen`"),
+        (profile({"rankBy": "ind.mine"}), "strategies[0]", "mine"),
         (profile(decider="claude"), "decider", "no say"),
         (profile(**LIVE, enrichment={}), "enrichment.ta.provider", "fixture data"),
         (

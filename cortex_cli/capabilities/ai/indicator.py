@@ -170,7 +170,7 @@ def remove(home: Home, args: RemoveInput) -> Changed:
 
 def _refuse_if_armed(home: Home, name: str) -> None:
     armed = home.store.read(SETTINGS).armed
-    if armed and PREFIX + name in Profile.model_validate(armed.profile).rule_fields:
+    if armed and PREFIX + name in Profile.model_validate(armed.profile).names_used:
         message = f"the armed live profile uses {PREFIX}{name}; run `cortex disarm` before changing it"
         raise Refused(message, code="indicator_armed")
 

@@ -161,7 +161,10 @@ def _constraints(profile: Profile) -> Iterator[tuple[KeyPath, str | None, str]]:
 
 def _missing_indicators(home: Home, profile: Profile) -> Iterator[Finding]:
     """Rules that name an indicator which is not installed. Ticks skip this check, and fail only those rules."""
-    for path, _, name in _constraints(profile):
+    named = [(path, name) for path, _, name in _constraints(profile)]
+    for index, strategy in enumerate(profile.strategies):
+        named += [(("strategies", index), name) for name in sorted(strategy.names_used)]
+    for path, name in named:
         if name.startswith(PREFIX):
             from cortex_cli.indicators.library import LIBRARY
 

@@ -21,6 +21,8 @@ class Chart:
     volumes: Sequence[float | None]
     computed: dict[object, Sequence[float | None]] = field(default_factory=dict, compare=False, repr=False)
     """Each series that has been worked out from it, so that a replay does that once."""
+    identity: object = field(default_factory=object, compare=False, repr=False)
+    """Stands for this chart in the key of another chart's series that reads it."""
 
     def last_day_before(self, day: date) -> date | None:
         count = bisect_left(self.days, day)

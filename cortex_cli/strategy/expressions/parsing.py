@@ -1,31 +1,25 @@
 """From text to a checked expression."""
 
-from collections.abc import Mapping, Sequence
-from decimal import Decimal
 from enum import StrEnum
 from typing import NamedTuple
 
-from cortex_cli.domain.fields import FieldDef
+from cortex_cli.strategy.expressions.checking import Checker
+from cortex_cli.strategy.expressions.errors import ExpressionError
+from cortex_cli.strategy.expressions.names import Scope
+from cortex_cli.strategy.expressions.series import INDICATORS
+from cortex_cli.strategy.expressions.tree import Node, Type
+
+__all__ = ["Expression", "ExpressionError", "Kind", "Scope", "parse"]
+
+INDICATORS_MAX = 30
+BARS_MAX = 5000
+_SETTLING_EXTRA = 50
+"""Added to what a smoothed indicator needs. A short period is otherwise settled by a few bars, which may be flat."""
 
 
 class Kind(StrEnum):
     CONDITION = "a condition"
     NUMBER = "a number"
-
-
-class Scope(NamedTuple):
-    """The names that an expression may use, besides those of the language."""
-
-    params: Mapping[str, Decimal]
-    fields: Sequence[FieldDef]
-
-
-class ExpressionError(ValueError):
-    """`start` and `end` are the offsets in the text of what is wrong."""
-
-    def __init__(self, message: str, start: int, end: int) -> None:
-        super().__init__(message)
-        self.message, self.start, self.end = message, start, end
 
 
 class Expression(NamedTuple):
@@ -34,10 +28,33 @@ class Expression(NamedTuple):
     other_symbols: frozenset[str]
     """Those named by `of`."""
     bars_needed: int
-    """Enough for its value to be that of the whole history. Zero if it reads no bars."""
+    """Enough for its value to be that of the whole history, up to BARS_MAX. Zero if it reads no bars."""
     is_live: bool
     """Whether it uses `price` or the position, and so can change during a day."""
+    root: Node
 
 
 def parse(text: str, wanted: Kind, scope: Scope) -> Expression:
-    raise NotImplementedError
+    """Raises ExpressionError for the first mistake."""
+    root = Checker(text, scope).root(Type(wanted))
+    indicators = list({node.key: node for node in root.walk() if node.op == "indicator"}.values())
+    if len(indicators) > INDICATORS_MAX:
+        extra = indicators[INDICATORS_MAX]
+        raise ExpressionError(f"an expression may use {INDICATORS_MAX} different indicators", extra.start, extra.end)
+    if (least := _bars(root, settled=False)) > BARS_MAX:
+        message = f"this needs {least:,} bars for its first value, and the limit is {BARS_MAX:,}"
+        raise ExpressionError(message, root.start, root.end)
+    fields = frozenset(node.value for node in root.walk() if node.op == "field")
+    needed = min(_bars(root, settled=True), BARS_MAX)
+    return Expression(text, fields, frozenset(root.symbols), needed, root.is_live, root)
+
+
+def _bars(node: Node, *, settled: bool) -> int:
+    """How many bars give it a value or, with `settled`, one that no longer depends on where they start."""
+    count = max((_bars(arg, settled=settled) for arg in node.args), default=int(node.op == "bar"))
+    if node.op == "indicator":
+        name, periods = node.value
+        indicator = INDICATORS[name]
+        settling = indicator.settling * periods[-1] + _SETTLING_EXTRA if settled and indicator.settling else 0
+        return count + indicator.lookback(periods[-1]) + settling
+    return count + (int(node.value) if node.op == "earlier" else node.op.startswith("crosses"))

@@ -1,72 +1,22 @@
-"""What a profile must pass before anything runs under it, and the fields it may name. Both need only its text."""
+"""What a profile must pass before anything runs under it. It needs only its text."""
 
 from collections.abc import Iterable
 from pathlib import Path
 
 from cortex_cli.adapters.common.net.credentials import secret_problem
-from cortex_cli.domain.fields import SIGNAL_FIELDS, SYMBOL_FIELDS, FieldCatalog, FieldDef, FieldType, SourceFields
+from cortex_cli.profile.catalog import field_catalog
 from cortex_cli.profile.checks import check
 from cortex_cli.profile.schema import Profile
-from cortex_cli.profile.sources import RemoteSource, RowSource, SourceSection
+from cortex_cli.profile.sources import RemoteSource
 from cortex_cli.profile.validation import Finding, validate_text
-
-_STRING, _BOOLEAN = FieldType.STRING, FieldType.BOOLEAN
-
-FEED_FIELDS: dict[str, tuple[FieldDef, ...]] = {
-    "shadowalpha": (
-        FieldDef("opp", "Opportunity score, from -100 (bearish) to 100 (bullish)"),
-        FieldDef("buzz", "How much the symbol is being discussed"),
-        FieldDef("sector", "The company's sector", _STRING),
-        FieldDef("spikeRatio", "Distinct analysts over 3 days against a 30-day baseline; 6 or more is buzz"),
-        FieldDef("bullishCount", "Recent bullish calls"),
-        FieldDef("bearishCount", "Recent bearish calls"),
-        FieldDef("avgConfidence", "Mean confidence of those calls, from 0 to 1"),
-        FieldDef("analystRating", "Mean ShadowScore of the analysts, from 0 to 100"),
-        FieldDef("recent3dSources", "Distinct analysts in the last 3 days"),
-        FieldDef("dayPct", "The day's price change in percent; 0 outside market hours"),
-        FieldDef("buyZone", "Whether the price is in ShadowAlpha's buy zone", _BOOLEAN),
-        FieldDef("isNewEntrant", "Whether the symbol is new to the list", _BOOLEAN),
-    ),
-    "shadowalpha-predictions": (
-        FieldDef("analystHandle", "Who made the call", _STRING),
-        FieldDef("specificityTier", "How specific the call is"),
-        FieldDef("hasTargetPrice", "Whether the call names a target", _BOOLEAN),
-        FieldDef("targetPrice", "The call's target price"),
-        FieldDef("entryPrice", "The price when the call was made"),
-        FieldDef("analystRatingScore", "The analyst's ShadowScore, from 0 to 100"),
-        FieldDef("analystBlendedWinRate", "The analyst's win rate in percent, counting open calls that are on track"),
-    ),
-    "shadowalpha-portfolio": (
-        FieldDef("portfolioId", "The followed portfolio's id"),
-        FieldDef("portfolioName", "The followed portfolio's name", _STRING),
-        FieldDef("entryPrice", "The portfolio's entry price"),
-        FieldDef("quantity", "The portfolio's own size, which has no bearing on yours"),
-        FieldDef("upstreamStatus", "`closed` for an exit, else the trade's status, usually `open`", _STRING),
-        FieldDef("portfolioWinRatePct", "The portfolio's win rate in percent"),
-        FieldDef("portfolioReturnPct", "The portfolio's total return in percent"),
-    ),
-    "research": (
-        FieldDef("rating", "`Buy`, `Overweight`, `Underweight` or `Sell`", _STRING),
-        FieldDef("depth", "`shallow` or `deep`", _STRING),
-        FieldDef("runId", "The run that gave the rating", _STRING),
-    ),
-}
-
-
-def field_catalog(profile: Profile) -> FieldCatalog:
-    return FieldCatalog(SIGNAL_FIELDS + SYMBOL_FIELDS, {each.label: _own_fields(each) for each in profile.sources})
-
-
-def _own_fields(source: SourceSection) -> SourceFields:
-    if not isinstance(source, RowSource):
-        return SourceFields(FEED_FIELDS.get(source.type, ()))
-    declared = (source.fields or {}).items()
-    fields = tuple(FieldDef(name, "Declared in the profile", FieldType(kind)) for name, kind in declared)
-    return SourceFields(fields, open=source.fields is None)
 
 
 def standard_checks(profile: Profile) -> Iterable[Finding]:
     yield from check(profile, field_catalog(profile))
+    if profile.strategies:
+        from cortex_cli.profile.expressions import check_expressions  # Only a home with strategies loads the language.
+
+        yield from check_expressions(profile)
     for index, source in enumerate(profile.sources):
         if isinstance(source, RemoteSource) and (problem := secret_problem(source)):
             yield Finding(("sources", index, "secret"), problem)

@@ -10,12 +10,12 @@ from pydantic import ConfigDict, Field
 from cortex_cli.adapters.common.bundled import bundled
 from cortex_cli.app.home import Home
 from cortex_cli.app.settings import active_profile, valid_profile
-from cortex_cli.app.valid_profile import FEED_FIELDS, field_catalog
 from cortex_cli.capabilities.base import Data, Input, Output, Positional
 from cortex_cli.domain.errors import BadInput, excerpt, suggest
 from cortex_cli.domain.fields import OPERATORS, SIGNAL_FIELDS, SYMBOL_FIELDS, WINDOW, FieldDef
 from cortex_cli.indicators import PREFIX
 from cortex_cli.indicators.library import LIBRARY, Indicator
+from cortex_cli.profile.catalog import FEED_FIELDS, field_catalog
 from cortex_cli.profile.english import describe
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.syntax import parse

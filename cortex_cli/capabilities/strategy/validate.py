@@ -10,11 +10,12 @@ from pydantic import Field
 
 from cortex_cli.app.credentials import missing_credentials, services_used
 from cortex_cli.app.home import Home, read_profile_text
-from cortex_cli.app.valid_profile import field_catalog, parse_valid_profile, standard_checks
+from cortex_cli.app.valid_profile import parse_valid_profile, standard_checks
 from cortex_cli.capabilities.base import Data, Input, Output, Positional
 from cortex_cli.domain.errors import BadInput, DamagedState, ExitCode, ServiceError, suggest
 from cortex_cli.domain.signals import Signal
 from cortex_cli.indicators import PREFIX
+from cortex_cli.profile.catalog import field_catalog
 from cortex_cli.profile.diff import diff
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.sources import PLUGIN_PREFIX, FileSource, PluginSource

@@ -187,12 +187,12 @@ class Checker:
         return node
 
     def _whole(self, node: Node, what: str, least: int) -> int:
-        value = constant_value(node)
+        value: float | None = constant_value(node)
         if value is None or abs(value - round(value)) > 1e-9 or not least <= round(value) <= PERIOD_MAX:
             given = "written as a number or a param" if value is None else f"not {value:g}"
             message = f"{what} is a whole number from {least} to {PERIOD_MAX}, {given}"
             raise ExpressionError(message, node.start, node.end)
-        return int(round(value))
+        return round(value)
 
     def _call(self, tree: ast.Call, span: Span) -> Node:
         start, end = self._span(tree.func)

@@ -7,7 +7,8 @@ import pytest
 from cortex_cli.adapters.shadowalpha.live import LiveTransport
 from cortex_cli.adapters.shadowalpha.prices import ShadowAlphaPrices
 from cortex_cli.app.home import Home
-from cortex_cli.app.valid_profile import FEED_FIELDS, SYMBOL_FIELDS
+from cortex_cli.domain.fields import SYMBOL_FIELDS
+from cortex_cli.profile.catalog import FEED_FIELDS
 from tests.support.fake_mcp import Reply, tool_error, tool_result, tool_text
 from tests.support.fake_shadowalpha import TOKEN, FakeShadowAlpha, idea, prediction, trade
 

@@ -22,6 +22,7 @@ from cortex_cli.domain.events import Event
 from cortex_cli.domain.intents import Intent
 from cortex_cli.domain.signals import Direction, Signal
 from cortex_cli.domain.symbols import INVENTED_SYMBOL
+from cortex_cli.engine.order_fields import unfollowed
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.sources import FileSource, WatchlistSource
 
@@ -136,6 +137,8 @@ def load_input(
     rows = {key: Arrival(s.timestamp, s) for key, s in reversed(dated.items()) if _returning(s) not in archived}
     merged = archived | rows
     inputs.arrivals = sorted((each for (name, _), each in merged.items() if name not in watched), key=attrgetter("at"))
+    bullish = (each.signal for each in inputs.arrivals if each.signal.direction is Direction.BULLISH)
+    inputs.warnings += unfollowed(profile, ((each.source, each.fields) for each in bullish))
     if not signals_file:
         silent = set(names) - watched - {name for name, _ in merged}
         inputs.warnings += [f"source {name} has no dated or archived signals" for name in sorted(silent)]

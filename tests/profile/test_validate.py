@@ -102,7 +102,7 @@ _FEW = "{field: window.signalCount, op: '<', value: 3}"
         ("caps: {maxDrawdownPct: 10}", "caps: {maxDrawdownPct: 11}", True),
         ("{}", _STOPS % (3, 60, 60), False),
         (_STOPS % (3, 60, 60), "{}", True),
-        (_STOPS % (3, 60, 60), _STOPS % (2, 90, 90), False),
+        (_STOPS % (3, 60, 60), _STOPS % (3, 60, 90), False),
         (_STOPS % (3, 60, 60), _STOPS % (4, 60, 60), True),
         (_STOPS % (3, 60, 60), _STOPS % (3, 30, 60), True),
         (_STOPS % (3, 60, 60), _STOPS % (3, 60, 30), True),

@@ -17,6 +17,7 @@ from cortex_cli.capabilities.views.activity import Activity, activity
 from cortex_cli.domain.book import AlertKind
 from cortex_cli.domain.errors import Busy, CortexError, ExitCode, LoginLost, ServiceError
 from cortex_cli.domain.events import Event
+from cortex_cli.domain.signals import Direction
 from cortex_cli.engine.context import Engine
 from cortex_cli.profile.sources import PLUGIN_PREFIX
 
@@ -52,6 +53,7 @@ def intake(home: Home, args: TickInput) -> Tick:
 def _take_in(engine: Engine, adapters: Adapters) -> list[str]:
     from cortex_cli.adapters.feeds.polling import ParallelSources
     from cortex_cli.engine.intake import intake as run_intake
+    from cortex_cli.engine.order_fields import unfollowed
     from cortex_cli.engine.rules import RulesDecider
 
     profile, claude = engine.profile, adapters.claude
@@ -76,7 +78,9 @@ def _take_in(engine: Engine, adapters: Adapters) -> list[str]:
         from cortex_cli.adapters.claude.narrator import narrate_proposals
 
         narrate_proposals(engine, claude)
-    return warnings
+    received = (record.data for record in engine.records if record.event == Event.SIGNAL_RECEIVED)
+    buys = ((data["source"], data["fields"]) for data in received if data["direction"] == Direction.BULLISH)
+    return [*warnings, *unfollowed(profile, buys)]
 
 
 def manage(home: Home, args: TickInput) -> Tick:

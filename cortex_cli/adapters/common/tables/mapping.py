@@ -11,9 +11,11 @@ from zoneinfo import ZoneInfo
 from cortex_cli.adapters.common.tables import values
 from cortex_cli.adapters.common.tables.cells import Notation, join_day
 from cortex_cli.adapters.common.tables.columns import Columns, lacking
+from cortex_cli.adapters.common.tables.order_cells import doubtful_text, to_order_direction
 from cortex_cli.adapters.common.tables.text import TableRow, fold
 from cortex_cli.adapters.common.tables.values import is_secret, safe_text
 from cortex_cli.domain.errors import excerpt
+from cortex_cli.domain.order_fields import part_named
 from cortex_cli.domain.signals import Direction, Scalar, Signal
 from cortex_cli.engine.ports import BadRow
 from cortex_cli.profile.sources import RowSource
@@ -54,7 +56,7 @@ class _RowReader:
         readers: dict[str, Callable[[Any], Any]] = {
             "id": values.to_id,
             "symbol": values.to_symbol,
-            "direction": values.to_direction,
+            "direction": to_order_direction if settings.order_fields else values.to_direction,
             "timestamp": self._time,
             "type": lambda value: safe_text(str(value)),
             "strength": values.to_fraction,
@@ -68,6 +70,8 @@ class _RowReader:
         for at, name in columns.fields:
             read = partial(values.to_field, key=keys[at], kind=(settings.fields or {}).get(name), notation=notation)
             self._fields.append((at, name, fold(keys[at]), _CellCache(name, read, (None, ""))))
+        named = columns.fields if settings.order_fields else []
+        self._order_fields = [(at, name, part) for at, name in named if (part := part_named(name))]
 
     def _time(self, value: Any) -> datetime:
         try:
@@ -99,6 +103,7 @@ class _RowReader:
             strength = 0.5 if constants.strength is None else float(constants.strength)
         if constants.confidence is not None:
             confidence = float(constants.confidence)
+        fields |= {name: text for at, name, part in self._order_fields if (text := doubtful_text(cells[at], part))}
         fields |= constants.fields
         kind = constants.type or kind or "signal"
         return Signal(identity, self._source, symbol, direction, dated or self._now, kind, strength, confidence, fields)

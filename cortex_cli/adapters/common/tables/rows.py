@@ -21,8 +21,9 @@ from cortex_cli.adapters.common.tables.text import (
     split_lines,
     under_header,
 )
-from cortex_cli.adapters.common.tables.values import is_secret, safe_text
+from cortex_cli.adapters.common.tables.values import LIST, is_secret, safe_text
 from cortex_cli.domain.errors import ServiceError, excerpt
+from cortex_cli.domain.order_fields import POSITION_PARTS, part_named
 from cortex_cli.domain.signals import Signal
 from cortex_cli.domain.text import NESTING_MAX, parse_json
 from cortex_cli.engine.ports import BadRow
@@ -209,5 +210,7 @@ def _flatten(
             flat[prefix + key] = value
         elif any(path.startswith(fold(f"{prefix}{key}.")) for path in wanted):
             _flatten(((str(at), item) for at, item in enumerate(value)), f"{prefix}{key}.", depth + 1, wanted, flat)
+        elif value and part_named(prefix + key) not in (None, *POSITION_PARTS):
+            flat[prefix + key] = LIST
         if len(flat) > COLUMNS_MAX:
             raise ValueError(f"it is over the limit of {COLUMNS_MAX:,} keys")

@@ -37,6 +37,15 @@ _ROUNDED_ID = re.compile(r"\d(?:[.,]\d+)?E\+\d+")
 _DATE_LIKE = re.compile(r"\d[-/.]\d\d?[-/.]\d|\d[- ,]+\d{4}|[a-z]{3}[-. ]+\d\d")
 
 
+class _List:
+    def __str__(self) -> str:
+        return "a list"
+
+
+LIST = _List()
+"""The cell of a list under an order field's name. It is no field, but a buy must not go ahead without it."""
+
+
 @lru_cache(maxsize=4096)
 def is_secret(key: str) -> bool:
     return any(fold(part).endswith(_SECRET_ENDINGS) or _KEY.search(part.strip()) for part in key.split("."))
@@ -122,6 +131,8 @@ def to_field(value: Any, key: str, kind: str | None, notation: Notation) -> tupl
 def _inferred(value: Any, key: str, notation: Notation) -> Scalar | None:
     if isinstance(value, bool):
         return value
+    if value is LIST:
+        return None
     text = str(value)
     if (plain := _PLAIN_NUMBER.fullmatch(text)) and (notation.mark != "," or not plain[1]):
         rough = float(text)

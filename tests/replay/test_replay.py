@@ -201,7 +201,7 @@ def test_a_peak_and_a_fall_on_days_with_no_exit_halt_entries(past):
     prices(past, "AAA", [FLAT, (100, 112, 100, 105), (105, 105, 100, 105), (105, 105, 105, 105)])
     prices(past, "BBB", [FLAT] * 4)
     tip(past, "BBB", 3)
-    assert past.run("replay")["skips"] == {"maxDrawdownPct": 1}
+    assert past.run("replay")["summary"]["skips"] == {"maxDrawdownPct": 1}
 
 
 def test_a_pause_after_stop_outs_ends(past):
@@ -211,7 +211,13 @@ def test_a_pause_after_stop_outs_ends(past):
     tip(past, "BBB", 1)
     tip(past, "BBB", 2)
     result = past.run("replay")
-    assert (result["skips"], exits(result)[1:]) == ({"maxStops": 1}, [(2, "115", "take-profit")])
+    assert (result["summary"]["skips"], exits(result)[1:]) == ({"maxStops": 1}, [(2, "115", "take-profit")])
+
+
+def test_order_fields_that_are_not_followed_are_named(desk):
+    tip(desk, "AAA", shares=2)
+    prices(desk, "AAA", [FLAT])
+    assert any("`shares` are not followed" in each for each in desk.run("replay")["warnings"])
 
 
 def random_past(folder, seed, days, *, diverge_after=None):

@@ -52,6 +52,7 @@ class AlertKind(StrEnum):
     UNMANAGED = "unmanaged"
     ACCOUNT_BLOCKED = "account_blocked"
     ORDERS_UNREADABLE = "orders_unreadable"
+    SELL_WHEN = "sell_when_unknown"
     SOURCE = "source"
 
 
@@ -123,6 +124,11 @@ class Book:
     settling: dict[str, Settling] = field(default_factory=dict)
     cooldowns: dict[str, dict[Cooldown, datetime]] = field(default_factory=dict)
     alerts: dict[str, Alert] = field(default_factory=dict)
+    strategies: dict[str, str] = field(default_factory=dict)
+    """The definition of each named strategy, kept while the profile has it or the book holds its shares."""
+    bought_on: dict[str, date] = field(default_factory=dict)
+    """When a named strategy last proposed each symbol, or a forgotten buy was made. Kept for a month."""
+    sold_on: dict[str, date] = field(default_factory=dict)
     halt: Halt | None = None
     brakes: Brakes = field(default_factory=Brakes)
     day: Day = field(default_factory=lambda: Day(date.min))
@@ -141,6 +147,10 @@ class Book:
             if order.is_open:
                 by_symbol.setdefault(order.symbol, []).append(order)
         return by_symbol
+
+    def note_for_strategies(self, dates: dict[str, date], symbol: str, at: datetime) -> None:
+        if self.strategies:
+            dates[symbol] = max(trading_date(at), dates.get(symbol, date.min))
 
     def cooldown_end(self, kind: Cooldown, symbol: str, now: datetime) -> datetime | None:
         end = self.cooldowns[symbol].get(kind) if symbol in self.cooldowns else None

@@ -115,6 +115,14 @@ class OwnLevels:
 
 
 @frozen
+class LevelFormulas:
+    """A stop and a target in terms of `cost`, to be worked out at the fill."""
+
+    stop: str | None = None
+    target: str | None = None
+
+
+@frozen
 class Intent:
     symbol: str
     purpose: Purpose
@@ -129,6 +137,7 @@ class Intent:
     sources: tuple[str, ...] = ()
     strength: float = 0.5
     """Stronger buys get the free slots first."""
+    formulas: LevelFormulas | None = None
 
     @property
     def is_partial(self) -> bool:

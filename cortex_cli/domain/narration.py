@@ -86,6 +86,12 @@ _SENTENCES: dict[str, Callable[[Data], str]] = {
     Event.RATIONALE_REWORDED: lambda data: f"{_proposal(data)} has a shorter rationale",
     Event.SPLIT_SETTLED: lambda data: f"the broker's count of {data['symbol']} has followed the split",
     Event.COST_LEARNED: lambda data: f"the broker gives {data['symbol']} a cost of {_money(data['cost'])}",
+    Event.LEVELS_FIXED: lambda data: f"{data['symbol']} has its own exit levels fixed from its cost",
+    Event.STRATEGIES_KEPT: lambda data: f"the strategies are now: {', '.join(data['definitions']) or 'none'}",
+    Event.STRATEGY_SCREENED: lambda data: (
+        f"{data['strategy']} screened {data['symbols']} symbols: {len(data['passing'])} can pass, "
+        f"and {len(data['unknown'])} are unknown"
+    ),
     Event.ATR_READ: lambda data: f"{data['symbol']} has an ATR of {_money(data['atr'])}",
     Event.SOURCE_TURNED: lambda data: f"{data['source']}, which led to buying {data['symbol']}, turned bearish on it",
     Event.COOLDOWN_STARTED: lambda data: (

@@ -74,6 +74,8 @@ class Position:
     sources: tuple[str, ...] = ()
     source_turned: bool = False
     partial_taken: bool = False
+    lots_sold: int = 0
+    """Buys whose shares have all gone in partial sales. They still count towards `maxBuys`."""
     stop_counted: bool = False
     splits: list[Split] = field(default_factory=list)
     split_lag: SplitLag | None = None
@@ -82,6 +84,10 @@ class Position:
     """When a corporate action last changed it. A stop that has rested since before then is placed again."""
     disputed_since: datetime | None = None
     """Set while the broker shows fewer shares and nothing explains it. The exits stay as they are meanwhile."""
+
+    @property
+    def buys(self) -> int:
+        return len(self.lots) + self.lots_sold
 
     def was_adjusted_after(self, moment: datetime) -> bool:
         return self.adjusted_at is not None and self.adjusted_at > moment

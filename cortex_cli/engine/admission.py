@@ -223,6 +223,8 @@ def _follow_source(tx: BookTransaction, signal: Signal, *, is_fresh: bool) -> No
     """A turn since the entry counts however old it is, or one made overnight would never be followed."""
     position = tx.book.positions.get(signal.symbol)
     if position and signal.direction is Direction.BEARISH and signal.source in position.sources:
-        counts = tx.profile.exit.follow_source_exits and (is_fresh or signal.timestamp >= position.booked_at)
+        counts = tx.exits_of(position).rules.follow_source_exits and (
+            is_fresh or signal.timestamp >= position.booked_at
+        )
         if counts and not position.source_turned:
             tx.apply(SourceTurned(symbol=signal.symbol, source=signal.source))

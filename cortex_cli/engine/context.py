@@ -14,12 +14,15 @@ from cortex_cli.domain.book_events.account import AlertCleared, AlertRaised, Boo
 from cortex_cli.domain.book_events.base import BookEvent
 from cortex_cli.domain.events import Event, Record
 from cortex_cli.domain.marks import Marks
+from cortex_cli.domain.position import Position
 from cortex_cli.domain.structs import frozen, mutable
 from cortex_cli.engine.calls import Start, in_turn
 from cortex_cli.engine.documents import PAPER, book_document
 from cortex_cli.engine.ports import ActionFeed, Broker, Clock, History, Prices, Store, StrategyData, Transaction
 from cortex_cli.profile.schema import Profile
-from cortex_cli.profile.strategies import strategy_of
+from cortex_cli.profile.strategies import strategies_of
+from cortex_cli.strategy.exits import Exits
+from cortex_cli.strategy.model import Strategy
 
 _FIGURES = re.compile(r"[\d.,]+")
 
@@ -72,7 +75,9 @@ class Engine:
 
     def __post_init__(self) -> None:
         self.document = book_document(self.book_name)
-        self.strategy = strategy_of(self.profile)
+        self.strategies = strategies_of(self.profile)
+        self.has_strategies = bool(self.strategies.named)
+        """Whether the profile has named strategies, or the book kept any when it was last locked."""
 
     def peek(self) -> Book:
         return self.store.read(self.document)
@@ -98,6 +103,7 @@ class Engine:
             if not tx.book.salt:
                 tx.apply(BookOpened(salt=self.new_salt()))
             yield tx
+        self.has_strategies = bool(self.strategies.named or tx.book.strategies)
         self.records += tx.records
 
 
@@ -122,6 +128,12 @@ class BookTransaction:
         record = Record(self.now, event, self.engine.actor, {"book": self.engine.book_name, **data})
         self.records.append(record)
         self.documents.record(record)
+
+    def strategy(self, name: str | None) -> Strategy:
+        return self.engine.strategies.get(name, self.book)
+
+    def exits_of(self, position: Position) -> Exits:
+        return self.strategy(position.strategy).exits
 
     def alert(self, kind: AlertKind, subject: str | None, message: str) -> None:
         """Raise an alert. One that stands is recorded again only if more than the figures in its message change."""

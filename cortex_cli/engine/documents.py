@@ -4,6 +4,7 @@ from functools import cache
 from hashlib import sha256
 
 from cortex_cli.domain.book import Book
+from cortex_cli.domain.screens import Screens
 from cortex_cli.domain.signals import Intake, Seen
 from cortex_cli.engine.ports import Document
 
@@ -20,3 +21,8 @@ def seen_document(source: str) -> Document[Seen]:
     """Apart from INTAKE because it grows with the source, and is needed only when the source has changed."""
     name = f"seen-{sha256(source.encode()).hexdigest()[:12]}"
     return Document(name, Seen, witness=f'"source":"{source}","signalId"')
+
+
+@cache
+def screens_document(book: str) -> Document[Screens]:
+    return Document(f"screens-{book}", Screens, resilient=True)

@@ -1,13 +1,16 @@
 """From an intent to buy to a proposal: what stands in its way, and its size and price."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from decimal import Decimal
 
 from cortex_cli.domain.account import Asset
 from cortex_cli.domain.book import Cooldown
-from cortex_cli.domain.intents import Intent
+from cortex_cli.domain.intents import MARKET, Intent, LevelFormulas
 from cortex_cli.domain.market import NoQuote
-from cortex_cli.domain.money import dollars, plain
+from cortex_cli.domain.money import ZERO, dollars, plain
 from cortex_cli.domain.orders import Proposal
+from cortex_cli.domain.signals import Signal
 from cortex_cli.domain.times import wall_clock
 from cortex_cli.engine import proposals
 from cortex_cli.engine.blocks import why_entries_blocked
@@ -32,7 +35,8 @@ def obstacle(tx: BookTransaction, symbol: str) -> Skip | None:
     return Skip(symbol, block.code, block.message) if block else None
 
 
-def draft_buy(gate: GatePass, intent: Intent, equity: Decimal) -> Proposal | Skip:
+def draft_buy(gate: GatePass, intent: Intent, equity: Decimal, signals: Sequence[Signal] = ()) -> Proposal | Skip:
+    """`signals` are those behind the intent, one of which may state the order."""
     tx, symbol = gate.tx, intent.symbol
     quote, asset = gate.quote(symbol), gate.snapshot.assets.get(symbol, Asset())
     if unread := gate.snapshot.why_no_buys():
@@ -41,9 +45,35 @@ def draft_buy(gate: GatePass, intent: Intent, equity: Decimal) -> Proposal | Ski
         return Skip(symbol, "not_tradable", f"the broker takes no buys of it: {asset.untradable}")
     if isinstance(quote, NoQuote):
         return Skip(symbol, "no_quote", quote.reason)
-    price = intent.terms.price or quote.price
-    shares = tx.engine.strategy.sizer.shares(intent.size, price, equity, fractionable=asset.fractionable)
+    ordered = _as_signalled(tx, intent, signals, quote.price)
+    if isinstance(ordered, Skip):
+        return ordered
+    strategy, price = tx.strategy(ordered.strategy), ordered.terms.price or quote.price
+    stop = strategy.exits.stop_for_a_buy(price, ordered.own_levels)
+    if strategy.sizer.needs_stop(ordered.size) and not (stop and stop < price):
+        return Skip(symbol, "no_stop", "it is sized by its risk, and has no stop under the price to measure that from")
+    fractionable = asset.fractionable and (ordered.terms == MARKET or gate.abilities.fractional_limits)
+    shares = strategy.sizer.shares(ordered.size, price, equity, stop=stop or ZERO, fractionable=fractionable)
     if not meets_minimum(shares, price):
         message = f"sizing gives {plain(shares)} shares at {dollars(price)}, under the $1 minimum"
         return Skip(symbol, "below_minimum", message, {"shares": shares, "price": price})
-    return proposals.draft(tx, intent, shares, quote.price)
+    return proposals.draft(tx, ordered, shares, quote.price)
+
+
+def _as_signalled(tx: BookTransaction, intent: Intent, signals: Sequence[Signal], price: Decimal) -> Intent | Skip:
+    """The intent with the order fields of its strongest signal, among the sources whose fields are followed."""
+    followed = {source.label for source in tx.profile.sources if source.order_fields}.intersection(intent.sources)
+    if not (signals := [each for each in signals if each.source in followed]):
+        return intent
+    from cortex_cli.strategy.order_fields import BadOrderFields, follow
+
+    try:
+        ordered = follow(intent, max(signals, key=lambda each: (each.strength, each.timestamp)), price)
+    except BadOrderFields as error:
+        return Skip(intent.symbol, "bad_order_fields", str(error))
+    if not (intent.formulas and intent.own_levels and ordered.own_levels):
+        return ordered
+    before, after = intent.own_levels, ordered.own_levels
+    stop = intent.formulas.stop if after.stop_price == before.stop_price else None
+    target = intent.formulas.target if after.target_price == before.target_price else None
+    return replace(ordered, formulas=LevelFormulas(stop, target))

@@ -1,29 +1,54 @@
 """The entry tick."""
 
+from collections.abc import Mapping
 from decimal import Decimal
 from functools import partial
+from typing import TYPE_CHECKING
 
 from cortex_cli.domain.book import Book, Cooldown
+from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.events import Event
 from cortex_cli.domain.intents import Intent
 from cortex_cli.domain.orders import ProposalStatus
+from cortex_cli.domain.position import Position
 from cortex_cli.domain.signals import Direction, Intake, Signal
 from cortex_cli.engine import order_list, proposals
 from cortex_cli.engine.admission import admit, age_minutes, draft_admission, keep
 from cortex_cli.engine.context import BookTransaction, Engine
 from cortex_cli.engine.documents import INTAKE
 from cortex_cli.engine.entries import draft_buy, obstacle
-from cortex_cli.engine.gate.buys import claim_or_refuse, over_cap
+from cortex_cli.engine.gate.buys import claim_or_refuse, may_add, over_cap
 from cortex_cli.engine.gate.dispatch import trade
 from cortex_cli.engine.gate.gate_pass import GatePass
-from cortex_cli.engine.manage import offer_sales
+from cortex_cli.engine.manage import manage, offer_sales
 from cortex_cli.engine.ports import Decider, Decision, Situation, Skip, Sources
 from cortex_cli.engine.reading import observe
+
+if TYPE_CHECKING:
+    from cortex_cli.engine.strategies.offers import Offer
 
 
 def intake(engine: Engine, sources: Sources, decider: Decider) -> None:
     if not engine.in_hours(engine.clock.now()):
         return
+    situation, state = receive(engine, sources)
+    decision = decider.decide(situation)
+    for failure in decision.failures:
+        engine.degrade(failure)
+    _enforce_bounds(engine, decision, situation.candidates, situation.book)
+    offers = _ask_strategies(engine, situation, decision) if engine.has_strategies else []
+    if offers or decision.buys or decision.sells:
+        wanted = [each.symbol for offer in offers for each in offer.candidates] + [
+            each.symbol for each in decision.buys
+        ]
+        trade(engine, observe(engine, dict.fromkeys(wanted)), lambda gate: _act_on(gate, decision, offers))
+    elif any(state.skips.get(skip.symbol) != _fingerprint(skip) for skip in decision.skips):
+        with engine.transaction() as tx:
+            _record_skips(tx, decision.skips)
+
+
+def receive(engine: Engine, sources: Sources) -> tuple[Situation, Intake]:
+    """Take in the sources' signals, and spend those of symbols that are held."""
     if _has_loose_ends(engine.peek()):
         trade(engine, observe(engine))
     admission = draft_admission(engine, sources.poll(engine.store.read(INTAKE).cursors, engine.clock.now()))
@@ -32,17 +57,26 @@ def intake(engine: Engine, sources: Sources, decider: Decider) -> None:
         state = admit(tx, admission)
         order_list.shorten_found_cooldowns(tx)
         candidates = _screen(tx, state)
-    age = partial(age_minutes, engine.profile, tx.now)
-    decision = decider.decide(Situation(tx.now, candidates, state.window, tx.book, age))
-    for failure in decision.failures:
-        engine.degrade(failure)
-    _enforce_bounds(engine, decision, candidates, tx.book)
-    if decision.buys or decision.sells:
-        snapshot = observe(engine, [intent.symbol for intent in decision.buys])
-        trade(engine, snapshot, lambda gate: _act_on(gate, decision))
-    elif any(state.skips.get(skip.symbol) != _fingerprint(skip) for skip in decision.skips):
-        with engine.transaction() as tx:
-            _record_skips(tx, decision.skips)
+    return Situation(tx.now, candidates, state.window, tx.book, partial(age_minutes, engine.profile, tx.now)), state
+
+
+def _ask_strategies(engine: Engine, situation: Situation, decision: Decision) -> "list[Offer]":
+    """The day's sales go first, whichever tick runs first, so that their slots and cash can be used."""
+    from cortex_cli.engine.strategies import offers, screening, selling
+
+    has_screened = screening.screen_due(engine, situation.book)
+    found, book = offers.offers_now(engine, situation.book, situation.window), situation.book
+    if any(each.lots for each in book.positions.values()):
+        checked_at, has_buys = book.marks.checked_at, decision.buys or any(each.candidates for each in found)
+        is_unchecked = checked_at is None or trading_date(checked_at) != trading_date(situation.now)
+        if has_screened or (has_buys and (is_unchecked or selling.unchecked(engine, book))):
+            manage(engine)
+    followed = {symbol for each in found for symbol in each.signals}
+    passing = {candidate.symbol for each in found for candidate in each.candidates}
+    skips = {skip.symbol: skip for skip in decision.skips if skip.symbol not in followed}
+    skips |= {skip.symbol: skip for each in reversed(found) for skip in each.skips if skip.symbol not in passing}
+    decision.skips = list(skips.values())
+    return [each for each in found if each.candidates]
 
 
 def _has_loose_ends(book: Book) -> bool:
@@ -79,7 +113,7 @@ def _spend(state: Intake, symbol: str) -> None:
 def _screen(tx: BookTransaction, state: Intake) -> dict[str, list[Signal]]:
     """The symbols that may be bought, with their bullish signals. The rest are recorded as skipped."""
     candidates = {}
-    on_order = tx.book.open_orders()
+    on_order = {order.symbol for order in tx.book.orders.values() if order.is_open and not order.protects}
     for symbol, signals in list(state.window.items()):
         if not (bullish := _bullish(signals)):
             _record_skips(tx, [Skip(symbol, "bearish", "its signals are bearish, and Cortex is long only")])
@@ -90,6 +124,9 @@ def _screen(tx: BookTransaction, state: Intake) -> dict[str, list[Signal]]:
 
 def _is_clear(tx: BookTransaction, state: Intake, symbol: str, *, on_order: bool) -> bool:
     held = on_order or symbol in tx.book.positions
+    position = tx.book.positions.get(symbol)
+    if position and not on_order and _is_for_an_addition(tx, position, state.window.get(symbol, [])):
+        return False
     skip = Skip(symbol, "already_held", "it is already held or on order") if held else obstacle(tx, symbol)
     if not held and tx.cooldown_end(Cooldown.FOUND, symbol):
         held, skip = True, Skip(symbol, "already_bought", "the broker lists a buy of it that Cortex has already made")
@@ -100,7 +137,15 @@ def _is_clear(tx: BookTransaction, state: Intake, symbol: str, *, on_order: bool
     return skip is None
 
 
-def _enforce_bounds(engine: Engine, decision: Decision, candidates: dict[str, list[Signal]], book: Book) -> None:
+def _is_for_an_addition(tx: BookTransaction, position: Position, signals: list[Signal]) -> bool:
+    """Whether the strategy that holds it follows one of these signals' sources, and may add to it in this period."""
+    selection, bought = tx.strategy(position.strategy).selection, tx.book.bought_on.get(position.symbol)
+    if selection is None or (bought and bought >= selection.period_of(trading_date(tx.now))):
+        return False
+    return may_add(tx, position.symbol, position.strategy) and any(each.source == selection.source for each in signals)
+
+
+def _enforce_bounds(engine: Engine, decision: Decision, candidates: Mapping[str, list[Signal]], book: Book) -> None:
     """Whatever a decider says, it buys only candidates, and sells only what is managed, in scenario 1."""
     buys = {intent.symbol: intent for intent in decision.buys}
     decision.buys = sorted(
@@ -119,28 +164,44 @@ def _enforce_bounds(engine: Engine, decision: Decision, candidates: dict[str, li
             decision.sells.append(intent)
 
 
-def _act_on(gate: GatePass, decision: Decision) -> None:
+def _act_on(gate: GatePass, decision: Decision, offers: "list[Offer]") -> None:
     tx = gate.tx
     state = tx.documents.edit(INTAKE)
     _record_skips(tx, decision.skips)
     offer_sales(gate, decision.sells)
     equity = tx.book.equity
+    if offers:
+        _buy_for_strategies(gate, state, offers)
     for intent in decision.buys:
         if not _is_clear(tx, state, intent.symbol, on_order=intent.symbol in gate.commitments.symbols):
             continue
-        if skip := _propose_buy(gate, intent, equity):
+        if skip := _propose_buy(gate, intent, equity, _bullish(state.window.get(intent.symbol, []))):
             _record_skips(tx, [skip])
         else:
             _spend(state, intent.symbol)
 
 
-def _propose_buy(gate: GatePass, intent: Intent, equity: Decimal) -> Skip | None:
+def _buy_for_strategies(gate: GatePass, state: Intake, offers: "list[Offer]") -> None:
+    from cortex_cli.engine.strategies.buying import Buying
+
+    buying = Buying(gate)
+    for offer in offers:
+        # Another process may have spent a signal meanwhile.
+        offer.candidates = [each for each in offer.candidates if not offer.signals or each.symbol in state.window]
+        buying.take(offer)
+    skips = {skip.symbol: skip for skip in reversed(buying.signal_skips) if skip.symbol not in buying.proposed}
+    _record_skips(gate.tx, list(skips.values()))
+    for symbol in buying.proposed:
+        _spend(state, symbol)
+
+
+def _propose_buy(gate: GatePass, intent: Intent, equity: Decimal, signals: list[Signal]) -> Skip | None:
     tx, symbol = gate.tx, intent.symbol
     slots, taken = tx.profile.caps.max_open_positions, len(gate.commitments.symbols)
     if slots is not None and taken >= slots:
         refusal = over_cap("maxOpenPositions", slots, taken + 1)
         return Skip(symbol, refusal.code, refusal.message, {"limit": Decimal(slots), "actual": Decimal(taken + 1)})
-    drafted = draft_buy(gate, intent, equity)
+    drafted = draft_buy(gate, intent, equity, signals)
     if isinstance(drafted, Skip):
         if drafted.reason == "no_quote":
             tx.engine.degrade(f"{symbol} cannot be priced: {drafted.message}")

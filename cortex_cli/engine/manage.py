@@ -7,8 +7,7 @@ from cortex_cli.domain.book_events.positions import AtrRead
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.intents import Intent
-from cortex_cli.domain.market import Bar, NoQuote
-from cortex_cli.domain.money import ZERO
+from cortex_cli.domain.market import Bar, NoQuote, Quote
 from cortex_cli.engine import proposals
 from cortex_cli.engine.context import BookTransaction, Engine
 from cortex_cli.engine.gate.attempts import Attempts
@@ -24,13 +23,15 @@ def manage(engine: Engine, adviser: Decider | None = None) -> None:
     """Send the exits that are due, on as little as they need. Then read the rest, and ask the `adviser`."""
     attempts, history = Attempts(), engine.history
     snapshot = observe(engine, patient=False)
-    wants_bars = engine.profile.exit.atr_stop_multiplier is not None and engine.in_hours(engine.clock.now())
+    wants_bars = engine.in_hours(engine.clock.now())
     bars_are_slow = history is not None and history.remote
     bars = _fetch_bars(engine, snapshot) if wants_bars and not bars_are_slow else {}
     snapshot = trade(engine, snapshot, partial(check_exits, bars=bars), attempts)
     bars = _fetch_bars(engine, snapshot) if wants_bars and bars_are_slow else {}
     if bars or snapshot.failures or snapshot.found_late:
-        trade(engine, observe(engine), partial(check_exits, bars=bars), attempts)
+        snapshot = trade(engine, observe(engine), partial(check_exits, bars=bars), attempts)
+    if engine.in_hours(engine.clock.now()) and engine.has_strategies:
+        _sell_by_rules(engine, snapshot, attempts)
     if adviser:
         _ask_adviser(engine, adviser)
 
@@ -41,7 +42,7 @@ def check_exits(gate: GatePass, bars: dict[str, list[Bar]]) -> None:
         return
     tx.book.marks.checked_at = tx.now
     _take_ranges(tx, bars)
-    open_orders, exits = tx.book.open_orders(), tx.engine.strategy.exits
+    open_orders = tx.book.open_orders()
     for symbol, position in tx.book.positions.items():
         if not position.lots or (symbol not in gate.quotes and position.booked_at >= gate.snapshot.began_at):
             continue  # It was bought since the quotes were read, so the next tick has it.
@@ -59,6 +60,7 @@ def check_exits(gate: GatePass, bars: dict[str, list[Bar]]) -> None:
             tx.clear_alert(AlertKind.UNPROTECTED, symbol)
         if symbol not in tx.book.proposals and all(order.protects for order in open_orders.get(symbol, ())):
             tx.clear_alert(AlertKind.SALE_FAILED, symbol)
+        exits = tx.exits_of(position)
         rules = exits.in_whole_shares() if symbol in tx.book.marks.whole_only else exits
         if not isinstance(quote, NoQuote) and (intent := rules.first_to_fire(position, quote.price, tx.now)):
             proposals.offer_sale(tx, position, intent, quote.price, open_orders.get(symbol, []))
@@ -71,6 +73,21 @@ def offer_sales(gate: GatePass, intents: list[Intent]) -> None:
         position, price = tx.book.positions.get(intent.symbol), tx.book.marks.price(intent.symbol)
         if position and position.lots and price:
             proposals.offer_sale(tx, position, intent, price, open_orders.get(intent.symbol, []))
+
+
+def _sell_by_rules(engine: Engine, snapshot: Snapshot, attempts: Attempts) -> None:
+    from cortex_cli.engine.strategies import selling
+
+    selling.bind_sell_checks(engine, engine.peek())
+    quotes = {symbol: quote for symbol, quote in snapshot.quotes.items() if isinstance(quote, Quote)}
+    if not selling.due_sales(engine, engine.peek(), quotes):
+        return
+
+    def plan(gate: GatePass) -> None:
+        usable = {symbol: quote for symbol, quote in gate.quotes.items() if isinstance(quote, Quote)}
+        offer_sales(gate, selling.due_sales(engine, gate.tx.book, usable))
+
+    trade(engine, observe(engine), plan, attempts)
 
 
 def _ask_adviser(engine: Engine, adviser: Decider) -> None:
@@ -92,24 +109,33 @@ def _ask_adviser(engine: Engine, adviser: Decider) -> None:
 
 
 def _fetch_bars(engine: Engine, snapshot: Snapshot) -> dict[str, list[Bar]]:
-    """Bars for the holdings that have no ATR for today. One with no bars gets an empty list."""
-    book, day = engine.peek(), trading_date(engine.clock.now())
-    known = {symbol for symbol, each in book.positions.items() if not each.lots or (each.atr and each.atr.day == day)}
-    bars: dict[str, list[Bar]] = {symbol: [] for symbol in snapshot.holdings.long if symbol not in known}
+    """Bars for the holdings whose ATR stop has no ATR for today. One with no bars gets an empty list."""
+    strategies = engine.strategies
+    if not (engine.has_strategies or strategies.default.exits.rules.atr_stop_multiplier):
+        return {}
+    book, day, periods = engine.peek(), trading_date(engine.clock.now()), {}
+    for symbol in snapshot.holdings.long:
+        position = book.positions.get(symbol)
+        rules = strategies.get(position.strategy if position else None, book).exits.rules
+        is_known = position and (not position.lots or (position.atr and position.atr.day == day))
+        if rules.atr_stop_multiplier and not is_known:
+            periods[symbol] = rules.atr_period
+    bars: dict[str, list[Bar]] = {symbol: [] for symbol in periods}
     if bars and engine.history:
         try:
-            bars |= engine.history.bars(list(bars), engine.profile.exit.atr_period + 1, day)
+            bars |= engine.history.bars(list(bars), max(periods.values()) + 1, day)
         except ServiceError as error:
             engine.degrade(f"the ATR stop is skipped: {error.message}")
     return bars
 
 
 def _take_ranges(tx: BookTransaction, bars: dict[str, list[Bar]]) -> None:
-    multiplier = tx.profile.exit.atr_stop_multiplier or ZERO
     for symbol, days in bars.items():
-        if (position := tx.book.positions.get(symbol)) and position.lots:
-            if atr := average_true_range(days, tx.profile.exit.atr_period):
-                tx.apply(AtrRead(symbol=symbol, atr=atr, date=trading_date(tx.now), multiplier=multiplier))
-                tx.clear_alert(AlertKind.NO_ATR, symbol)
-            else:
-                tx.alert(AlertKind.NO_ATR, symbol, f"{symbol} has no daily bars, so its ATR stop is not renewed")
+        position = tx.book.positions.get(symbol)
+        if not (position and position.lots and (rules := tx.exits_of(position).rules).atr_stop_multiplier):
+            continue
+        if atr := average_true_range(days, rules.atr_period):
+            tx.apply(AtrRead(symbol=symbol, atr=atr, date=trading_date(tx.now), multiplier=rules.atr_stop_multiplier))
+            tx.clear_alert(AlertKind.NO_ATR, symbol)
+        else:
+            tx.alert(AlertKind.NO_ATR, symbol, f"{symbol} has no daily bars, so its ATR stop is not renewed")

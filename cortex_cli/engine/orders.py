@@ -92,6 +92,10 @@ def _book_fill(tx: BookTransaction, order: Order, after: Order, report: OrderRep
     )
     if order.action is Action.BUY:
         tx.book.marks.prices.setdefault(order.symbol, Mark(price, tx.now))
+        if formulas := order.proposal.intent.formulas:
+            from cortex_cli.engine.strategies.levels import fix_at_fill
+
+            fix_at_fill(tx, tx.book.positions[order.symbol], formulas)
     elif (position := tx.book.positions.get(order.symbol)) and position.lots:
         tx.clear_alert(AlertKind.SALE_FAILED, order.symbol)
         if order.purpose in (Purpose.STOP_OUT, Purpose.PROTECT):

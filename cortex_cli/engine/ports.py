@@ -179,7 +179,7 @@ class StrategyData(Enricher, Protocol):
         """The tickers in a file. Raises ServiceError, naming the file and the line."""
 
     def charts(self, symbols: Collection[str], count: int, before: date) -> dict[str, Chart]:
-        """At least `count` split-adjusted bars dated before `before`, or all there are. Unknown symbols are left out."""
+        """At least `count` split-adjusted bars from before `before`, or all there are. Unknown symbols are left out."""
 
 
 @frozen

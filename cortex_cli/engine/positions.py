@@ -13,7 +13,7 @@ from cortex_cli.engine import proposals
 from cortex_cli.engine.context import BookTransaction
 
 _ALERTS_OF_A_POSITION = (
-    *(AlertKind.UNPROTECTED, AlertKind.NO_ATR, AlertKind.BROKER_STOP),
+    *(AlertKind.UNPROTECTED, AlertKind.NO_ATR, AlertKind.BROKER_STOP, AlertKind.SELL_WHEN),
     *(AlertKind.SALE_WAITING, AlertKind.SALE_FAILED, AlertKind.DISPUTED, AlertKind.RESERVED),
 )
 
@@ -54,6 +54,7 @@ def close_trade(
             pnl=tidy(shares * (price - position.cost) - fees) if price is not None and position.cost else None,
             fees=fees,
             order_id=order_id,
+            strategy=position.strategy,
             last_price=None if price is not None else tx.book.marks.price(symbol),
         )
     )

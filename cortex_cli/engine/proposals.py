@@ -35,22 +35,22 @@ def draft(tx: BookTransaction, intent: Intent, shares: Decimal, price: Decimal) 
     return Proposal(f"{letters}{number}", intent, shares, price, tx.now, expires_at)
 
 
-def is_automatic(tx: BookTransaction, action: Action) -> bool:
-    if action is Action.BUY:
-        return tx.profile.execution == "auto"
-    return tx.profile.exit_execution == "auto" and why_blocked(tx, action) is None
+def is_automatic(tx: BookTransaction, intent: Intent) -> bool:
+    if intent.purpose is Purpose.ENTER:
+        return tx.profile.execution == "auto" and tx.strategy(intent.strategy).execution in (None, "auto")
+    return tx.profile.exit_execution == "auto" and why_blocked(tx, Action.SELL) is None
 
 
 def approval_has_lapsed(tx: BookTransaction, proposal: Proposal) -> bool:
     """Whether the profile approved it, and would not now."""
-    return proposal.approved_by == AUTO and not is_automatic(tx, proposal.action)
+    return proposal.approved_by == AUTO and not is_automatic(tx, proposal.intent)
 
 
 def propose(tx: BookTransaction, drafted: Proposal, approved_by: str | None = None) -> Proposal:
     """Open a draft in place of any unsent proposal for its symbol, and return it as the book has it."""
     if earlier := tx.book.proposals.get(drafted.symbol):
         end(tx, earlier, ProposalSuperseded, f"replaced by {drafted.rule} {drafted.id}")
-    if approver := approved_by or (AUTO if is_automatic(tx, drafted.action) else None):
+    if approver := approved_by or (AUTO if is_automatic(tx, drafted.intent) else None):
         drafted.status, drafted.approved_by = ProposalStatus.APPROVED, approver
         drafted.expires_at = None if drafted.action is Action.SELL else drafted.expires_at
     tx.apply(ProposalCreated.of(drafted))
@@ -102,7 +102,7 @@ def offer_sale(tx: BookTransaction, position: Position, intent: Intent, price: D
     if waiting and _covers(waiting.intent, intent):
         if waiting.status is ProposalStatus.APPROVED:
             return
-        if not is_automatic(tx, Action.SELL) and (waiting.intent.purpose is Purpose.STOP_OUT or not is_stop):
+        if not is_automatic(tx, intent) and (waiting.intent.purpose is Purpose.STOP_OUT or not is_stop):
             return
     propose(tx, draft_sale(tx, position, intent, price))
 

@@ -16,7 +16,7 @@ from cortex_cli.domain.times import duration, wall_clock
 from cortex_cli.engine.context import Posture
 from cortex_cli.engine.orders import trouble
 from cortex_cli.profile.schema import Profile
-from cortex_cli.profile.strategies import strategy_of
+from cortex_cli.profile.strategies import strategies_of
 from cortex_cli.strategy.exits import Exits
 
 STALLED_AFTER = timedelta(minutes=15)
@@ -66,9 +66,10 @@ def protection(
         )
     found += [problem for each in orders.values() for order in each for problem in _of_order(order, profile, now)]
     if managed and (not profile.market_hours_only or profile.calendar.is_open(now)):
-        exits = strategy_of(profile).exits
+        strategies = strategies_of(profile)
         found += _unchecked(book, managed, profile, now)
         for position in managed:
+            exits = strategies.exits(position, book)
             found += _of_position(book, position, orders.get(position.symbol, []), profile, exits)
     once = {(problem.kind, problem.symbol): problem for problem in reversed(found)}
     return list(reversed(once.values()))

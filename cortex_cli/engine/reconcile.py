@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from cortex_cli.domain.account import Holding, account_key
 from cortex_cli.domain.book import AlertKind
-from cortex_cli.domain.book_events.account import AccountSynced
+from cortex_cli.domain.book_events.account import AccountSynced, StrategiesKept
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.intents import Action
 from cortex_cli.domain.market import NoQuote, Quotes
@@ -37,6 +37,7 @@ def absorb(tx: BookTransaction, snapshot: Snapshot) -> Quotes:
     """
     is_current = snapshot.revision == tx.book.revision
     marks.today(tx)
+    _keep_strategies(tx)
     if snapshot.has_new_list:
         order_list.meet_the_past(tx, snapshot)
     _book_orders_and_actions(tx, snapshot)
@@ -51,6 +52,17 @@ def absorb(tx: BookTransaction, snapshot: Snapshot) -> Quotes:
     marks.check_daily_loss(tx)
     brakes.check_drawdown(tx)
     return quotes
+
+
+def _keep_strategies(tx: BookTransaction) -> None:
+    book, named = tx.book, {each.name: each.definition for each in tx.engine.strategies.named}
+    if named == book.strategies:
+        return
+    waiting = [*book.proposals.values(), *(order.proposal for order in book.orders.values())]
+    in_use = {each.intent.strategy for each in waiting}
+    in_use |= {each.strategy for each in (*book.positions.values(), *book.vanished.values())}
+    if (kept := {name: each for name, each in book.strategies.items() if name in in_use} | named) != book.strategies:
+        tx.apply(StrategiesKept(definitions=kept))
 
 
 def _note_whole_only(tx: BookTransaction, snapshot: Snapshot) -> None:

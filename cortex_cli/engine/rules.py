@@ -6,7 +6,7 @@ from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.intents import Intent, Purpose
 from cortex_cli.engine.ports import Decision, Enricher, Situation, Skip
 from cortex_cli.profile.schema import Profile
-from cortex_cli.profile.strategies import strategy_of
+from cortex_cli.profile.strategies import cards_of
 from cortex_cli.strategy.cards import Enriched, Match, Miss, Unavailable
 
 _MISSES_SPELLED_OUT = 3
@@ -14,7 +14,7 @@ _MISSES_SPELLED_OUT = 3
 
 class RulesDecider:
     def __init__(self, profile: Profile, enricher: Enricher | None = None) -> None:
-        self._cards, self._enricher = strategy_of(profile).cards, enricher
+        self._cards, self._enricher = cards_of(profile), enricher
         self._names = sorted(profile.rule_fields)
 
     def decide(self, situation: Situation) -> Decision:

@@ -17,8 +17,8 @@ from cortex_cli.domain.position import Position
 from cortex_cli.engine import requests
 from cortex_cli.engine.admission import fresh_since
 from cortex_cli.engine.context import Engine
-from cortex_cli.engine.documents import INTAKE
-from cortex_cli.engine.intake import intake
+from cortex_cli.engine.documents import INTAKE, screens_document
+from cortex_cli.engine.intake import intake, receive
 from cortex_cli.engine.manage import manage
 from cortex_cli.engine.rules import RulesDecider
 from cortex_cli.profile.schema import Profile
@@ -54,6 +54,8 @@ def as_replayed(profile: Profile) -> Profile:
     data |= {"mode": "paper", "execution": "auto", "marketHoursOnly": True}
     data["exit"] |= {"execution": None, "brokerStop": False}
     data["paper"] |= {"seedPositions": []}
+    for strategy in data["strategies"]:
+        strategy |= {"execution": None, "buyBetween": None}
     return Profile.model_validate(data)
 
 
@@ -106,6 +108,7 @@ class Replay:
         late = (each for each in arrivals if each.at > last_open and trading_date(each.at) <= counted.last)
         self.outcome.skips.update("after_the_last_open" for each in late if inputs.can_buy(each))
         self._ranges: dict[str, tuple[float, float, NoExitRange]] = {}
+        self._strategies_held: set[str | None] = set()
         self._held: dict[str, float] = {}
         self._last_close: dict[str, float] = {}
         self._cash = float(self.profile.paper.starting_cash)
@@ -127,7 +130,29 @@ class Replay:
 
     def _has_entries(self, now: datetime) -> bool:
         waiting = self.store.read(INTAKE).window or self._thesis_is_due(now)
-        return self.every_tick or bool(waiting) or self.sources.has_news(now)
+        return self.every_tick or bool(waiting) or self.sources.has_news(now) or self._screens(now)
+
+    def _screens(self, now: datetime) -> bool:
+        if not self.engine.has_strategies:
+            return False
+        from cortex_cli.engine.strategies.screening import is_due
+
+        shortlists = self.store.read(screens_document(self.engine.book_name)).shortlists
+        return any(is_due(each, shortlists.get(each.name), now) for each in self.engine.strategies.named)
+
+    def _points_to_check(self) -> set[int]:
+        """Where some holding needs a tick whatever its price: the open for a new ATR or new bars, or all of them."""
+        book, points = self.engine.peek(), set()
+        for strategy in (self.engine.strategies.get(name, book) for name in self._strategies_held):
+            if strategy.sell_when and strategy.sell_when.is_live:
+                return {OPEN, LOW, HIGH, CLOSE}
+            if (
+                strategy.sell_when
+                or strategy.exits.rules.atr_stop_multiplier
+                or (strategy.selection and strategy.selection.rotates)
+            ):
+                points.add(OPEN)
+        return {OPEN, LOW, HIGH, CLOSE} if self.every_tick else points
 
     def _thesis_is_due(self, now: datetime) -> bool:
         return bool(self.theses) and self.theses[-1][0] <= now
@@ -135,20 +160,24 @@ class Replay:
     def _run_day(self, day: date, session: Session, tomorrow: Session | None) -> None:
         self.prices.day, self.prices.point, self.clock.moment = day, OPEN, session.opens
         if self._has_entries(session.opens):
+            if (forced := OPEN in self._points_to_check()) or self._stirs(day, session):
+                # A signal that came while its symbol was held is spent, though the symbol is sold at this open.
+                receive(self.engine, self.sources)
+                self._take_stock()
+                self._walk_to(OPEN, forced=forced)
             intake(self.engine, self.sources, self.decider)
             while self._thesis_is_due(session.opens):
                 with suppress(Refused):  # It is on record as a skip.
                     requests.propose_buy(self.engine, self.theses.pop()[1])
             self._take_stock()
-        # The ATR is read at a day's first tick, and tomorrow's daily loss is measured from today's last.
-        reads_atr = self.profile.exit.atr_stop_multiplier is not None
-        marks_close = self.profile.caps.max_daily_loss is not None and tomorrow and self._has_entries(tomorrow.opens)
-        if not (reads_atr or marks_close or self.every_tick or self._stirs(day, session)):
+        points = self._points_to_check()
+        if self.profile.caps.max_daily_loss is not None and tomorrow and self._has_entries(tomorrow.opens):
+            points.add(CLOSE)  # Tomorrow's daily loss is measured from today's last tick.
+        if not (points or self._stirs(day, session)):
             return
         for point in (OPEN, LOW, HIGH, CLOSE):
             self.prices.point, self.clock.moment = point, time_of(session, point)
-            forced = self.every_tick or (reads_atr if point == OPEN else point == CLOSE and bool(marks_close))
-            self._walk_to(point, forced=forced)
+            self._walk_to(point, forced=point in points)
 
     def _stirs(self, day: date, session: Session) -> bool:
         for symbol, (floor, ceiling, quiet) in self._ranges.items():
@@ -196,11 +225,12 @@ class Replay:
         # A position changes only by an event, so without one its range holds until its time is up.
         kept = {key: each for key, each in self._ranges.items() if key not in changed and not self._is_over(each[2])}
         self._ranges = {symbol: kept.get(symbol) or self._range_of(each) for symbol, each in book.positions.items()}
+        self._strategies_held = {position.strategy for position in book.positions.values()}
         self._held = {symbol: float(position.shares) for symbol, position in book.positions.items()}
         self._cash = float(book.cash_after_fills) if book.marks.synced_at else self._cash
 
     def _range_of(self, position: Position) -> tuple[float, float, NoExitRange]:
-        quiet = self.engine.strategy.exits.no_exit_range(position, self.clock.moment)
+        quiet = self.engine.strategies.exits(position, self.engine.peek()).no_exit_range(position, self.clock.moment)
         return float(quiet.floor) + _FLOAT_MARGIN, float(quiet.ceiling) - _FLOAT_MARGIN, quiet
 
     def _is_over(self, quiet: NoExitRange) -> bool:

@@ -106,6 +106,13 @@ def _of_window(signals: list[Signal], field: str) -> Value:
             return sorted({signal.type for signal in signals})
 
 
+def field_of_signals(signals: list[Signal], field: str, age: Age) -> Value:
+    """A `window.*` field of all the signals, or any other of the first."""
+    if field.startswith(WINDOW):
+        return _of_window(sorted(signals, key=lambda signal: -signal.strength), field)
+    return _of_signals(signals[:1], field, age)[0]
+
+
 class Cards:
     """A strategy's cards, tried in order."""
 

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import NamedTuple
 
-from cortex_cli.domain.intents import STOPS, ExitRule, Intent, Purpose, Size, Unit
+from cortex_cli.domain.intents import STOPS, ExitRule, Intent, OwnLevels, Purpose, Size, Unit
 from cortex_cli.domain.money import HUNDRED, ONE, ZERO, dollars, percent_change, plain, round_shares
 from cortex_cli.domain.position import Position
 from cortex_cli.domain.times import duration
@@ -34,6 +34,7 @@ class ExitRules(NamedTuple):
     take_profit_pct: Decimal | None
     max_hold_days: Decimal | None
     atr_stop_multiplier: Decimal | None
+    atr_period: int
     breakeven_days: Decimal | None
     breakeven_min_move_pct: Decimal | None
     partial_tp_pct: Decimal | None
@@ -68,7 +69,7 @@ class Exits:
     """A strategy's exit rules, with their arithmetic done once."""
 
     def __init__(self, rules: ExitRules, *, fractional: bool) -> None:
-        self._rules, self._fractional = rules, fractional
+        self.rules, self._fractional = rules, fractional
         self._stop = _factor(rules.stop_loss_pct, -1)
         self._trail = _factor(rules.trailing_stop_pct, -1)
         self._activation = _factor(rules.trail_activation_pct, +1)
@@ -98,8 +99,8 @@ class Exits:
         levels = []
         if self._stop and cost:
             levels.append(Level(ExitRule.STOP_LOSS, cost * self._stop))
-        if position.atr and self._rules.atr_stop_multiplier and peak:
-            levels.append(Level(ExitRule.ATR_STOP, position.atr.stop(peak, self._rules.atr_stop_multiplier)))
+        if position.atr and self.rules.atr_stop_multiplier and peak:
+            levels.append(Level(ExitRule.ATR_STOP, position.atr.stop(peak, self.rules.atr_stop_multiplier)))
         if self._trail and peak and (self._activation is None or (cost and peak >= cost * self._activation)):
             levels.append(Level(ExitRule.TRAILING_STOP, peak * self._trail))
         if self._partial and cost and not position.partial_taken and self._partial_shares(position):
@@ -108,12 +109,18 @@ class Exits:
             levels.append(Level(ExitRule.TAKE_PROFIT, cost * self._target))
         return levels
 
+    def stop_for_a_buy(self, price: Decimal, own: OwnLevels | None) -> Decimal | None:
+        """The highest stop that shares bought at `price` would start with. An ATR stop has no level until later."""
+        trail = self._trail if not self.rules.trail_activation_pct else None
+        stops = [price * factor for factor in (self._stop, trail) if factor]
+        return max([*stops, own.stop_price] if own and own.stop_price else stops, default=None)
+
     def in_whole_shares(self) -> "Exits":
-        return Exits(self._rules, fractional=False)
+        return Exits(self.rules, fractional=False)
 
     def wants_a_stop(self, position: Position) -> bool:
         """Whether its owner has given it any stop, whether or not that has a level yet."""
-        shared = position.strategy and (self._stop or self._trail or self._rules.atr_stop_multiplier)
+        shared = position.strategy and (self._stop or self._trail or self.rules.atr_stop_multiplier)
         return bool(shared or (position.own_levels and position.own_levels.stop_price))
 
     def highest_stop(self, position: Position) -> Level | None:
@@ -121,7 +128,7 @@ class Exits:
         return max(stops, key=lambda level: level.price, default=None)
 
     def no_exit_range(self, position: Position, now: datetime) -> NoExitRange:
-        levels, rules = self.levels(position), self._rules
+        levels, rules = self.levels(position), self.rules
         floor = max((level.price for level in levels if level.is_stop), default=ZERO)
         target = min((level.price for level in levels if not level.is_stop), default=_NO_CEILING)
         follows_peak = self._trail or rules.atr_stop_multiplier
@@ -148,18 +155,18 @@ class Exits:
                 return sale_of(position, level.rule, _price_reason(position, price, level), size)
         held, (breakeven_after, max_hold) = now - position.opened_at, self._time_limits(position)
         if breakeven_after and held >= breakeven_after and position.basis:
-            gain, wanted = percent_change(position.basis, price), self._rules.breakeven_min_move_pct or ZERO
+            gain, wanted = percent_change(position.basis, price), self.rules.breakeven_min_move_pct or ZERO
             if gain < wanted:
                 reason = f"{gain:+.2f}% after {duration(held)}, short of {plain(wanted)}%"
                 return sale_of(position, ExitRule.BREAKEVEN, reason)
         if max_hold and held >= max_hold:
             return sale_of(position, ExitRule.MAX_HOLD, f"held {duration(held)}; the limit is {duration(max_hold)}")
-        if position.source_turned and self._rules.follow_source_exits:
+        if position.source_turned and self.rules.follow_source_exits:
             return sale_of(position, ExitRule.SOURCE_EXIT, f"{' or '.join(position.sources)} turned bearish")
         return None
 
     def _partial_shares(self, position: Position) -> Decimal:
-        return round_shares(position.shares * self._rules.partial_close_fraction, fractional=self._fractional)
+        return round_shares(position.shares * self.rules.partial_close_fraction, fractional=self._fractional)
 
 
 def sale_of(position: Position, rule: str, reason: str, size: Size | None = None) -> Intent:

@@ -4,14 +4,19 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from cortex_cli.domain.intents import Size, Unit
-from cortex_cli.domain.money import HUNDRED, MINIMUM_BUY, SHARE_STEP, round_shares, tidy
+from cortex_cli.domain.money import HUNDRED, MINIMUM_BUY, SHARE_STEP, ZERO, round_shares, tidy
 
 
 class Sizer(NamedTuple):
     usual: Size
     fractional: bool
 
-    def shares(self, size: Size | None, price: Decimal, equity: Decimal, *, fractionable: bool = True) -> Decimal:
+    def needs_stop(self, size: Size | None) -> bool:
+        return (size or self.usual).unit is Unit.RISK_PERCENT
+
+    def shares(
+        self, size: Size | None, price: Decimal, equity: Decimal, *, stop: Decimal = ZERO, fractionable: bool = True
+    ) -> Decimal:
         """The shares that a size, or else the usual one, comes to.
 
         They are rounded down, so there may be none, except that rounding never takes a buy under the $1 minimum.
@@ -21,6 +26,8 @@ class Sizer(NamedTuple):
             wanted = size.value
         elif size.unit is Unit.DOLLARS:
             wanted = size.value / price
+        elif size.unit is Unit.RISK_PERCENT:
+            wanted = equity * size.value / HUNDRED / (price - stop)
         else:
             wanted = equity * size.value / HUNDRED / price
         fractional = self.fractional and fractionable

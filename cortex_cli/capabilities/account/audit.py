@@ -19,7 +19,7 @@ from cortex_cli.domain.events import BOOKKEEPING, Event
 from cortex_cli.domain.money import dollars, plain
 from cortex_cli.domain.symbols import Symbol
 from cortex_cli.domain.times import parse_time, wall_clock
-from cortex_cli.profile.strategies import strategy_of
+from cortex_cli.profile.strategies import strategies_of
 from cortex_cli.store.files import parse_line
 from cortex_cli.store.verify import verify
 
@@ -125,7 +125,7 @@ def why(home: Home, args: WhyInput) -> Why:
 
     events, more = _newest(newest_first(home, f'"symbol":"{symbol}"'), args.limit, keep)
     held, orders = book.positions.get(symbol), book.open_orders().get(symbol, [])
-    position = position_view(book, symbol, strategy_of(chosen.profile).exits, orders) if held else None
+    position = position_view(book, symbol, strategies_of(chosen.profile), orders) if held else None
     summary = _summary(home, symbol, book, position, events)
     obstacles = [] if position else _in_the_way(home, symbol, book, chosen)
     return Why(symbol=symbol, summary=summary, in_the_way=obstacles, position=position, events=events, more=more)

@@ -15,8 +15,7 @@ from cortex_cli.domain.money import Amount, cents, percent_change, tidy
 from cortex_cli.domain.orders import Order, OrderStatus
 from cortex_cli.engine.brakes import drawdown_pct
 from cortex_cli.engine.documents import PAPER, book_document
-from cortex_cli.profile.strategies import strategy_of
-from cortex_cli.strategy.exits import Exits
+from cortex_cli.profile.strategies import Strategies, strategies_of
 
 
 class StatusInput(Input):
@@ -122,7 +121,7 @@ def status(home: Home, args: StatusInput) -> Status:
     """Show equity, cash, the day's result, positions with their exit levels, open proposals and the last ticks."""
     chosen, now = active_profile(home), home.clock.now()
     book, profile = current_book(home, chosen, refresh=args.refresh), chosen.profile
-    halt, exits, ticks = book.halted(now), strategy_of(profile).exits, home.store.read(TICKS).last
+    halt, strategies, ticks = book.halted(now), strategies_of(profile), home.store.read(TICKS).last
     orders, problems = book.open_orders(), problems_of(home, chosen, book)
     return Status(
         now=now,
@@ -142,7 +141,9 @@ def status(home: Home, args: StatusInput) -> Status:
         equity=cents(book.equity),
         day_pnl=cents(book.day_pnl),
         drawdown_pct=None if (fall := drawdown_pct(book)) is None else cents(fall),
-        positions=[position_view(book, symbol, exits, orders.get(symbol, [])) for symbol in sorted(book.positions)],
+        positions=[
+            position_view(book, symbol, strategies, orders.get(symbol, [])) for symbol in sorted(book.positions)
+        ],
         proposals=open_proposals(home, book),
         open_orders=sum(order.is_open for order in book.orders.values()),
         alerts=[
@@ -185,7 +186,8 @@ def current_book(home: Home, chosen: ActiveProfile, *, refresh: bool = False) ->
     return tx.book
 
 
-def position_view(book: Book, symbol: str, exits: Exits, orders: list[Order]) -> PositionView:
+def position_view(book: Book, symbol: str, strategies: Strategies, orders: list[Order]) -> PositionView:
+    exits = strategies.exits(book.positions[symbol], book)
     position, mark, fault = book.positions[symbol], book.marks.prices.get(symbol), book.marks.faults.get(symbol)
     last, cost = mark.price if mark else None, book.cost_of(position)
     levels = [

@@ -25,7 +25,7 @@ from cortex_cli.domain.errors import BadInput, ExitCode, Refused
 from cortex_cli.domain.intents import Action
 from cortex_cli.domain.money import ZERO, Amount, cents
 from cortex_cli.profile.schema import Profile
-from cortex_cli.profile.strategies import strategy_of
+from cortex_cli.profile.strategies import strategies_of
 
 _RECENT = 20
 _PROVENANCE = {"source": f"cortex {__version__}"}
@@ -231,10 +231,10 @@ def _has_an_exit(context: MarketContext, profile: Profile) -> bool:
 def account(home: Home, args: Input) -> DeskAccount:
     """Show the paper account: cash, equity, positions and recent orders, from the local book alone."""
     chosen = _on_paper(home)
-    book, exits = current_book(home, chosen), strategy_of(chosen.profile).exits
+    book, strategies = current_book(home, chosen), strategies_of(chosen.profile)
     events = book_events(home, chosen.book, "order_", "trade_")
     orders, trades = orders_in(events), trades_in(events)
-    held = [position_view(book, symbol, exits, []) for symbol in sorted(book.positions)]
+    held = [position_view(book, symbol, strategies, []) for symbol in sorted(book.positions)]
     return DeskAccount(
         provenance=_PROVENANCE,
         hard_boundaries=briefing.boundaries(chosen.profile),

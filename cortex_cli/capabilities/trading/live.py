@@ -90,12 +90,12 @@ def _preview(home: Home, profile: Profile) -> tuple[str, Arming]:
             raise view.failures[Part.BALANCE]
         with engine.transaction() as tx:
             absorb(tx, view)
-    book, due, exits = tx.book, [], engine.strategy.exits
+    book, due = tx.book, []
     for symbol, position in book.positions.items():
         waiting, price = book.proposals.get(symbol), book.marks.price(symbol)
         if waiting and waiting.action is Action.SELL and waiting.status is ProposalStatus.APPROVED:
             due.append(DueSale(symbol=symbol, shares=waiting.shares, rule=waiting.rule, reason=waiting.rationale))
-        elif position.shares and price and (fired := exits.first_to_fire(position, price, tx.now)):
+        elif position.shares and price and (fired := tx.exits_of(position).first_to_fire(position, price, tx.now)):
             due.append(DueSale.of(fired, symbol=symbol, shares=fired.size.value if fired.size else position.shares))
     result = Arming.of(
         profile,

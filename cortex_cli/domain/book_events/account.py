@@ -12,6 +12,7 @@ from cortex_cli.domain.brakes import Brake, Halt
 from cortex_cli.domain.events import Event
 
 _VANISHED_KEPT = timedelta(days=30)
+_LONGEST_PERIOD = timedelta(days=31)
 
 
 def _overwrite(book: Book, state: Book) -> None:
@@ -66,6 +67,15 @@ class AccountSynced(BookEvent, event=Event.ACCOUNT_SYNCED):
             del book.orders[client_id]
 
 
+class StrategiesKept(BookEvent, event=Event.STRATEGIES_KEPT):
+    """The named strategies have changed. The book keeps them, so that no edit can take a position's exits away."""
+
+    definitions: dict[str, str]
+
+    def apply_to(self, book: Book, at: datetime) -> None:
+        book.strategies = dict(self.definitions)
+
+
 class DayOpened(BookEvent, event=Event.DAY_OPENED):
     """A day begins, or the one before resumes after a clock that was ahead. What has run out is dropped."""
 
@@ -79,6 +89,8 @@ class DayOpened(BookEvent, event=Event.DAY_OPENED):
         book.day, book.day_before = day, None if day is book.day_before else book.day
         book.cooldowns = {symbol: ends for symbol, ends in book.cooldowns.items() if max(ends.values()) > at}
         book.vanished = {key: each for key, each in book.vanished.items() if at - each.booked_at < _VANISHED_KEPT}
+        book.bought_on = {symbol: day for symbol, day in book.bought_on.items() if self.date - day <= _LONGEST_PERIOD}
+        book.sold_on = {symbol: day for symbol, day in book.sold_on.items() if day >= self.date}
         if since := self.past_since:
             book.past_orders = {key: ended for key, ended in book.past_orders.items() if ended >= since}
             book.past_since = since

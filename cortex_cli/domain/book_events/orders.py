@@ -10,7 +10,7 @@ from cortex_cli.domain.book_events.positions import add_bought
 from cortex_cli.domain.book_events.proposals import ProposalEvent
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.events import Event
-from cortex_cli.domain.intents import MARKET, Action, Intent, OrderType, Purpose, Terms, TimeInForce
+from cortex_cli.domain.intents import DEFAULT_STRATEGY, MARKET, Action, Intent, OrderType, Purpose, Terms, TimeInForce
 from cortex_cli.domain.money import ZERO
 from cortex_cli.domain.orders import AUTO, Order, OrderStatus, Proposal, ProposalStatus
 
@@ -31,6 +31,7 @@ class OrderEvent(ProposalEvent):
     limit_price: Decimal | None
     time_in_force: TimeInForce
     purpose: Purpose
+    strategy: str | None = DEFAULT_STRATEGY
 
     @classmethod
     def of(cls, order: Order, /, **rest: Any) -> Self:
@@ -47,6 +48,7 @@ class OrderEvent(ProposalEvent):
             limit_price=order.terms.limit_price,
             time_in_force=order.terms.time_in_force,
             purpose=order.purpose,
+            strategy=order.proposal.intent.strategy,
             **rest,
         )
 
@@ -68,7 +70,8 @@ class OrderIntended(OrderEvent, event=Event.ORDER_INTENDED):
             proposal = book.proposals.pop(self.symbol)
         else:
             self.use_id(book)
-            intent = Intent(self.symbol, self.purpose, self.rule, f"the broker's {self.rule}", terms=self.terms)
+            reason = f"the broker's {self.rule}"
+            intent = Intent(self.symbol, self.purpose, self.rule, reason, terms=self.terms, strategy=self.strategy)
             proposal = Proposal(self.proposal_id, intent, self.shares, self.reference_price, at, approved_by=AUTO)
         proposal.status, proposal.reference_price = ProposalStatus.SUBMITTED, self.reference_price
         order = Order(self.order_id, self.client_id, proposal, self.shares, self.terms, self.price, at)
@@ -92,6 +95,8 @@ class OrderFound(OrderEvent, event=Event.ORDER_FOUND):
         order = Order(self.order_id, self.client_id, proposal, self.shares, self.terms, self.price, self.placed_at)
         book.orders[self.client_id] = order
         _count_buy(book, self.action, self.placed_at, 1)
+        if self.action is Action.BUY:
+            book.note_for_strategies(book.bought_on, self.symbol, self.placed_at)
 
 
 class BoughtElsewhere(BookEvent, event=Event.BOUGHT_ELSEWHERE):
@@ -104,6 +109,7 @@ class BoughtElsewhere(BookEvent, event=Event.BOUGHT_ELSEWHERE):
     def apply_to(self, book: Book, at: datetime) -> None:
         book.past_orders[self.broker_id] = at
         _count_buy(book, Action.BUY, self.placed_at, 1)
+        book.note_for_strategies(book.bought_on, self.symbol, self.placed_at)
 
 
 class OrderResent(OrderEvent, event=Event.ORDER_RESENT):

@@ -8,6 +8,7 @@ from decimal import Decimal
 from cortex_cli.domain.book import Book, Cooldown
 from cortex_cli.domain.book_events.base import BookEvent
 from cortex_cli.domain.events import Event
+from cortex_cli.domain.intents import DEFAULT_STRATEGY, OwnLevels
 from cortex_cli.domain.money import ZERO, tidy
 from cortex_cli.domain.orders import Order
 from cortex_cli.domain.position import Atr, Lot, Position
@@ -80,10 +81,13 @@ class TradeClosed(PositionEvent, event=Event.TRADE_CLOSED):
     fees: Decimal
     order_id: str | None
     last_price: Decimal | None = None
+    strategy: str | None = DEFAULT_STRATEGY
 
     def apply_to(self, book: Book, at: datetime) -> None:
         symbol, position = self.symbol, book.positions[self.symbol]
-        position.lots = position.after_selling(self.shares)[0]
+        left = position.after_selling(self.shares)[0]
+        position.lots, position.lots_sold = left, position.lots_sold + len(position.lots) - len(left)
+        book.note_for_strategies(book.sold_on, symbol, at)
         _count_towards_day(book, symbol, self.shares, self.last_price if self.exit_price is None else self.exit_price)
         if position.lots:
             return
@@ -142,6 +146,18 @@ class CostLearned(PositionEvent, event=Event.COST_LEARNED):
 
     def apply_to(self, book: Book, at: datetime) -> None:
         book.positions[self.symbol].cost = self.cost
+
+
+class LevelsFixed(PositionEvent, event=Event.LEVELS_FIXED):
+    """A strategy's `stopAt` and `targetAt`, worked out from the cost after a fill."""
+
+    stop_price: Decimal | None
+    target_price: Decimal | None
+
+    def apply_to(self, book: Book, at: datetime) -> None:
+        position = book.positions[self.symbol]
+        levels = position.own_levels or OwnLevels()
+        position.own_levels = replace(levels, stop_price=self.stop_price, target_price=self.target_price)
 
 
 class PeakRaised(PositionEvent, event=Event.PEAK_RAISED):

@@ -8,7 +8,7 @@ from typing import Any, Self
 from cortex_cli.domain.book import Book
 from cortex_cli.domain.book_events.base import BookEvent
 from cortex_cli.domain.events import Event
-from cortex_cli.domain.intents import Action, Intent, OwnLevels, Purpose, Size, Terms
+from cortex_cli.domain.intents import Action, Intent, LevelFormulas, OwnLevels, Purpose, Size, Terms
 from cortex_cli.domain.orders import Proposal, ProposalStatus
 from cortex_cli.domain.structs import frozen
 
@@ -65,6 +65,7 @@ class ProposalCreated(ProposalEvent, event=Event.PROPOSAL_CREATED):
     size: Size | None
     terms: Terms
     strength: float
+    formulas: LevelFormulas | None = None
 
     @classmethod
     def of(cls, proposal: Proposal) -> Self:
@@ -84,14 +85,17 @@ class ProposalCreated(ProposalEvent, event=Event.PROPOSAL_CREATED):
             size=intent.size,
             terms=intent.terms,
             strength=intent.strength,
+            formulas=intent.formulas,
         )
 
     def apply_to(self, book: Book, at: datetime) -> None:
         self.use_id(book)
         intent = Intent(
             *(self.symbol, self.purpose, self.rule, self.rationale, self.size, self.terms, self.strategy),
-            *(self.plan.levels if self.plan else None, self.sources, self.strength),
+            *(self.plan.levels if self.plan else None, self.sources, self.strength, self.formulas),
         )
+        if self.action is Action.BUY and self.strategy in book.strategies:
+            book.note_for_strategies(book.bought_on, self.symbol, at)
         book.proposals[self.symbol] = Proposal(
             self.proposal_id,
             intent,

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 from cortex_cli.domain.intents import MARKET, Action, OrderType, Terms
 from cortex_cli.domain.market import NoQuote
-from cortex_cli.domain.money import HUNDRED, ONE, cents, dollars, percent_change, plain, round_to_tick
+from cortex_cli.domain.money import HUNDRED, ONE, ZERO, cents, dollars, percent_change, plain, round_to_tick
 from cortex_cli.domain.orders import Order, Proposal, ProposalStatus
 from cortex_cli.domain.times import wall_clock
 from cortex_cli.engine import proposals
@@ -24,6 +24,11 @@ def claim_buy(
         return refusal
     if approver:
         proposals.approve(gate.tx, proposal, approver)
+    if proposal.symbol in gate.tx.book.positions and (stops := gate.tx.book.open_orders().get(proposal.symbol)):
+        # A broker may refuse a buy that could meet a resting stop. It is put back, for all the shares, after the fill.
+        for stop in stops:
+            gate.cancel(stop)
+        return None
     gate.commitments.add(gate.intend(proposal, proposal.shares, _terms(gate, proposal), requote=requote))
     return None
 
@@ -76,7 +81,11 @@ def check_buy(gate: GatePass, proposal: Proposal, commitments: Commitments, *, r
         return Refusal("market_closed", f"the market is closed until {wall_clock(profile.calendar.next_open(tx.now))}")
     if symbol in profile.entry.symbol_blocklist:
         return Refusal("blocklisted", f"{symbol} is on entry.symbolBlocklist")
-    if symbol in commitments.symbols or symbol in snapshot.holdings.long or symbol in snapshot.holdings.unreadable:
+    if tx.strategy(proposal.intent.strategy).execution == "off":
+        return Refusal("execution_off", f"execution is off for the strategy {proposal.intent.strategy}")
+    is_held = symbol in commitments.symbols or symbol in snapshot.holdings.long
+    is_addition = may_add(tx, symbol, proposal.intent.strategy) and symbol not in commitments.on_order
+    if symbol in snapshot.holdings.unreadable or (is_held and not is_addition):
         return Refusal("already_held", f"{symbol} is already held or on order")
     if (asset := snapshot.assets.get(symbol)) and asset.untradable:
         return Refusal("not_tradable", f"the broker takes no buys of {symbol}: {asset.untradable}")
@@ -94,14 +103,24 @@ def check_buy(gate: GatePass, proposal: Proposal, commitments: Commitments, *, r
     return _check_size(tx, proposal, proposal.intent.terms.price or quote.price, commitments)
 
 
+def may_add(tx: BookTransaction, symbol: str, strategy: str | None) -> bool:
+    """Whether the strategy holds the symbol, and may buy more of it."""
+    position = tx.book.positions.get(symbol)
+    if position is None or position.strategy != strategy or position.disputed_since or position.split_lag:
+        return False
+    return bool(position.lots) and position.buys < tx.strategy(strategy).limits.max_buys
+
+
 def _check_size(tx: BookTransaction, proposal: Proposal, price: Decimal, commitments: Commitments) -> Refusal | None:
     caps, shares, value = tx.profile.caps, proposal.shares, proposal.shares * price
     if not meets_minimum(shares, price):
         return Refusal("below_minimum", f"the order is worth {dollars(value)}, under the $1 minimum", 1, value)
+    held = tx.book.value_of(tx.book.positions[proposal.symbol]) if proposal.symbol in tx.book.positions else ZERO
+    slots = len(commitments.symbols) + (proposal.symbol not in commitments.symbols)
     limits: list[tuple[str, Decimal | int | None, Decimal | int]] = [
         ("maxSharesPerOrder", caps.max_shares_per_order, shares),
-        ("maxDollarsPerPosition", caps.max_dollars_per_position, value),
-        ("maxOpenPositions", caps.max_open_positions, len(commitments.symbols) + 1),
+        ("maxDollarsPerPosition", caps.max_dollars_per_position, held + value),
+        ("maxOpenPositions", caps.max_open_positions, slots),
         ("maxTotalExposure", caps.max_total_exposure, commitments.exposure + value),
         ("maxBuysPerDay", caps.max_buys_per_day, commitments.buys_today + 1),
     ]

@@ -17,6 +17,8 @@ class Commitments:
     def __init__(self, tx: BookTransaction, snapshot: Snapshot, *, without: Order | None = None) -> None:
         book = tx.book
         self.symbols = {*book.positions, *snapshot.holdings.short}
+        self.on_order: set[str] = set()
+        """Those with an open order, other than a resting stop."""
         self.exposure = sum(map(book.value_of, book.positions.values()), ZERO)
         self.cash = book.marks.spendable + sum(min(ZERO, fills.cash_flow) for fills in book.settling.values())
         self.buys_today = today(tx).buys - (without is not None)
@@ -26,6 +28,7 @@ class Commitments:
         for symbol in snapshot.listed:
             for listed in order_list.open_elsewhere(book, snapshot, symbol, Action.BUY):
                 self.symbols.add(symbol)
+                self.on_order.add(symbol)
                 price = listed.terms.price or book.marks.price(symbol) or ZERO
                 self.exposure += order_list.unfilled([listed]) * price
 
@@ -35,6 +38,8 @@ class Commitments:
 
     def _count(self, order: Order) -> None:
         self.symbols.add(order.symbol)
+        if not order.protects:
+            self.on_order.add(order.symbol)
         if order.action is Action.BUY:
             price: Decimal = order.terms.price or order.price or order.proposal.reference_price
             self.exposure += order.unfilled * (order.proposal.intent.terms.price or order.price or price)

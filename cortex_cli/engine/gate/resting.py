@@ -46,7 +46,7 @@ def _is_being_replaced(gate: GatePass, stop: Order, stops: list[Order]) -> bool:
 def _wanted_level(gate: GatePass, position: Position | None) -> Level | None:
     if not (gate.tx.profile.exit.broker_stop and position and position.shares >= 1):
         return None
-    level = gate.tx.engine.strategy.exits.highest_stop(position)
+    level = gate.tx.exits_of(position).highest_stop(position)
     return level and Level(level.rule, max(SUB_DOLLAR_TICK, round_to_tick(level.price)))
 
 
@@ -56,11 +56,13 @@ def _is_void(position: Position, stop: Order) -> bool:
 
 
 def _may_place(gate: GatePass, position: Position, orders: list[Order]) -> bool:
-    """Not beside an open buy, which a stop could meet, nor ahead of a sale that is about to go."""
+    """Not beside an open buy, which a stop could meet, nor ahead of an order that is about to go."""
     tx, symbol = gate.tx, position.symbol
     waiting = tx.book.proposals.get(symbol)
-    if waiting and waiting.status is ProposalStatus.APPROVED and not sales.must_wait(gate, waiting):
-        return False
+    if waiting and waiting.status is ProposalStatus.APPROVED:
+        is_held_up = gate.snapshot.why_no_buys() if waiting.action is Action.BUY else sales.must_wait(gate, waiting)
+        if not is_held_up:
+            return False
     is_resting = gate.attempts.has(Attempt.PROTECT, symbol) or tx.cooldown_end(Cooldown.BROKER_STOP, symbol)
     return not is_resting and all(order.action is Action.SELL for order in orders)
 
@@ -78,7 +80,7 @@ def _level_has_moved(gate: GatePass, position: Position, stop: Order, level: Lev
     """A level that is lower only because the ATR is not read yet has not moved."""
     assert stop.terms.price is not None
     if level.price < stop.terms.price:
-        return gate.tx.profile.exit.atr_stop_multiplier is None or position.atr is not None
+        return gate.tx.exits_of(position).rules.atr_stop_multiplier is None or position.atr is not None
     return level.price >= stop.terms.price * (ONE + RAISE_STEP)
 
 
@@ -105,5 +107,6 @@ def _place(gate: GatePass, position: Position, level: Level, shares: Decimal, re
     if shares >= 1 and price:
         gate.attempts.first(Attempt.PROTECT, symbol)
         lasts = TimeInForce.DAY if symbol in tx.book.marks.day_only else TimeInForce.GTC
-        intent = Intent(symbol, Purpose.PROTECT, level.rule, "", terms=Terms(OrderType.STOP, level.price, lasts))
+        terms = Terms(OrderType.STOP, level.price, lasts)
+        intent = Intent(symbol, Purpose.PROTECT, level.rule, "", terms=terms, strategy=position.strategy)
         gate.intend(proposals.draft(tx, intent, shares, price), shares, intent.terms, replaces=replaces)

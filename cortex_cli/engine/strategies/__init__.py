@@ -1,0 +1,1 @@
+"""Named strategies: screening their candidates, and proposing their buys and sales to the gate."""

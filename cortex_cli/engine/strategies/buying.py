@@ -1,0 +1,210 @@
+"""Proposing the named strategies' buys, under the lock: in the strategies' order, and in each the best first."""
+
+from datetime import timedelta
+from decimal import Decimal
+
+from cortex_cli.domain.book import Book, Cooldown
+from cortex_cli.domain.calendar import trading_date
+from cortex_cli.domain.events import Event
+from cortex_cli.domain.intents import MARKET, Action, Intent, LevelFormulas, OrderType, OwnLevels, Purpose, Terms
+from cortex_cli.domain.market import NoQuote, Quote
+from cortex_cli.domain.money import ZERO, dollars, round_to_tick
+from cortex_cli.domain.orders import Proposal, ProposalStatus
+from cortex_cli.domain.screens import Candidate
+from cortex_cli.engine import proposals
+from cortex_cli.engine.blocks import why_entries_blocked
+from cortex_cli.engine.context import BookTransaction
+from cortex_cli.engine.documents import screens_document
+from cortex_cli.engine.entries import draft_buy, obstacle
+from cortex_cli.engine.gate.buys import check_buy, claim_or_refuse, may_add, over_cap
+from cortex_cli.engine.gate.gate_pass import GatePass
+from cortex_cli.engine.ports import Skip
+from cortex_cli.engine.strategies.levels import price_of
+from cortex_cli.engine.strategies.offers import Offer
+from cortex_cli.engine.strategies.screening import judge
+from cortex_cli.strategy.model import Strategy
+
+_FOR_LACK_OF_ROOM = {
+    "maxPositions",
+    "maxOpenPositions",
+    "maxPerSector",
+    "budget",
+    "maxTotalExposure",
+    "insufficient_cash",
+}
+_MAY_PASS = {"no_quote", "buy_when"}
+_FIRST_TRADE_WITHIN = timedelta(minutes=5)
+
+
+class Buying:
+    """A candidate that waits holds up all behind it, so that the same ones are bought as in a replay."""
+
+    def __init__(self, gate: GatePass) -> None:
+        self.gate, self.tx, self.equity = gate, gate.tx, gate.tx.book.equity
+        self.proposed: list[str] = []
+        self.signal_skips: list[Skip] = []
+        self._is_held_up = False
+
+    def take(self, offer: Offer) -> None:
+        if offer.signals:
+            for candidate in offer.candidates:
+                if not self._is_held_up and (skip := self._try(offer, candidate)):
+                    self.signal_skips.append(skip)
+        elif offer.candidates:
+            self._take_shortlist(offer)
+
+    def _take_shortlist(self, offer: Offer) -> None:
+        tx, name = self.tx, offer.strategy.name
+        shortlist = tx.documents.edit(screens_document(tx.engine.book_name)).shortlists[name]
+        waiting = {each.symbol: each for each in shortlist.waiting}
+        block = why_entries_blocked(tx) or self.gate.snapshot.why_no_buys()
+        for candidate in (waiting[each.symbol] for each in offer.candidates if each.symbol in waiting):
+            if self._is_held_up:
+                break
+            skip = Skip(candidate.symbol, block.code, block.message) if block else self._try(offer, candidate)
+            if skip and skip.reason != candidate.last_skip:
+                details = {"reason": skip.reason, "message": skip.message, **skip.numbers}
+                tx.record(Event.ENTRY_SKIPPED, symbol=skip.symbol, strategy=name, **details)
+            if skip and (block or self._is_held_up or skip.reason in _MAY_PASS):
+                candidate.last_skip = skip.reason
+            else:
+                del waiting[candidate.symbol]
+                shortlist.has_acted = True
+        shortlist.waiting = list(waiting.values())
+
+    def _try(self, offer: Offer, candidate: Candidate) -> Skip | None:
+        drafted = self._why_not(offer, candidate) or self._draft(offer, candidate)
+        if isinstance(drafted, Skip):
+            self._is_held_up = self._is_worth_waiting(drafted)
+            if drafted.reason == "no_quote" and not self._is_held_up:
+                self.tx.engine.degrade(f"{candidate.symbol} cannot be priced: {drafted.message}")
+            return drafted
+        proposal = proposals.propose(self.tx, drafted)
+        self.proposed.append(candidate.symbol)
+        offer.sectors[candidate.symbol] = candidate.sector
+        if proposal.status is ProposalStatus.APPROVED:
+            claim_or_refuse(self.gate, proposal)
+        return None
+
+    def _is_worth_waiting(self, skip: Skip) -> bool:
+        """For the slot and cash of a sale that is under way, or for a stock's first trade of the day."""
+        tx = self.tx
+        if skip.reason == "no_quote":
+            session = tx.profile.calendar.session(trading_date(tx.now))
+            is_early = session is not None and tx.now < session.opens + _FIRST_TRADE_WITHIN
+            return is_early and isinstance(self.gate.snapshot.quotes.get(skip.symbol), Quote)
+        return skip.reason in _FOR_LACK_OF_ROOM and _is_selling(tx.book)
+
+    def _why_not(self, offer: Offer, candidate: Candidate) -> Skip | None:
+        tx, strategy, symbol = self.tx, offer.strategy, candidate.symbol
+        if skip := _has_had_its_turn(tx, strategy, symbol):
+            return skip
+        if symbol in self.gate.commitments.symbols:
+            if not may_add(tx, symbol, strategy.name):
+                return Skip(symbol, "already_held", "it is already held or on order")
+            return obstacle(tx, symbol)
+        return obstacle(tx, symbol) or self._without_a_slot(offer, candidate)
+
+    def _without_a_slot(self, offer: Offer, candidate: Candidate) -> Skip | None:
+        """Proposals that await their owner count, or a long shortlist would all be proposed."""
+        book, symbol, strategy = self.tx.book, candidate.symbol, offer.strategy
+        taken, limits = _invested(book, strategy), strategy.limits
+        if limits.max_positions is not None and len(taken) >= limits.max_positions:
+            return Skip(symbol, "maxPositions", f"{strategy.name} has all its {limits.max_positions} positions")
+        everything = self.gate.commitments.symbols | book.proposals.keys()
+        if (slots := self.tx.profile.caps.max_open_positions) is not None and len(everything) >= slots:
+            refusal = over_cap("maxOpenPositions", slots, len(everything) + 1)
+            return Skip(symbol, refusal.code, refusal.message)
+        if limits.max_per_sector is None:
+            return None
+        if candidate.sector is None:
+            return Skip(symbol, "no_sector", f"{strategy.name} has maxPerSector, and its sector is not known")
+        if sum(offer.sectors.get(each) == candidate.sector for each in taken) >= limits.max_per_sector:
+            return Skip(
+                symbol, "maxPerSector", f"{strategy.name} has its {limits.max_per_sector} in {candidate.sector}"
+            )
+        return None
+
+    def _draft(self, offer: Offer, candidate: Candidate) -> Proposal | Skip:
+        gate, strategy, symbol = self.gate, offer.strategy, candidate.symbol
+        if isinstance(quote := gate.quote(symbol), NoQuote):
+            return Skip(symbol, "no_quote", quote.reason)
+        if not judge(candidate, quote.price)[0]:
+            return Skip(symbol, "buy_when", f"{candidate.evidence} does not hold at {dollars(quote.price)}")
+        intent = _intent(strategy, candidate, quote.price)
+        if isinstance(intent, Skip):
+            return intent
+        drafted = draft_buy(gate, intent, self.equity, offer.signals.get(symbol, [])[:1])
+        if isinstance(drafted, Skip):
+            return drafted
+        if (budget := strategy.limits.budget) is not None:
+            total = sum(_invested(self.tx.book, strategy).values(), _cost(drafted))
+            if total > budget:
+                message = f"the budget of {strategy.name} is {dollars(budget)}, and this would make it {dollars(total)}"
+                return Skip(symbol, "budget", message, {"limit": budget, "actual": total})
+        refusal = check_buy(gate, drafted, gate.commitments)
+        if refusal and refusal.code in _FOR_LACK_OF_ROOM:
+            return Skip(symbol, refusal.code, refusal.message)
+        return drafted
+
+
+def _has_had_its_turn(tx: BookTransaction, strategy: Strategy, symbol: str) -> Skip | None:
+    assert strategy.selection is not None
+    today, bought, every = trading_date(tx.now), tx.book.bought_on.get(symbol), strategy.selection.every
+    if tx.book.sold_on.get(symbol) == today:
+        return Skip(symbol, "sold_today", "it was sold in this session")
+    if bought and bought >= strategy.selection.period_of(today):
+        return Skip(symbol, "once_a_period", f"a buy was proposed on {bought}, and {strategy.name} buys once a {every}")
+    if strategy.selection.source and tx.cooldown_end(Cooldown.FOUND, symbol):
+        return Skip(symbol, "already_bought", "the broker lists a buy of it that Cortex has already made")
+    return None
+
+
+def _intent(strategy: Strategy, candidate: Candidate, price: Decimal) -> Intent | Skip:
+    assert strategy.selection is not None
+    limit = price_of(candidate.limit, price)
+    cost = min(price, limit or price)
+    stop, target = price_of(candidate.stop, cost), price_of(candidate.target, cost)
+    wanted = {
+        "buyLimit": (candidate.limit, limit),
+        "stopAt": (candidate.stop, stop),
+        "targetAt": (candidate.target, target),
+    }
+    for key, (formula, level) in wanted.items():
+        if formula and level is None:
+            return Skip(candidate.symbol, "no_level", f"the {key} of {strategy.name} does not come to a price")
+    has_levels = bool(stop or target)
+    return Intent(
+        candidate.symbol,
+        Purpose.ENTER,
+        strategy.name,
+        candidate.evidence or f"{strategy.name} buys every candidate",
+        terms=Terms(OrderType.LIMIT, round_to_tick(limit)) if limit else MARKET,
+        strategy=strategy.name,
+        own_levels=OwnLevels(stop, target) if has_levels else None,
+        sources=(strategy.selection.source,) if strategy.selection.source else (),
+        formulas=LevelFormulas(candidate.stop, candidate.target) if has_levels else None,
+    )
+
+
+def _cost(proposal: Proposal, shares: Decimal | None = None) -> Decimal:
+    return (proposal.shares if shares is None else shares) * (proposal.intent.terms.price or proposal.reference_price)
+
+
+def _invested(book: Book, strategy: Strategy) -> dict[str, Decimal]:
+    """By symbol, what the strategy has paid for its holdings, with what its open buys and proposals would cost."""
+    held = (each for each in book.positions.values() if each.lots and each.strategy == strategy.name)
+    invested = {each.symbol: each.shares * (each.cost or ZERO) for each in held}
+    asked = [(each, each.shares) for each in book.proposals.values()]
+    asked += [(each.proposal, each.unfilled) for each in book.orders.values() if each.is_open]
+    for proposal, shares in asked:
+        if proposal.action is Action.BUY and proposal.intent.strategy == strategy.name:
+            invested[proposal.symbol] = invested.get(proposal.symbol, ZERO) + _cost(proposal, shares)
+    return invested
+
+
+def _is_selling(book: Book) -> bool:
+    """Whether a sale is proposed or working, or has filled and the broker does not show it yet."""
+    proposed = [*book.proposals.values(), *(each.proposal for each in book.orders.values() if each.is_open)]
+    is_open = any(each.action is Action.SELL and each.intent.terms == MARKET for each in proposed)
+    return is_open or any(each.cash_flow > 0 for each in book.settling.values())

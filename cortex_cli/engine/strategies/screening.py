@@ -1,0 +1,149 @@
+"""Once in each period, a strategy's universe is narrowed to a shortlist. It is done outside the state lock."""
+
+from collections.abc import Sequence
+from datetime import date, datetime
+from decimal import Decimal
+
+from cortex_cli.domain.book import Book
+from cortex_cli.domain.calendar import NEW_YORK, trading_date
+from cortex_cli.domain.errors import ServiceError
+from cortex_cli.domain.events import Event
+from cortex_cli.domain.market import Quote
+from cortex_cli.domain.screens import Candidate, Shortlist
+from cortex_cli.domain.signals import Signal
+from cortex_cli.engine.context import Engine
+from cortex_cli.engine.documents import screens_document
+from cortex_cli.engine.marks import usable_quote
+from cortex_cli.engine.strategies.levels import at_cost
+from cortex_cli.engine.strategies.subjects import Subjects, evidence
+from cortex_cli.strategy.expressions.evaluation import Live, bind, is_live, value_of
+from cortex_cli.strategy.model import Selection, Strategy
+
+_NAMED_MAX = 5
+
+
+def screen_due(engine: Engine, book: Book) -> bool:
+    """Screen each strategy whose turn it is, and return whether there was one. One that fails is tried next tick."""
+    shortlists, has_screened = engine.store.read(screens_document(engine.book_name)).shortlists, False
+    rotating = (each for each in engine.strategies.retired(book) if each.selection and each.selection.rotates)
+    for strategy in (*engine.strategies.named, *rotating):
+        if is_due(strategy, earlier := shortlists.get(strategy.name), engine.clock.now()):
+            try:
+                _screen(engine, book, strategy, earlier)
+                has_screened = True
+            except ServiceError as error:
+                engine.degrade(f"the strategy {strategy.name} must wait: {error.message}")
+    return has_screened
+
+
+def is_due(strategy: Strategy, earlier: Shortlist | None, now: datetime) -> bool:
+    selection, today = strategy.selection, trading_date(now)
+    if selection is None or selection.universe is None:
+        return False
+    if selection.hours and now.astimezone(NEW_YORK).time() >= selection.hours[1]:
+        return False
+    if earlier and earlier.day == today:
+        return earlier.definition != strategy.definition
+    return _is_new_period(selection, earlier, today) or not (earlier and earlier.has_acted)
+
+
+def _is_new_period(selection: Selection, earlier: Shortlist | None, today: date) -> bool:
+    return earlier is None or selection.period_of(earlier.day) != selection.period_of(today)
+
+
+def universe_of(engine: Engine, selection: Selection) -> list[str]:
+    if isinstance(selection.universe, str):
+        assert engine.data is not None
+        return engine.data.universe(selection.universe)
+    return list(dict.fromkeys(selection.universe or ()))
+
+
+def held_by(book: Book, strategy: Strategy) -> list[str]:
+    return [symbol for symbol, each in book.positions.items() if each.lots and each.strategy == strategy.name]
+
+
+def candidate_of(selection: Selection, subjects: Subjects, symbol: str, signals: Sequence[Signal] = ()) -> Candidate:
+    subject = subjects.of(symbol, signals)
+    candidate = Candidate(symbol, bind(selection.buy_when, subject) if selection.buy_when else "True")
+    if can_pass(candidate):
+        candidate.rank = bind(selection.rank_by, subject) if selection.rank_by else "0"
+        candidate.limit, candidate.stop, candidate.target = (
+            each and bind(each, subject) for each in (selection.buy_limit, selection.stop_at, selection.target_at)
+        )
+        candidate.evidence, candidate.sector = evidence(selection.buy_when, subject), subjects.sector(symbol)
+    return candidate
+
+
+def can_pass(candidate: Candidate) -> bool:
+    return is_live(candidate.condition) or value_of(candidate.condition, Live()) is True
+
+
+def judge(candidate: Candidate, price: Decimal | None) -> tuple[bool | None, float | None]:
+    """Whether it passes at this price, and its rank. None is unknown."""
+    live = at_cost(price) if price else Live()
+    passes = value_of(candidate.condition, live)
+    return None if passes is None else bool(passes), value_of(candidate.rank, live)
+
+
+def best_first(candidates: Sequence[Candidate], prices: dict[str, Decimal]) -> list[Candidate]:
+    """Those that pass and have a rank. Ties go by symbol."""
+    judged = ((each, *judge(each, prices.get(each.symbol))) for each in candidates)
+    ranked = [(-rank, each.symbol, each) for each, passes, rank in judged if passes and rank is not None]
+    return [each for _, _, each in sorted(ranked, key=lambda row: row[:2])]
+
+
+def prices_for(engine: Engine, candidates: Sequence[Candidate]) -> dict[str, Decimal]:
+    """Current prices, for just those candidates whose condition or rank depends on one."""
+    symbols = [each.symbol for each in candidates if is_live(each.condition) or is_live(each.rank)]
+    quotes, now = engine.prices.quotes(symbols) if symbols else {}, engine.clock.now()
+    usable = {symbol: usable_quote(engine, now, quotes, symbol) for symbol in symbols}
+    return {symbol: quote.price for symbol, quote in usable.items() if isinstance(quote, Quote)}
+
+
+def _screen(engine: Engine, book: Book, strategy: Strategy, earlier: Shortlist | None) -> None:
+    selection = strategy.selection
+    assert selection is not None
+    universe = universe_of(engine, selection)
+    subjects = Subjects(engine, universe, selection.expressions, with_sector=strategy.limits.max_per_sector is not None)
+    _require_bars(subjects, universe)
+    candidates = [candidate_of(selection, subjects, symbol) for symbol in universe]
+    shortlist = Shortlist(subjects.day, strategy.definition, [each for each in candidates if can_pass(each)])
+    prices = prices_for(engine, shortlist.waiting) if selection.rotates else {}
+    unknown = [each.symbol for each in candidates if _is_unknown(each, prices, is_final=selection.rotates)]
+    if selection.rotates:
+        shortlist.waiting = best_first(shortlist.waiting, prices)[: strategy.limits.max_positions]
+        shortlist.rotated_out = _rotated_out(engine, book, strategy, shortlist, unknown)
+        if earlier and earlier.day != subjects.day and not _is_new_period(selection, earlier, subjects.day):
+            shortlist.rotated_out = earlier.rotated_out  # Only its buys are being caught up.
+    passing = [each.symbol for each in shortlist.waiting]
+    if strategy not in engine.strategies.named:
+        shortlist.waiting = []
+    shortlist.has_acted = not shortlist.waiting
+    with engine.transaction() as tx:
+        tx.documents.edit(screens_document(engine.book_name)).shortlists[strategy.name] = shortlist
+        tx.record(
+            Event.STRATEGY_SCREENED, strategy=strategy.name, symbols=len(universe), passing=passing, unknown=unknown
+        )
+
+
+def _require_bars(subjects: Subjects, universe: list[str]) -> None:
+    """A ranking of the few symbols whose bars have come would be another strategy."""
+    missing = subjects.others_without_bars() or subjects.without_bars()
+    if subjects.others_without_bars() or len(missing) > len(universe) / 2:
+        more = f" and {len(missing) - _NAMED_MAX} more" if len(missing) > _NAMED_MAX else ""
+        raise ServiceError(f"there are no daily bars up to {subjects.eve} for {', '.join(missing[:_NAMED_MAX])}{more}")
+
+
+def _is_unknown(candidate: Candidate, prices: dict[str, Decimal], *, is_final: bool) -> bool:
+    if not is_final and (is_live(candidate.condition) or is_live(candidate.rank)):
+        return False
+    passes, rank = judge(candidate, prices.get(candidate.symbol))
+    return passes is None or (passes and rank is None)
+
+
+def _rotated_out(engine: Engine, book: Book, strategy: Strategy, best: Shortlist, unknown: list[str]) -> list[str]:
+    """A holding that cannot be judged is kept, since missing data is no reason to sell."""
+    unwanted = set(held_by(book, strategy)) - {each.symbol for each in best.waiting}
+    for symbol in sorted(unwanted.intersection(unknown)):
+        engine.degrade(f"the strategy {strategy.name} cannot rank {symbol}, so it keeps it for this period")
+    return sorted(unwanted.difference(unknown))

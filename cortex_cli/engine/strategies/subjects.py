@@ -1,0 +1,87 @@
+"""Reading what expressions need for some symbols, outside the state lock."""
+
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
+
+from cortex_cli.domain.calendar import trading_date
+from cortex_cli.domain.errors import ServiceError
+from cortex_cli.domain.fields import ENRICHED
+from cortex_cli.domain.signals import Signal
+from cortex_cli.engine.admission import age_minutes
+from cortex_cli.engine.context import Engine
+from cortex_cli.strategy.cards import Enriched, Unavailable, Value, field_of_signals
+from cortex_cli.strategy.chart import Chart
+from cortex_cli.strategy.expressions.evaluation import Live, Subject, terms
+from cortex_cli.strategy.expressions.parsing import Expression
+
+SECTOR = "sector"
+_OF_A_COMPANY = (SECTOR, "daysToEarnings")
+
+
+class Subjects:
+    """Raises ServiceError if the bars or the fields cannot be read. Bars that stop before yesterday count as none."""
+
+    def __init__(
+        self, engine: Engine, symbols: Collection[str], expressions: Sequence[Expression], *, with_sector: bool = False
+    ) -> None:
+        self._engine, self._now = engine, engine.clock.now()
+        self.day = trading_date(self._now)
+        self.eve = engine.profile.calendar.previous_trading_day(self.day)
+        self._others = sorted({symbol for each in expressions for symbol in each.other_symbols})
+        self._count = max((each.bars_needed for each in expressions), default=0)
+        self._charts = self._read_charts([*symbols, *self._others]) if self._count and symbols else {}
+        self._fields: dict[str, dict[str, Value]] = {symbol: {} for symbol in symbols}
+        names = {name for each in expressions for name in each.fields} | ({SECTOR} if with_sector else set())
+        self._read_fields(sorted(name for name in names if name in _OF_A_COMPANY or name.startswith(ENRICHED)))
+
+    def _read_charts(self, symbols: list[str]) -> dict[str, Chart]:
+        assert self._engine.data is not None
+        charts = self._engine.data.charts(dict.fromkeys(symbols), self._count, self.day)
+        return {symbol: chart for symbol, chart in charts.items() if chart.last_day_before(self.day) == self.eve}
+
+    def _read_fields(self, names: list[str]) -> None:
+        for group in dict.fromkeys(name.partition(".")[0] for name in names) if self._fields else ():
+            assert self._engine.data is not None
+            found = self._engine.data.fields(self._fields, [each for each in names if each.partition(".")[0] == group])
+            _raise_if_all_failed(group, found)
+            for symbol, values in found.items():
+                self._fields[symbol] |= {key: each for key, each in values.items() if not isinstance(each, Unavailable)}
+
+    def without_bars(self) -> list[str]:
+        return [symbol for symbol in self._fields if symbol not in self._charts] if self._count else []
+
+    def others_without_bars(self) -> list[str]:
+        return [symbol for symbol in self._others if symbol not in self._charts]
+
+    def sector(self, symbol: str) -> str | None:
+        return str(sector) if (sector := self._fields[symbol].get(SECTOR)) else None
+
+    def of(self, symbol: str, signals: Sequence[Signal] = ()) -> Subject:
+        """A signal's fields are those of the first of `signals`."""
+        fields = self._fields[symbol]
+        if not signals:
+            return Subject(symbol, self.day, self._charts, fields.get)
+        age = partial(age_minutes, self._engine.profile, self._now)
+
+        def field(name: str) -> Value:
+            is_per_symbol = name in _OF_A_COMPANY or name.startswith(ENRICHED)
+            return fields.get(name) if is_per_symbol else field_of_signals(list(signals), name, age)
+
+        return Subject(symbol, self.day, self._charts, field)
+
+
+def _raise_if_all_failed(group: str, found: Mapping[str, Enriched]) -> None:
+    values = [value for fields in found.values() for value in fields.values()]
+    failures = [value.reason for value in values if isinstance(value, Unavailable) and value.failed]
+    if failures and len(failures) == len(values):
+        raise ServiceError(f"{group}: {failures[0]}")
+
+
+def evidence(expression: Expression | None, subject: Subject) -> str:
+    """The expression, and the figures in it that are known before the open."""
+    if expression is None:
+        return ""
+    figures = (each for each in terms(expression, subject, Live()) if isinstance(each.value, float))
+    shown = ", ".join(f"{each.text} is {each.value:.6g}" for each in figures)
+    text = " ".join(expression.text.split())
+    return f"{text} ({shown})" if shown else text

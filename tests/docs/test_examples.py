@@ -42,7 +42,10 @@ def trader(user, tmp_path):
 
 
 def follow(user, page):
-    lines = [line for block in blocks(page, "sh", "text") for line in block.splitlines()]
+    return run_lines(user, [line for block in blocks(page, "sh", "text") for line in block.splitlines()])
+
+
+def run_lines(user, lines):
     ran = []
     for step in [
         step for line in lines for step in line.split(" && ") if not NEEDS_THE_OUTSIDE.search(step.split("#")[0])
@@ -62,6 +65,20 @@ def follow(user, page):
 def test_the_readme_makes_a_trade(user):
     follow(user, "README.md")
     assert list(user.shares()) == ["AAPL"]
+
+
+def test_the_strategy_guide_runs_as_written(user, tmp_path):
+    """With the template's prices under real tickers, in place of those that a service would give."""
+    page, home = "docs/guide/strategies.md", tmp_path / "dip"
+    first, *later = blocks(page, "sh")
+    run_lines(user, first.splitlines())
+    for number, symbol in enumerate(("AAPL", "MSFT", "JPM", "KO", "XOM", "WMT", "SPY"), start=4):
+        (home / f"prices/FAKE{number:02}.csv").rename(home / f"prices/{symbol}.csv")
+    profile = blocks(page, "yaml")[0].replace("alpaca", "file")
+    (home / "cortex.yaml").write_text(profile)
+    (home / "quotes.json").write_text('{"AAPL": 100, "MSFT": 100, "JPM": 100, "KO": 100, "XOM": 100, "WMT": 100}')
+    assert all(each.out for each in run_lines(user, "".join(later).splitlines()))
+    assert user.proposals()
 
 
 @pytest.mark.parametrize(

@@ -26,6 +26,19 @@ def test_a_template_is_valid_and_says_that_its_prices_are_invented(empty, name):
     assert empty.run("validate")["errors"] == []
 
 
+@each_template
+def test_a_template_trades_in_replay_and_on_paper(empty, name):
+    empty.run("init", "--template", name)
+    replayed = empty.run("replay", "--from", "2025-10-01")
+    assert replayed["summary"]["openPositions" if name == "weekly" else "trades"] > 0
+    assert any("invented" in warning for warning in replayed["warnings"])
+    proposal = empty.run("intake")["proposals"][0]
+    empty.run("confirm", proposal["id"])
+    empty.run("manage")
+    assert list(empty.shares()) == [proposal["symbol"]]
+    assert proposal["strategy"] in empty.text("why", proposal["symbol"]).out
+
+
 @pytest.mark.parametrize(
     ("now", "last_bar", "session"),
     [

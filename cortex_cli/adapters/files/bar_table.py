@@ -3,13 +3,17 @@
 import operator
 import re
 import sys
+from array import array
 from bisect import bisect_left
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, date
 from decimal import Decimal
 from functools import lru_cache
 from itertools import pairwise, repeat
+
+from pydantic_core import SchemaValidator, core_schema
 
 from cortex_cli.adapters.common.tables import cells
 from cortex_cli.adapters.common.tables.text import LINES_MAX, TableRow, scan_csv, unclosed_quote, under_header
@@ -36,9 +40,11 @@ _MONTH_FIRST_VENDORS = ({"closelast"}, {"price", "vol", "change"})
 _BLANKS = frozenset(("", "null", "nan", "n/a", "na", "none", "-", "--"))
 _SCALES = {"k": 10**3, "m": 10**6, "b": 10**9}
 
+Column = Sequence[float]
 Values = tuple[float, float, float, float, int | None]
 
-_iso_day = lru_cache(maxsize=32768)(date.fromisoformat)
+_NUMBERS = SchemaValidator(core_schema.list_schema(core_schema.float_schema(strict=True, allow_inf_nan=False)))
+"""Read as one JSON list, a file's numbers take less time than with `float`."""
 
 
 @dataclass(slots=True)
@@ -48,11 +54,11 @@ class Series:
     `problems` describes each row left out; `gaps` has those that lost a bar, by the nearest day.
     """
 
-    days: list[date]
-    opens: list[float]
-    highs: list[float]
-    lows: list[float]
-    closes: list[float]
+    days: tuple[date, ...]
+    opens: Column
+    highs: Column
+    lows: Column
+    closes: Column
     volumes: list[int | None]
     problems: list[str] = field(default_factory=list)
     gaps: dict[date, str] = field(default_factory=dict)
@@ -74,7 +80,7 @@ class Series:
 def read_plain(text: str) -> Series | None:
     """Read a faultless file in Yahoo's or Stooq's layout quickly. None for any other file, which needs BarTable."""
     header, _, body = text.partition("\n")
-    if header not in _PLAIN_HEADERS or "_" in body:  # `float` would read 1_0 as 10.
+    if header not in _PLAIN_HEADERS:
         return None
     width = header.count(",") + 1
     lines = body.rstrip("\n").split("\n") if body.count("\n") < LINES_MAX else []
@@ -82,25 +88,37 @@ def read_plain(text: str) -> Series | None:
         lines = [line for line in lines if not line.endswith(",null" * (width - 1))]
     if set(map(str.count, lines, repeat(","))) != {width - 1}:
         return None
-    flat = ",".join(lines).split(",")
     try:
-        days = list(map(_iso_day, flat[::width]))
-        opens, highs, lows, closes = (list(map(float, flat[start::width])) for start in range(1, 5))
-        volumes = list(map(int, flat[width - 1 :: width]))
+        days = _plain_days("".join([line[:11] for line in lines]))
+        numbers = _NUMBERS.validate_json(f"[{','.join([line[11:] for line in lines])}]")
     except ValueError:
         return None
+    opens, highs, lows, closes, volumes = (numbers[start :: width - 1] for start in (0, 1, 2, 3, width - 2))
     is_sound = (
-        all(min(column) >= PRICE_MIN and sum(column) < PRICE_MAX for column in (opens, highs, lows, closes))
-        and all(map(operator.lt, days, days[1:]))
+        len(days) == len(lines)
+        and all(min(column) >= PRICE_MIN and sum(column) < PRICE_MAX for column in (opens, highs, lows, closes))
         and all(map(operator.ge, highs, lows))
         and min(volumes) >= 0
-        and 1900 <= days[0].year <= days[-1].year < 2100
-        and _is_daily(days)
     )
-    return Series(days, opens, highs, lows, closes, list(volumes)) if is_sound else None
+    return Series(days, *_packed(opens, highs, lows, closes), list(map(int, volumes))) if is_sound else None
 
 
-def _is_daily(days: list[date]) -> bool:
+@lru_cache(maxsize=16)
+def _plain_days(text: str) -> tuple[date, ...]:
+    """The days in `2026-03-02,2026-03-03,`, which most files of a folder share. Raises ValueError."""
+    days = tuple(map(date.fromisoformat, text.split(",")[:-1]))
+    is_in_order = set(text[10::11]) == {","} and all(map(operator.lt, days, days[1:]))
+    if not (is_in_order and 1900 <= days[0].year <= days[-1].year < 2100 and _is_daily(days)):
+        raise ValueError
+    return days
+
+
+def _packed(opens: Column, highs: Column, lows: Column, closes: Column) -> tuple[Column, Column, Column, Column]:
+    """In a quarter of the memory, which counts when a universe has hundreds of files."""
+    return array("d", opens), array("d", highs), array("d", lows), array("d", closes)
+
+
+def _is_daily(days: Sequence[date]) -> bool:
     return len(days) < 10 or any((later - day).days < 4 for day, later in pairwise(days))
 
 
@@ -199,7 +217,7 @@ class BarTable:
         if not _is_daily(days):
             raise ServiceError(f"{self._name}: its rows are a week or more apart; export daily prices")
         opens, highs, lows, closes, volumes = map(list, zip(*map(bars.get, days), strict=True))
-        return Series(days, opens, highs, lows, closes, volumes, problems, gaps)
+        return Series(tuple(days), *_packed(opens, highs, lows, closes), volumes, problems, gaps)
 
     def _read_rows(self, symbol: str, problems: list[str], gaps: dict[date, str]) -> dict[date, Values]:
         """The symbol's prices by day. Each bad row is added to `problems`, and to `gaps` if it cost a bar."""

@@ -58,7 +58,7 @@ def test_every_format_gives_the_same_bars(tmp_path, name, encoding):
 def test_a_yfinance_file_may_have_thousands_of_columns(tmp_path):
     columns = [(price, f"S{n}", "5") for price in ("Close", "High", "Low", "Open") for n in range(300)]
     text = "".join(",".join(row) + "\n" for row in zip(("Price", "Ticker", "2026-02-02"), *columns, strict=True))
-    assert folder_of(tmp_path, {"my export.csv": text}).series("S299").opens == [5]
+    assert folder_of(tmp_path, {"my export.csv": text}).series("S299").opens.tolist() == [5]
 
 
 def test_only_days_before_the_one_asked_for_are_given(tmp_path):
@@ -112,7 +112,7 @@ def test_an_unreadable_file_costs_only_its_own_symbol(tmp_path, content, cause):
 
 def test_two_files_of_one_symbol_are_never_joined(tmp_path):
     series = folder_of(tmp_path, {"ACME.csv": PLAIN, "acme_us_d.csv": as_csv(bars_of([7]))}).series("ACME")
-    assert series.closes == [7]
+    assert list(series.closes) == [7]
     assert "read from acme_us_d.csv instead" in series.problems[0]
 
 
@@ -137,7 +137,7 @@ def test_a_damaged_file_gives_sound_bars_or_a_reason(tmp_path_factory, name, at,
     assert files.symbols() or files.unplaced()
     for symbol in files.symbols():
         if series := files.series(symbol):
-            assert series.days == sorted(set(series.days))
+            assert list(series.days) == sorted(set(series.days))
             assert all(0 < low <= high for low, high in zip(series.lows, series.highs, strict=True))
         else:
             assert name in files.fault(symbol)

@@ -3,10 +3,9 @@
 from collections.abc import Collection, Mapping
 from contextlib import ExitStack
 from dataclasses import field
-from datetime import date
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, cast
+from typing import TYPE_CHECKING, Literal
 
 from cortex_cli.adapters.common.bundled import bundled
 from cortex_cli.app.home import Home
@@ -15,13 +14,11 @@ from cortex_cli.engine.ports import Enricher, History, Prices, Store
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.sources import PLUGIN_PREFIX
 from cortex_cli.strategy.cards import Enriched
-from cortex_cli.strategy.chart import Chart, chart_of
 
 if TYPE_CHECKING:
     from cortex_cli.adapters.alpaca.api import AlpacaApi
     from cortex_cli.adapters.alpaca.prices import AlpacaPrices
     from cortex_cli.adapters.files.bars import BarFiles
-    from cortex_cli.adapters.files.charts import FileCharts
     from cortex_cli.adapters.plugins.registry import Plugins
     from cortex_cli.adapters.robinhood.api import RobinhoodApi
     from cortex_cli.adapters.robinhood.prices import RobinhoodPrices
@@ -31,9 +28,13 @@ if TYPE_CHECKING:
 Purpose = Literal["manage", "request", "other"]
 
 
-def named_symbols(profile: Profile) -> list[str]:
-    """Every symbol that the profile's rules, sources and seed positions name, sorted."""
+def named_symbols(home: Home, profile: Profile) -> list[str]:
+    """Every symbol that the profile's strategies, rules, sources and seed positions name, sorted."""
+    from cortex_cli.adapters.files.universe import read_universes, symbols_read
+
+    universes = read_universes(home.folder, profile)
     named = {symbol for each in (*profile.entry.rules, *profile.sources) for symbol in getattr(each, "symbols", ())}
+    named.update(*(symbols_read(each, universes) for each in profile.strategies))
     return sorted(named | {seed.symbol for seed in profile.paper.seed_positions})
 
 
@@ -125,12 +126,16 @@ class Market:
         return self.remote_history(service)
 
     @cached_property
+    def bar_files(self) -> "BarFiles":
+        from cortex_cli.adapters.files.bars import BarFiles
+
+        return BarFiles(self.home.path(self.profile.paths.prices_dir), self.profile.paths.prices_date_order)
+
+    @cached_property
     def history(self) -> History:
         settings, paths = self.profile.enrichment.ta, self.profile.paths
         if settings.provider == "file":
-            from cortex_cli.adapters.files.bars import BarFiles
-
-            return BarFiles(self.home.path(paths.prices_dir), paths.prices_date_order)
+            return self.bar_files
         if settings.provider == "fixture":
             from cortex_cli.adapters.files.fixtures import BarFixture
 
@@ -139,22 +144,6 @@ class Market:
 
         remote = self.remote_history(settings.provider)
         return CachedHistory(remote, settings.provider, self.store, self.home.clock, settings.cache_minutes)
-
-    def universe(self, file_name: str) -> list[str]:
-        from cortex_cli.adapters.files.universe import read_universe
-
-        return read_universe(self.home.path(file_name))
-
-    def charts(self, symbols: Collection[str], count: int, before: date) -> dict[str, Chart]:
-        if self.profile.enrichment.ta.provider == "file":
-            return self._file_charts.charts(symbols, count, before)
-        return {symbol: chart_of(bars) for symbol, bars in self.history.bars(symbols, count, before).items()}
-
-    @cached_property
-    def _file_charts(self) -> "FileCharts":
-        from cortex_cli.adapters.files.charts import FileCharts
-
-        return FileCharts(cast("BarFiles", self.history))
 
     def fields(self, symbols: Collection[str], names: Collection[str]) -> Mapping[str, Enriched]:
         """The Enricher port."""

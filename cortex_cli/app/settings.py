@@ -8,7 +8,7 @@ from typing import Any
 
 from cortex_cli import __version__
 from cortex_cli.app.home import Home, read_profile_text
-from cortex_cli.domain.errors import BadInput, CortexError
+from cortex_cli.domain.errors import BadInput, CortexError, ServiceError
 from cortex_cli.domain.events import Event, Record
 from cortex_cli.domain.structs import frozen, mutable
 from cortex_cli.engine.context import Posture, Refusal
@@ -30,6 +30,8 @@ _OVERTAKEN = Refusal("settings_changed", "the profile or the arming changed whil
 class Armed:
     book: str
     profile: dict[str, Any]
+    universes: dict[str, list[str]] = field(default_factory=dict)
+    """The tickers that each universe file had."""
 
 
 @mutable
@@ -146,7 +148,7 @@ def active_profile(home: Home) -> ActiveProfile:
         chosen = ActiveProfile(Profile.model_validate(settings.profile), None, error.message, posture=Posture(hold))
         chosen = replace(chosen, digest=settings.digest, switched_off=settings.switched_off)
     if settings.armed:
-        chosen = _as_armed(chosen, settings.armed)
+        chosen = _as_armed(home, chosen, settings.armed)
     elif chosen.profile.mode == "live":
         book = settings.live_books.get(str(chosen.profile.live_broker), "")
         chosen = replace(chosen, book=book, posture=Posture(chosen.posture.on_buys, _UNARMED))
@@ -172,12 +174,24 @@ def _as_written(path: Path, settings: Settings) -> ActiveProfile:
     return ActiveProfile(profile, profile, digest=digest, switched_off=switched_off)
 
 
-def _as_armed(chosen: ActiveProfile, armed: Armed) -> ActiveProfile:
+def _as_armed(home: Home, chosen: ActiveProfile, armed: Armed) -> ActiveProfile:
     data = armed.profile | {key: chosen.profile.as_data()[key] for key in NO_BEARING_ON_LIVE_TRADING}
     profile = Profile.model_validate(data | ({"execution": "off"} if chosen.switched_off else {}))
     edited = _EDITED if profile.as_data() != chosen.profile.as_data() else None
-    posture = Posture(chosen.posture.on_buys or edited)
+    posture = Posture(chosen.posture.on_buys or edited or _edited_universe(home, armed))
     return replace(chosen, profile=profile, book=armed.book, posture=posture, armed_as=armed)
+
+
+def _edited_universe(home: Home, armed: Armed) -> Refusal | None:
+    """Only the tickers count, not their order or the comments. A file that cannot be read counts as edited."""
+    for name, symbols in armed.universes.items():
+        from cortex_cli.adapters.files.universe import read_universe
+
+        with suppress(ServiceError):
+            if set(read_universe(home.path(name))) == set(symbols):
+                continue
+        return replace(_EDITED, message=_EDITED.message.replace("the profile", name, 1))
+    return None
 
 
 def record_settings(home: Home, store: Store, chosen: ActiveProfile) -> None:

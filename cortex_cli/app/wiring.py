@@ -10,6 +10,7 @@ from cortex_cli.adapters.common.deadline import start
 from cortex_cli.app.home import Home
 from cortex_cli.app.market import Market, Purpose
 from cortex_cli.app.settings import SETTINGS, ActiveProfile, posture_now, posture_of, record_settings
+from cortex_cli.app.strategy_data import HomeData
 from cortex_cli.domain.account import account_key
 from cortex_cli.engine.calls import in_turn
 from cortex_cli.engine.context import Engine
@@ -126,7 +127,7 @@ def open_engine(
             prices,
             new_salt=lambda: secrets.token_hex(16),
             history=adapters.history if chosen.profile.has_atr_stop else None,
-            data=adapters,
+            data=HomeData(adapters, chosen.armed_as.universes if chosen.armed_as else {}),
             actions=prices if isinstance(prices, ActionFeed) else None,
             start=in_turn if is_local else start,
             book_name=_book_name(adapters, chosen, offline=offline),

@@ -23,6 +23,8 @@ WINDOW = "window."
 ENRICHED = ("ta.", "conviction.", "predictions.", "ind.")
 """Prefixes of the per-symbol fields, which are fetched only when a rule names them."""
 
+SECTOR, DAYS_TO_EARNINGS = "sector", "daysToEarnings"
+
 PERIOD_MAX = 500
 
 

@@ -151,6 +151,7 @@ class Notify(Section):
 class Paths(Section):
     quotes_file: Text = "quotes.json"
     prices_dir: Text = "prices/"
+    companies_file: Text = "companies.csv"
     quotes_fixture: Text | None = None
     signals_fixture: Text | None = None
     portfolio_fixture: Text | None = None

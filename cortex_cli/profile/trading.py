@@ -7,7 +7,8 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag
 
-from cortex_cli.domain.symbols import Symbol
+from cortex_cli.domain.fields import DAYS_TO_EARNINGS, SECTOR
+from cortex_cli.domain.symbols import Symbol, symbol_or_none
 from cortex_cli.profile.section import (
     Count,
     Days,
@@ -29,6 +30,7 @@ Execution = Literal["off", "confirm", "auto"]
 _CLOCK = "([01][0-9]|2[0-3]):[0-5][0-9]"
 _HOURS = f"^{_CLOCK}-{_CLOCK}$"
 _NAME = re.compile(r"[A-Za-z_][\w.]*")
+_OF = r"""\bof\s*\([\s(]*["']([^"']*)"""
 BAR_NAMES = frozenset(
     "open high low close volume sma ema rsi roc stdev highest lowest atr adx macd".split()  # noqa: SIM905
 )
@@ -37,6 +39,10 @@ BAR_NAMES = frozenset(
 
 def strictest(*executions: Execution) -> Execution:
     return min(executions, key=get_args(Execution).index)
+
+
+def names_in(text: str | None) -> set[str]:
+    return set(_NAME.findall(text or ""))
 
 
 def _hours(value: object) -> str:
@@ -169,11 +175,24 @@ class StrategySection(Section):
         return self.exit is not None or self.sell_when is not None or self.rotate
 
     @property
+    def _texts(self) -> str:
+        levels = (self.exit.stop_at, self.exit.target_at) if self.exit else ()
+        return " ".join(filter(None, (self.buy_when, self.sell_when, self.rank_by, self.buy_limit, *levels)))
+
+    @property
     def names_used(self) -> set[str]:
         """Each name in its expressions, found without the parser so that an invalid one counts too."""
-        levels = (self.exit.stop_at, self.exit.target_at) if self.exit else ()
-        texts = (self.buy_when, self.sell_when, self.rank_by, self.buy_limit, *levels)
-        return {name for text in texts if text for name in _NAME.findall(text)}
+        return names_in(self._texts)
+
+    @property
+    def other_symbols(self) -> list[str]:
+        """Those named by `of`."""
+        return list(filter(None, map(symbol_or_none, re.findall(_OF, self._texts))))
+
+    @property
+    def company_fields(self) -> set[str]:
+        wanted = self.names_used & {SECTOR, DAYS_TO_EARNINGS}
+        return wanted if self.max_per_sector is None else wanted | {SECTOR}
 
     @property
     def buy_hours(self) -> tuple[time, time] | None:

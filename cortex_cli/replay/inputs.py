@@ -13,8 +13,8 @@ from typing import Any
 from cortex_cli.adapters.files.bar_table import Series
 from cortex_cli.adapters.files.bars import BarFiles
 from cortex_cli.adapters.files.charts import FileCharts
+from cortex_cli.adapters.files.companies import Companies
 from cortex_cli.adapters.files.signals import FileSignals
-from cortex_cli.adapters.files.universe import read_universe
 from cortex_cli.desk.decision import thesis_intent
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.errors import BadInput, ServiceError
@@ -23,10 +23,11 @@ from cortex_cli.domain.intents import Intent
 from cortex_cli.domain.signals import Direction, Signal
 from cortex_cli.domain.symbols import INVENTED_SYMBOL
 from cortex_cli.engine.order_fields import unfollowed
-from cortex_cli.profile.schema import Profile
+from cortex_cli.profile.schema import Paths, Profile
 from cortex_cli.profile.sources import FileSource, WatchlistSource
 
 _UNDATED = datetime.min.replace(tzinfo=UTC)
+_NAMED_MAX = 20
 LONG_WEEKEND = timedelta(days=4)
 _JUMP_DOWN, _JUMP_UP = 0.68, 1.9
 """Ratios of open to last close that suggest a split: about those of a 3:2 split and a 1:2 reverse split."""
@@ -51,8 +52,13 @@ class ReplayInput:
     warnings: list[str] = field(default_factory=list)
     universes: dict[str, list[str]] = field(default_factory=dict)
     """The tickers of each universe file, by the name that the profile gives it."""
-    screened: list[str] = field(default_factory=list)
+    screened: dict[str, None] = field(default_factory=dict)
     """The symbols whose bars the strategies read: their universes, and those named by `of`."""
+    paths: Paths = field(default_factory=Paths)
+
+    @cached_property
+    def companies(self) -> Companies:
+        return Companies(self.home / expanduser(self.paths.companies_file), self.paths.prices_date_order)
 
     @cached_property
     def charts(self) -> FileCharts:
@@ -60,7 +66,7 @@ class ReplayInput:
 
     @property
     def needs_no_signal(self) -> list[str]:
-        return list(dict.fromkeys(self.watched + self.screened))
+        return list(dict.fromkeys([*self.watched, *self.screened]))
 
     def priced(self) -> dict[str, Series]:
         """The bars of each symbol that could be bought: it has a bullish signal, or needs none."""
@@ -89,8 +95,13 @@ class ReplayInput:
             yield "the prices of the FAKE symbols are invented, so this result proves nothing"
         yield from self.bars.unplaced()
         yield from filter(None, map(self.bars.fault, self.unpriced(first, last)))
+        if missing := [symbol for symbol in self.screened if self.bars.series(symbol) is None]:
+            more = f" and {len(missing) - _NAMED_MAX} more" if len(missing) > _NAMED_MAX else ""
+            yield f"there are no prices for {', '.join(missing[:_NAMED_MAX])}{more}; `cortex prices fetch` saves them"
         for symbol, series in self.priced().items():
             yield from series.problems
+            if symbol in self.screened and (gaps := self.charts.gaps(symbol)):
+                yield f"{gaps[max(gaps)]}, so {symbol} is unknown for as long as an expression reaches back to there"
             for day, close, opening in zip(series.days[1:], series.closes, series.opens[1:], strict=False):
                 if not _JUMP_DOWN * close < opening < _JUMP_UP * close and first <= day <= last:
                     yield f"{symbol} goes from {close:g} to {opening:g} on {day}, which looks like an unadjusted split"
@@ -98,7 +109,7 @@ class ReplayInput:
 
 def refuse_unrecorded(profile: Profile) -> None:
     """Raise BadInput if the profile depends on data or decisions that a replay cannot reproduce."""
-    unrecorded = sorted(name for name in profile.rule_fields if name.startswith(("conviction.", "predictions.")))
+    unrecorded = sorted(name for name in profile.names_used if name.startswith(("conviction.", "predictions.")))
     causes = [f"`{name}` was never recorded" for name in unrecorded]
     if profile.decider != "rules":
         causes.append(f"the decisions of `decider: {profile.decider}` cannot be repeated (try --set decider=rules)")
@@ -113,8 +124,7 @@ def load_input(
     profile: Profile, home: Path, bars: BarFiles, archive: Iterable[Mapping[str, Any]], signals_file: Path | None
 ) -> ReplayInput:
     """The signals of the profile's files and watchlists and of the audit log, or only those of `signals_file`."""
-    inputs, names = ReplayInput(home, bars), [source.label for source in profile.sources]
-    _load_strategies(profile, inputs)
+    inputs, names = ReplayInput(home, bars, paths=profile.paths), [source.label for source in profile.sources]
     files = [source for source in profile.sources if isinstance(source, FileSource)]
     if signals_file:
         like = files[0] if files else FileSource(type="file", name=names[0] if names else None)
@@ -143,18 +153,6 @@ def load_input(
         silent = set(names) - watched - {name for name, _ in merged}
         inputs.warnings += [f"source {name} has no dated or archived signals" for name in sorted(silent)]
     return inputs
-
-
-def _load_strategies(profile: Profile, inputs: ReplayInput) -> None:
-    for section in profile.strategies:
-        if isinstance(section.universe, str):
-            try:
-                inputs.universes[section.universe] = read_universe(inputs.home / expanduser(section.universe))
-            except ServiceError as error:
-                raise BadInput(error.message) from None
-            inputs.screened += inputs.universes[section.universe]
-        else:
-            inputs.screened += section.universe or ()
 
 
 def _read(settings: FileSource, inputs: ReplayInput, *, required: bool) -> list[Signal]:

@@ -10,6 +10,8 @@ from cortex_cli.adapters.common.bars.technical import TechnicalFields
 from cortex_cli.adapters.common.clock import SetClock
 from cortex_cli.adapters.feeds.watchlist import Watchlist
 from cortex_cli.adapters.files.bars import BarFiles
+from cortex_cli.domain.calendar import trading_date
+from cortex_cli.domain.fields import DAYS_TO_EARNINGS, SECTOR
 from cortex_cli.domain.market import NoQuote, Quote, Quotes
 from cortex_cli.domain.signals import Signal
 from cortex_cli.engine.ports import BadRow, Clock, Enricher, Poll, Prices
@@ -92,6 +94,8 @@ class ReplayFields:
         return self._inputs.charts.charts(symbols, count, before)
 
     def fields(self, symbols: Collection[str], names: Collection[str]) -> Mapping[str, Enriched]:
+        if (name := next(iter(names))) in (SECTOR, DAYS_TO_EARNINGS):
+            return self._inputs.companies.fields(symbols, name, trading_date(self._clock.now()))
         if any(name.startswith("ind.") for name in names):
             return self._indicators.fields(symbols, names)
         technical = TechnicalFields(self._inputs.bars, self._prices, self._clock, self._profile.quote_age_max)

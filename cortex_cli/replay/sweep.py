@@ -7,7 +7,7 @@ from itertools import product
 from math import prod
 from typing import Any, TypeVar
 
-from cortex_cli.domain.errors import BadInput, excerpt
+from cortex_cli.domain.errors import BadInput, excerpt, suggest
 from cortex_cli.profile.edit import parse_path, with_changes
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.syntax import Parsed, Path, plain_scalar
@@ -41,8 +41,14 @@ def variants(profile: Profile, settings: Sequence[str], checks: Checks) -> list[
         verdict = validate_parsed(Parsed(with_changes(base, changes)), "--set", checks)
         found.append((changes, verdict.require_valid()))
     for path in axes:
-        if path[0] not in _SWEEPABLE or dotted(path).startswith(_OVERRIDDEN):
+        is_overridden = path[0] == "strategies" and path[-1] in ("execution", "buyBetween")
+        if path[0] not in _SWEEPABLE or is_overridden or dotted(path).startswith(_OVERRIDDEN):
             raise BadInput(f"--set {dotted(path)}: a replay cannot vary this; --against compares two whole profiles")
+        if path[0] == "strategies" and len(path) == 4 and path[2] == "params":
+            strategy, name = profile.strategies[int(path[1])], str(path[3])
+            if name not in strategy.params:
+                hint = suggest(name, strategy.params)
+                raise BadInput(f"--set {dotted(path)}: `{strategy.name}` has no such entry in `params`.{hint}")
     return found
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import cortex_cli
 
-SUITES = ("ticks", "replay", "report", "stops")
+SUITES = ("ticks", "replay", "report", "stops", "strategies")
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("suites", nargs="*", default=SUITES)

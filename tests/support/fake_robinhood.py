@@ -26,6 +26,8 @@ TOOLS = {  # name: (the Exchange's operation, the arguments that it takes)
     "get_equity_tradability": ("assets", "account_number symbols"),
     "get_equity_quotes": ("quotes", "symbols"),
     "get_equity_historicals": ("bars", "symbols start_time end_time interval bounds adjustment_type"),
+    "get_equity_fundamentals": ("bars", "symbols"),
+    "get_earnings_calendar": ("bars", "start_date days filter"),
     "review_equity_order": ("review", _TERMS),
     "place_equity_order": ("place", f"{_TERMS} ref_id"),
     "cancel_equity_order": ("cancel", "account_number order_id"),
@@ -68,6 +70,8 @@ class FakeRobinhood(FakeMcp):
         self.env = {"ROBINHOOD_MCP_TOKEN": TOKEN}
         self.account_extras = {}
         self.bars = {}
+        self.sectors = {}
+        self.earnings = []  # (symbol, ISO day)
         self.accounts = {OTHER_ACCOUNT: False, ACCOUNT: True}  # number: whether it is agentic
         self.page_size = 20
         self.error_form = "http"  # or tool: how a 500 or a rate limit arrives
@@ -234,6 +238,19 @@ class FakeRobinhood(FakeMcp):
             if symbol in self.bars
         ]
         return {"results": results or None, "not_found": [symbol for symbol in symbols if symbol not in self.bars]}
+
+    def get_equity_fundamentals(self, arguments):
+        if len(symbols := arguments["symbols"]) > 10:
+            raise ApiError(400, "At most 10 symbols.")
+        return {"results": [{"symbol": each, "sector": self.sectors.get(each)} for each in symbols]}
+
+    def get_earnings_calendar(self, arguments):
+        if abs(arguments["days"]) > 31:
+            raise ApiError(400, "At most 31 days.")
+        start = arguments["start_date"]
+        end = (datetime.fromisoformat(start) + timedelta(days=arguments["days"])).date().isoformat()
+        rows = [{"symbol": symbol, "report": {"date": day}} for symbol, day in self.earnings if start <= day < end]
+        return {"results": rows or None}
 
     def _bar(self, bar):
         prices = {f"{name}_price": figure(getattr(bar, name)) for name in ("open", "high", "low", "close")}

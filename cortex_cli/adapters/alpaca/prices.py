@@ -16,6 +16,7 @@ from cortex_cli.domain.market import Bar, NoQuote, Quote, Quotes
 from cortex_cli.domain.times import rfc3339
 
 BATCH_SYMBOLS = 100
+PAGE_BARS = 10_000
 HALVINGS_MAX = 24
 FREE_PLAN_DELAY = timedelta(minutes=16)
 """The free plan may read all exchanges' history only when it is more than 15 minutes old."""
@@ -53,6 +54,10 @@ class AlpacaPrices:
         rows = self._rows("/v1/corporate-actions", "corporate_actions", symbols, params)
         return read_actions(rows, symbols, since, until)
 
+    def symbols_per_call(self, count: int) -> int:
+        """As many as have their bars on one page."""
+        return max(1, min(BATCH_SYMBOLS, PAGE_BARS // (calendar_days(count) * 5 // 7 + 2)))
+
     def bars(self, symbols: Collection[str], count: int, before: date) -> dict[str, list[Bar]]:
         if count < 1:
             return {}
@@ -65,7 +70,7 @@ class AlpacaPrices:
             "feed": "sip",
             "start": rfc3339(start),
             "end": rfc3339(end),
-            "limit": 10_000,
+            "limit": PAGE_BARS,
         }
         found: dict[str, list[Bar | None]] = {}
         for symbol, row in self._rows("/v2/stocks/bars", "bars", symbols, params):

@@ -53,6 +53,9 @@ class RobinhoodPrices:
             return quote._replace(close=row.previous_close, adjusted_close=row.adjusted_previous_close)
         return quote
 
+    def symbols_per_call(self, count: int) -> int:
+        return BAR_BATCH
+
     def bars(self, symbols: Collection[str], count: int, before: date) -> dict[str, list[Bar]]:
         start = before - timedelta(days=calendar_days(min(count, BARS_MAX)))
         span = {"start_time": f"{start}T00:00:00Z", "end_time": f"{before}T00:00:00Z"}

@@ -122,6 +122,16 @@ class BarsResult(ServiceRow):
     bars: list[object]
 
 
+class FundamentalsResult(ServiceRow):
+    symbol: Symbol
+    sector: Text
+
+
+class EarningsResult(ServiceRow):
+    symbol: Symbol
+    day: UtcDate = Field(validation_alias=AliasPath("report", "date"))
+
+
 class RobinhoodBar(BarRow, alias_generator=lambda name: f"{name}_price"):
     """`begins_at` is midnight UTC of the trading date."""
 

@@ -1,5 +1,6 @@
 """Quotes and daily bars from ShadowAlpha, at one call for each symbol."""
 
+import sys
 from collections.abc import Collection
 from datetime import date
 from typing import Annotated
@@ -46,6 +47,10 @@ class ShadowAlphaPrices:
             return NoQuote(f"ShadowAlpha: {symbol}: as_of {error}")
         price = reply.get("current_price")
         return to_quote(f"ShadowAlpha: {symbol}", reply.get("price") if price is None else price, as_of)
+
+    def symbols_per_call(self, count: int) -> int:
+        """All of them, since `bars` stops by itself when the call budget runs out."""
+        return sys.maxsize
 
     def bars(self, symbols: Collection[str], count: int, before: date) -> dict[str, list[Bar]]:
         """Each symbol's bars. One whose call fails is left out, and if all fail the first error is raised."""

@@ -199,7 +199,7 @@ def _history(home: Home, wanted: list[str], default_max: int | None = None) -> I
     market = Market(home, profile, MemoryStore(home.store))
     with market.resources:
         files = BarFiles(home.path(profile.paths.prices_dir), profile.paths.prices_date_order)
-        symbols = list(dict.fromkeys(wanted)) or (files.symbols() or named_symbols(profile))[:default_max]
+        symbols = list(dict.fromkeys(wanted)) or (files.symbols() or named_symbols(home, profile))[:default_max]
         yield Runner(market.history), symbols
 
 

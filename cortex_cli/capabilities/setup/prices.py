@@ -68,7 +68,7 @@ def prices_fetch(home: Home, args: FetchInput) -> FetchedPrices:
     if not (provider := next((name for name in named if name in _REMOTE), None)):
         raise BadInput(f"the profile takes no prices from a service; give --provider, one of {', '.join(_REMOTE)}")
     result = FetchedPrices(provider=provider)
-    symbols = list(dict.fromkeys(args.symbols)) or named_symbols(profile)
+    symbols = list(dict.fromkeys(args.symbols)) or named_symbols(home, profile)
     if not symbols:
         raise BadInput("the profile names no symbols; name some, as in `cortex prices fetch AAPL MSFT`")
     today = home.today()

@@ -124,9 +124,9 @@ def replay(home: Home, args: ReplayArgs) -> Replayed:
     for profile in [*(profile for _, profile in choices), *([old] if old else [])]:
         refuse_unrecorded(profile)
     bars = open_bars(home, written, args)
-    all_inputs = [open_input(home, written, args, bars)]
+    all_inputs = [open_input(home, written, args, bars, (profile for _, profile in choices))]
     try:
-        all_inputs += [open_input(home, old, args, bars)] if old else []
+        all_inputs += [open_input(home, old, args, bars, [old])] if old else []
     except BadInput as error:
         raise BadInput(f"--against: {error.message}", code=error.code) from None
     first, last = span(all_inputs, args)

@@ -1,5 +1,6 @@
 """What `replay` and `scorecard` share: which signals and prices, over which days."""
 
+from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from cortex_cli.domain.errors import BadInput
 from cortex_cli.domain.events import Event
 from cortex_cli.profile.schema import Profile
 from cortex_cli.replay.inputs import ReplayInput, load_input
+from cortex_cli.replay.strategies import add_strategies
 
 _WARNINGS_MAX = 30
 
@@ -33,9 +35,14 @@ def open_bars(home: Home, profile: Profile, args: HistoryArgs) -> BarFiles:
     return bars
 
 
-def open_input(home: Home, profile: Profile, args: HistoryArgs, bars: BarFiles) -> ReplayInput:
+def open_input(
+    home: Home, profile: Profile, args: HistoryArgs, bars: BarFiles, trading: Iterable[Profile] = ()
+) -> ReplayInput:
+    """The profile's signals, and what the strategies of each profile in `trading` need."""
     archive = home.store.events(Event.SIGNAL_RECEIVED, Event.SIGNAL_EXPIRED, Event.THESIS_SUBMITTED)
     inputs = load_input(profile, home.folder, bars, archive, args.signals.absolute() if args.signals else None)
+    for each in trading:
+        add_strategies(each, inputs)
     if not (inputs.arrivals or inputs.needs_no_signal):
         raise BadInput("\n".join(["there are no dated signals to use", *capped(inputs.warnings)]), code="no_signals")
     return inputs
@@ -47,7 +54,8 @@ def span(all_inputs: list[ReplayInput], args: HistoryArgs) -> tuple[date, date]:
     if not series:
         missing = sorted({symbol for inputs in all_inputs for symbol in inputs.unpriced(date.min, date.max)})
         faults = filter(None, map(all_inputs[0].bars.fault, missing))
-        lead = f"no bullish signal has prices (missing: {', '.join(missing[:20]) or 'none'})"
+        what = "symbol of a universe" if all_inputs[0].screened else "bullish signal"
+        lead = f"no {what} has prices (missing: {', '.join(missing[:20]) or 'none'})"
         raise BadInput("\n".join([lead, *capped(list(faults))]), code="no_prices")
     priced_from, priced_to = min(each.days[0] for each in series), max(each.days[-1] for each in series)
     signals_from = min(

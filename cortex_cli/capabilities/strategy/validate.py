@@ -91,6 +91,7 @@ def validate_in_home(home: Home, text: str, file: str, *, offline: bool, beside:
 
             yield from check_cadence(profile)
         yield from _universe_files(home, profile, beside)
+        yield from _companies_file(home, profile)
         yield from _unseen_fields(home, profile)
         yield from _missing_indicators(home, profile)
         yield from _plugin_faults(profile)
@@ -151,6 +152,26 @@ def _universe_files(home: Home, profile: Profile, beside: Path | None) -> Iterat
             except ServiceError as error:
                 hint = f"; for tickers, write a list: [{name}]" if name.isupper() and not exists(path) else ""
                 yield Finding(("strategies", index, "universe"), error.message + hint)
+
+
+def _companies_file(home: Home, profile: Profile) -> Iterator[Finding]:
+    if not (names := {name for strategy in profile.strategies for name in strategy.company_fields}):
+        return
+    from cortex_cli.adapters.files.companies import Companies
+
+    key = ("paths", "companiesFile")
+    try:
+        companies = Companies(home.path(profile.paths.companies_file), profile.paths.prices_date_order)
+    except ServiceError as error:
+        yield Finding(key, error.message)
+        return
+    if problems := companies.problems:
+        more = f"; and {len(problems) - 1} more bad row(s)" if len(problems) > 1 else ""
+        yield Finding(key, problems[0] + more, warning=True)
+    for name in sorted(names):
+        if not (companies.gives(name) or home.credentials.is_set("robinhood")):
+            message = f"{companies.path} does not give `{name}` and Robinhood is not connected, so it is unknown"
+            yield Finding(key, message, warning=True)
 
 
 def _constraints(profile: Profile) -> Iterator[tuple[KeyPath, str | None, str]]:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, StringConstraints
 
+from cortex_cli.adapters.files.universe import read_universes
 from cortex_cli.app.home import Home
 from cortex_cli.app.settings import SETTINGS, ActiveProfile, Armed, active_profile, record_settings, valid_profile
 from cortex_cli.app.wiring import open_engine
@@ -63,6 +64,7 @@ def arm(home: Home, args: ArmInput) -> Arming:
     if profile.mode != "live":
         raise BadInput("the profile has `mode: paper`; only a live profile is armed, and `cortex disarm` leaves one")
     record_settings(home, home.store, active_profile(home))
+    universes = read_universes(home.folder, profile)
     name, result = _preview(home, profile)
     if not args.yes:
         for line in result.preview:
@@ -72,7 +74,7 @@ def arm(home: Home, args: ArmInput) -> Arming:
         result.preview = []
     with home.store.transaction() as transaction:
         settings = transaction.edit(SETTINGS)
-        settings.armed = Armed(name, profile.as_data())
+        settings.armed = Armed(name, profile.as_data(), universes)
         settings.live_books[str(profile.live_broker)] = name
         message = f"armed {profile.live_broker} account {result.account}"
         transaction.record(home.record(Event.ARMED, book=name, message=message))
@@ -135,7 +137,7 @@ def _describe(result: Arming, profile: Profile, book: Book) -> list[str]:
 def _strategy_lines(profile: Profile, strategy: StrategySection) -> list[str]:
     lines = describe_strategy(profile, strategy)
     if isinstance(strategy.universe, str):
-        lines.append(f"An edit of {strategy.universe} applies without arming again.")
+        lines.append(f"An edit of {strategy.universe} stops buys until you arm again.")
     return [f"Strategy {strategy.name}:", *(f"  {line}" for line in lines)]
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Mapping
 from datetime import date, datetime, timedelta
+from functools import lru_cache
+from itertools import pairwise
 from typing import Protocol, runtime_checkable
 
 from cortex_cli.domain.calendar import trading_date
@@ -21,6 +23,12 @@ class ReportsBadBars(Protocol):
     """A history, such as price files, that can say why a symbol's bars between two days are unusable."""
 
     def fault(self, symbol: str, since: date, before: date, /) -> str | None: ...
+
+
+@lru_cache(maxsize=16)
+def holes_in(days: tuple[date, ...]) -> list[tuple[date, date]]:
+    """Each pair of neighbouring days that are too far apart for the exchange to have been shut in between."""
+    return [(day, later) for day, later in pairwise(days) if later - day > HISTORY_AGE_MAX]
 
 
 def history_fault(history: History, symbol: str, bars: list[Bar], count: int, today: date) -> Unavailable | None:

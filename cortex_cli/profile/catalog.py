@@ -46,6 +46,21 @@ FEED_FIELDS: dict[str, tuple[FieldDef, ...]] = {
     ),
 }
 
+COMPANY_FIELDS = (
+    FieldDef("sector", "The company's sector", FieldType.STRING),
+    FieldDef("daysToEarnings", "Days until its next earnings"),
+)
+STRATEGY_FIELDS = (
+    *(FieldDef(name, f"The last completed daily bar's {name}") for name in ("open", "high", "low", "close", "volume")),
+    FieldDef("price", "The current quote"),
+    FieldDef("cost", "The position's cost per share; before a fill, the price"),
+    FieldDef("peak", "The position's highest price; before a fill, the price"),
+    FieldDef("gainPct", "The price against the cost, in percent"),
+    FieldDef("barsHeld", "Daily bars completed since the position opened"),
+    *COMPANY_FIELDS,
+)
+"""What a strategy's expressions can name and a rule card cannot."""
+
 
 def field_catalog(profile: Profile) -> FieldCatalog:
     return FieldCatalog(SIGNAL_FIELDS + SYMBOL_FIELDS, {each.label: _own_fields(each) for each in profile.sources})

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from cortex_cli.domain.fields import SIGNAL_FIELDS, FieldDef, FieldType, SourceFields
-from cortex_cli.profile.catalog import field_catalog
+from cortex_cli.domain.fields import SIGNAL_FIELDS, SourceFields
+from cortex_cli.profile.catalog import COMPANY_FIELDS, field_catalog
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.syntax import Path
 from cortex_cli.profile.trading import StrategyExit, StrategySection
@@ -12,16 +12,11 @@ from cortex_cli.strategy.expressions.errors import point_at
 from cortex_cli.strategy.expressions.parsing import Expression, ExpressionError, Kind, Scope, parse
 from cortex_cli.strategy.expressions.tree import Type
 
-_COMPANY_FIELDS = (
-    FieldDef("sector", "The company's sector", FieldType.STRING),
-    FieldDef("daysToEarnings", "Days until its next earnings"),
-)
-
 
 def scope_of(profile: Profile, section: StrategySection, *, selling: bool = False) -> Scope:
     """A signal's fields are only for a `source` strategy, and not for its `sellWhen`: the signal is gone by then."""
     catalog = field_catalog(profile)
-    of_symbol = (*(field for field in catalog.common if field not in SIGNAL_FIELDS), *_COMPANY_FIELDS)
+    of_symbol = (*(field for field in catalog.common if field not in SIGNAL_FIELDS), *COMPANY_FIELDS)
     if section.source is None:
         reason = "is a field of a signal, and only a strategy with `source` has signals"
         return Scope(section.params, of_symbol, withheld={field.name: reason for field in SIGNAL_FIELDS})

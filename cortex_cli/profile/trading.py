@@ -34,7 +34,7 @@ _OF = r"""\bof\s*\([\s(]*["']([^"']*)"""
 BAR_NAMES = frozenset(
     "open high low close volume sma ema rsi roc stdev highest lowest atr adx macd".split()  # noqa: SIM905
 )
-"""The words of an expression that read daily bars."""
+"""The words of an expression that read daily bars. Repeated here, so that a profile loads no parser."""
 
 
 def strictest(*executions: Execution) -> Execution:

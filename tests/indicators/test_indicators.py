@@ -140,10 +140,13 @@ def test_a_failure_in_a_tick_fails_only_that_symbol(lab):
     assert list(lab.shares()) == ["BBB"]
 
 
-def test_one_that_the_armed_profile_uses_cannot_change(lab):
+@pytest.mark.parametrize(
+    "use", [{"entry": {"rules": [CARD]}}, {"strategies": [{"name": "s", "universe": ["AAA"], "rankBy": "ind.last"}]}]
+)
+def test_one_that_the_armed_profile_uses_cannot_change(lab, use):
     lab.run("indicator", "install", source(lab))
     with Home(lab.home).store.transaction() as transaction:
-        transaction.edit(SETTINGS).armed = Armed("live", lab.settings | {"entry": {"rules": [CARD]}})
+        transaction.edit(SETTINGS).armed = Armed("live", lab.settings | use)
     for words in (("remove", "last"), ("install", source(lab, "return 1"))):
         assert lab.run("indicator", *words, code=3)["error"]["code"] == "indicator_armed"
     lab.run("indicator", "install", source(lab, name="other"))

@@ -2,7 +2,12 @@
 
 import json
 
+import jsonschema
 import pytest
+
+from cortex_cli.strategy.expressions.series import INDICATORS
+from cortex_cli.strategy.expressions.tree import BARS
+from cortex_cli.strategy.expressions.tree import LIVE as LIVE_NAMES
 
 NO_CAPS = dict.fromkeys(("maxSharesPerOrder", "maxOpenPositions", "maxDollarsPerPosition"))
 BASE = {"execution": "confirm", "quoteSource": "file", "enrichment": {"ta": {"provider": "file"}}, "caps": NO_CAPS}
@@ -138,3 +143,21 @@ def test_doctor_names_the_bad_line_of_a_universe_file(desk):
     desk.write("lists/big.txt", "AAPL\nK@O\n")
     desk.profile(strategies=[DIP | {"universe": "lists/big.txt"}])
     assert any("big.txt:2" in each["message"] for each in desk.run("doctor", code=1)["findings"])
+
+
+@pytest.mark.parametrize("term", [*BARS, *(each.usage for each in INDICATORS.values()), "ta.rsi14"])
+def test_live_mode_refuses_invented_bars_however_they_are_read(desk, term):
+    (error,) = check(desk, profile({"buyWhen": None, "rankBy": term}, **LIVE, enrichment={}), code=2)["errors"]
+    assert error["path"] == "enrichment.ta.provider"
+
+
+def test_fields_lists_the_names_of_expressions(desk):
+    listed = {each["name"] for each in desk.run("fields")["fields"] if each["group"] == "strategy"}
+    assert listed == {*BARS, *LIVE_NAMES, "sector", "daysToEarnings"}
+
+
+def test_the_schema_knows_strategies(desk):
+    schema = jsonschema.Draft202012Validator(desk.run("schema").json)
+    sound = [{}, {"universe": "a.txt"}, {"exit": {"stopAt": 95}}, {"buyBetween": "09:45-15:30"}, {"params": {"n": 2}}]
+    faulty = [{"universe": 1}, {"exit": {"brokerStop": True}}, {"buyBetween": "noon"}, {"every": "year"}]
+    assert [keys for keys in sound + faulty if schema.is_valid(profile(keys))] == sound

@@ -15,7 +15,7 @@ from cortex_cli.domain.errors import BadInput, excerpt, suggest
 from cortex_cli.domain.fields import OPERATORS, SIGNAL_FIELDS, SYMBOL_FIELDS, WINDOW, FieldDef
 from cortex_cli.indicators import PREFIX
 from cortex_cli.indicators.library import LIBRARY, Indicator
-from cortex_cli.profile.catalog import FEED_FIELDS, field_catalog
+from cortex_cli.profile.catalog import FEED_FIELDS, STRATEGY_FIELDS, field_catalog
 from cortex_cli.profile.english import describe
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.syntax import parse
@@ -43,6 +43,7 @@ def field_views(profile: Profile | None, installed: Iterable[Indicator] = ()) ->
         *(("window" if field.name.startswith(WINDOW) else "signal", field) for field in SIGNAL_FIELDS),
         *((feed, field) for feed, own in FEED_FIELDS.items() for field in own),
         *((field.name.partition(".")[0], field) for field in SYMBOL_FIELDS),
+        *(("strategy", field) for field in STRATEGY_FIELDS),
         *(("ind", FieldDef(PREFIX + it.name, it.about or "An installed indicator", it.type)) for it in installed),
     ]
     if profile:
@@ -53,7 +54,7 @@ def field_views(profile: Profile | None, installed: Iterable[Indicator] = ()) ->
 
 
 def fields(home: Home, args: FieldsInput) -> Fields:
-    """List every field that a rule card can test, with this profile's sources' own and the installed indicators."""
+    """List every field that a card or a strategy can test, with this profile's sources' own and its indicators."""
     profile = None
     with suppress(BadInput):
         profile = None if args.markdown else valid_profile(home.profile_file())

@@ -27,6 +27,9 @@ Every built-in field that a rule card can test. `cortex fields --markdown` write
 Numbers take `== != >= > <= <`, strings and booleans `==` and `!=`, and lists `has`. A missing field fails every
 operator. N is any number of days from 2 to {PERIOD_MAX}. The groups `ta`, `conviction` and `predictions` are fetched
 only when a rule names them. A `file`, `http` or `mcp` source adds its own columns as fields.
+
+A strategy's [expressions](expressions.md) can name these too, a signal's fields only with `source`. The group
+`strategy` is for expressions alone.
 """
 _CHOICES_SHOWN = 25
 _CHART_WIDTH, _CHART_HEIGHT = 64, 8

@@ -5,8 +5,9 @@ from decimal import Decimal
 from typing import Any
 
 from cortex_cli.domain.events import Event
-from cortex_cli.domain.intents import is_named
+from cortex_cli.domain.intents import OrderType, is_named
 from cortex_cli.domain.money import cents, dollars
+from cortex_cli.domain.risk import Risk
 from cortex_cli.domain.times import parse_time, wall_clock
 
 Data = Mapping[str, Any]
@@ -23,6 +24,18 @@ def for_strategy(strategy: str | None) -> str:
 
 def _stock(data: Data) -> str:
     return f"{data['symbol']}{for_strategy(data.get('strategy'))}"
+
+
+def _risk(data: Data) -> str:
+    if not (risk := data.get("risk")):
+        return ""
+    stop, at_risk = (risk[key] and Decimal(risk[key]) for key in ("stopPrice", "dollarsAtRisk"))
+    return f" ({Risk(Decimal(risk['dollars']), stop, at_risk, risk['noStop'])})"
+
+
+def _limit(data: Data) -> str:
+    terms = data.get("terms") or {}
+    return f", limit {_money(terms['price'])}" if terms.get("type") == OrderType.LIMIT else ""
 
 
 def _proposal(data: Data) -> str:
@@ -109,9 +122,9 @@ _SENTENCES: dict[str, Callable[[Data], str]] = {
     Event.ENTRY_SKIPPED: lambda data: f"skipped {_stock(data)}: {data['message']}",
     Event.PROPOSAL_CREATED: lambda data: (
         f"proposed {data['proposalId']}: {data['action']} {data['shares']} {_stock(data)} "
-        f"at {_money(data['referencePrice'])}: {data['rationale']}"
+        f"at {_money(data['referencePrice'])}{_limit(data)}{_risk(data)}: {data['rationale']}"
     ),
-    Event.PROPOSAL_APPROVED: lambda data: f"{_proposal(data)} confirmed by {data['by']}",
+    Event.PROPOSAL_APPROVED: lambda data: f"{_proposal(data)} confirmed by {data['by']}{_risk(data)}",
     Event.PROPOSAL_REJECTED: lambda data: f"{_proposal(data)} {data['reason']}",
     Event.PROPOSAL_EXPIRED: lambda data: f"{_proposal(data)} expired: {data['reason']}",
     Event.PROPOSAL_SUPERSEDED: lambda data: f"{_proposal(data)} {data['reason']}",

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from cortex_cli.domain.intents import Action, Intent, Purpose, Terms
 from cortex_cli.domain.money import ZERO
+from cortex_cli.domain.risk import Risk
 from cortex_cli.domain.structs import frozen, mutable
 
 AUTO = "auto"
@@ -36,6 +37,8 @@ class Proposal:
     expires_at: datetime | None = None
     status: ProposalStatus = ProposalStatus.PENDING
     approved_by: str | None = None
+    risk: Risk | None = None
+    """Of a buy."""
 
     @property
     def symbol(self) -> str:

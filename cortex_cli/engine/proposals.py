@@ -19,6 +19,7 @@ from cortex_cli.domain.orders import AUTO, Order, Proposal, ProposalStatus
 from cortex_cli.domain.position import Position
 from cortex_cli.engine.blocks import why_blocked
 from cortex_cli.engine.context import BookTransaction, minutes
+from cortex_cli.engine.risk import risk_of
 
 _LETTERS = "abcdefghjkmnpqrstuvwxyz"
 
@@ -53,12 +54,15 @@ def propose(tx: BookTransaction, drafted: Proposal, approved_by: str | None = No
     if approver := approved_by or (AUTO if is_automatic(tx, drafted.intent) else None):
         drafted.status, drafted.approved_by = ProposalStatus.APPROVED, approver
         drafted.expires_at = None if drafted.action is Action.SELL else drafted.expires_at
+    if drafted.action is Action.BUY:
+        drafted.risk = risk_of(tx, drafted, drafted.reference_price)
     tx.apply(ProposalCreated.of(drafted))
     return tx.book.proposals[drafted.symbol]
 
 
-def approve(tx: BookTransaction, proposal: Proposal, approver: str) -> None:
-    tx.apply(ProposalApproved.about(proposal, by=approver))
+def approve(tx: BookTransaction, proposal: Proposal, approver: str, buy_price: Decimal | None = None) -> None:
+    risk = risk_of(tx, proposal, buy_price) if buy_price else None
+    tx.apply(ProposalApproved.about(proposal, by=approver, risk=risk))
 
 
 def end(tx: BookTransaction, proposal: Proposal, ending: type[ProposalEnded], reason: str) -> None:

@@ -161,6 +161,8 @@ class NoticeBuilder:
     def _proposal(self, proposal: Proposal, lead: str = "proposed") -> Notice:
         stock = proposal.symbol + for_strategy(proposal.intent.strategy)
         what = f"{proposal.action} {plain(proposal.shares)} {stock} at {dollars(proposal.reference_price)}"
+        what += f", limit {dollars(limit)}" if (limit := proposal.intent.terms.limit_price) else ""
+        what += f" ({proposal.risk})" if proposal.risk else ""
         until = f" (expires {wall_clock(proposal.expires_at)})" if proposal.expires_at else ""
         text = plain_text(f"{lead}: {what}{until}: {proposal.rationale}")
         command, is_sale = self.home.command("confirm", proposal.id), proposal.action is Action.SELL

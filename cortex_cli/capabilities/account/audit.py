@@ -12,11 +12,14 @@ from cortex_cli.app.home import Home
 from cortex_cli.app.settings import ActiveProfile, active_profile, posture_of
 from cortex_cli.capabilities.account.status import PositionView, current_book, position_view
 from cortex_cli.capabilities.base import Input, Output, Positional
+from cortex_cli.capabilities.views.explanations import ExplanationView, explanations
 from cortex_cli.capabilities.views.records import EventView, Logged, event_view, open_proposals
 from cortex_cli.domain.book import Book
 from cortex_cli.domain.errors import BadInput, ExitCode, excerpt, suggest
 from cortex_cli.domain.events import BOOKKEEPING, Event
+from cortex_cli.domain.intents import is_named
 from cortex_cli.domain.money import dollars, plain
+from cortex_cli.domain.narration import for_strategy
 from cortex_cli.domain.symbols import Symbol
 from cortex_cli.domain.times import parse_time, wall_clock
 from cortex_cli.profile.strategies import strategies_of
@@ -107,10 +110,11 @@ class Why(Output):
     position: PositionView | None
     events: list[EventView]
     more: bool
+    strategies: list[ExplanationView]
 
 
 def why(home: Home, args: WhyInput) -> Why:
-    """Explain a symbol: its signals, what kept it from being bought, or the story of its trade."""
+    """Explain a symbol: how each strategy judges it, its signals, what kept it from being bought, or its trade."""
     chosen, symbol = active_profile(home), args.symbol
     book = current_book(home, chosen)
     later = ""
@@ -126,24 +130,46 @@ def why(home: Home, args: WhyInput) -> Why:
     events, more = _newest(newest_first(home, f'"symbol":"{symbol}"'), args.limit, keep)
     held, orders = book.positions.get(symbol), book.open_orders().get(symbol, [])
     position = position_view(book, symbol, strategies_of(chosen.profile), orders) if held else None
-    summary = _summary(home, symbol, book, position, events)
+    is_judged = chosen.profile.strategies or (position and is_named(position.strategy))
+    judged = explanations(home, chosen, symbol) if is_judged else []
+    summary = _summary(home, symbol, book, position, events) or _never_seen(symbol, chosen, judged)
     obstacles = [] if position else _in_the_way(home, symbol, book, chosen)
-    return Why(symbol=symbol, summary=summary, in_the_way=obstacles, position=position, events=events, more=more)
+    return Why(
+        symbol=symbol,
+        summary=summary,
+        in_the_way=obstacles,
+        position=position,
+        events=events,
+        more=more,
+        strategies=judged,
+    )
 
 
-def _summary(home: Home, symbol: str, book: Book, position: PositionView | None, events: list[EventView]) -> str:
+def _never_seen(symbol: str, chosen: ActiveProfile, judged: list[ExplanationView]) -> str:
+    if any(each.is_candidate is not False for each in judged):
+        return f"{symbol} is not held"
+    if all(each.source for each in judged):
+        return f"No signal for {symbol} has been received"
+    no_signal = ", and no signal for it has been received" if chosen.profile.sources else ""
+    return f"{symbol} is in no strategy's universe{no_signal}"
+
+
+def _summary(home: Home, symbol: str, book: Book, position: PositionView | None, events: list[EventView]) -> str | None:
     for proposal in open_proposals(home, book):
         if proposal.symbol == symbol:
             waits = f"waits for `{proposal.confirm_command}`" if proposal.confirm_command else "waits to be sent"
-            return f"A proposal to {proposal.action} {plain(proposal.shares)} {symbol} {waits}"
+            what = f"{proposal.action} {plain(proposal.shares)} {symbol}{for_strategy(proposal.strategy)}"
+            return f"A proposal to {what} {waits}"
     if position and not position.managed:
         return f"{symbol} is held outside Cortex, so no exit applies until `{home.command('adopt', symbol)}`"
     if position:
         level = position.nearest_exit
         nearest = f"the nearest exit is {level.rule} at {dollars(level.price)}" if level else "no price exit applies"
-        return f"Holding {plain(position.shares)} {symbol} since {wall_clock(position.opened_at)}; {nearest}"
+        held = f"{plain(position.shares)} {symbol}{for_strategy(position.strategy)}"
+        by_rule = f"; it is sold {position.sold_by_rule}" if position.sold_by_rule else ""
+        return f"Holding {held} since {wall_clock(position.opened_at)}; {nearest}{by_rule}"
     if not events:
-        return f"No signal for {symbol} has been received"
+        return None
     verdicts = [each for each in events if each.event in _VERDICTS or each.data.get("onArrival")]
     last = (verdicts or events)[-1]
     return f"{symbol} is not held. At {wall_clock(last.ts)}: {last.text}"

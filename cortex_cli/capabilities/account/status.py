@@ -56,6 +56,14 @@ class PositionView(Data):
     uncovered_shares: Amount
     """Managed shares that no stop at the broker covers."""
     strategy: str | None
+    sell_when: str | None
+    rotates: bool
+
+    @property
+    def sold_by_rule(self) -> str:
+        """The exits that have no price level, in words."""
+        rules = (self.sell_when and f"when {self.sell_when}", self.rotates and "on rotation")
+        return ", or ".join(each for each in rules if each)
 
 
 class HaltView(Data):
@@ -187,8 +195,9 @@ def current_book(home: Home, chosen: ActiveProfile, *, refresh: bool = False) ->
 
 
 def position_view(book: Book, symbol: str, strategies: Strategies, orders: list[Order]) -> PositionView:
-    exits = strategies.exits(book.positions[symbol], book)
     position, mark, fault = book.positions[symbol], book.marks.prices.get(symbol), book.marks.faults.get(symbol)
+    strategy = strategies.get(position.strategy if position.lots else None, book)
+    exits = strategy.exits
     last, cost = mark.price if mark else None, book.cost_of(position)
     levels = [
         LevelView(rule=rule, price=tidy(price), distance_pct=cents(percent_change(last, price)) if last else None)
@@ -218,4 +227,6 @@ def position_view(book: Book, symbol: str, strategies: Strategies, orders: list[
         broker_stop=stop,
         uncovered_shares=position.shares - (stop.shares if stop else 0),
         strategy=position.strategy if position.lots else None,
+        sell_when=" ".join(strategy.sell_when.text.split()) if strategy.sell_when else None,
+        rotates=bool(strategy.selection and strategy.selection.rotates),
     )

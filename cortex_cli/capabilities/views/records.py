@@ -9,10 +9,11 @@ from cortex_cli.app.home import Home
 from cortex_cli.capabilities.base import Data
 from cortex_cli.domain.book import Book
 from cortex_cli.domain.events import Event, Record
-from cortex_cli.domain.intents import DEFAULT_STRATEGY, Action
+from cortex_cli.domain.intents import DEFAULT_STRATEGY, Action, OrderType
 from cortex_cli.domain.money import Amount, cents, tidy
 from cortex_cli.domain.narration import narrate
-from cortex_cli.domain.orders import ENDED, OrderStatus, ProposalStatus
+from cortex_cli.domain.orders import ENDED, OrderStatus, Proposal, ProposalStatus
+from cortex_cli.domain.risk import Risk
 
 Logged = Mapping[str, Any]
 
@@ -24,6 +25,16 @@ class EventView(Data):
     actor: str
     data: dict[str, Any]
     text: str
+
+
+class RiskView(Data):
+    dollars: Amount
+    stop_price: Amount | None
+    dollars_at_risk: Amount | None
+    no_stop: bool
+
+    def __str__(self) -> str:
+        return str(Risk(**dict(self)))
 
 
 class ProposalView(Data):
@@ -39,6 +50,8 @@ class ProposalView(Data):
     expires_at: datetime | None
     confirm_command: str | None = None
     strategy: str | None = DEFAULT_STRATEGY
+    limit_price: Amount | None = None
+    risk: RiskView | None = None
 
 
 class OrderView(Data):
@@ -116,8 +129,13 @@ def _finished(home: Home, proposal: ProposalView) -> ProposalView:
     return proposal
 
 
+def _proposal_view(proposal: Proposal) -> ProposalView:
+    intent, risk = proposal.intent, proposal.risk and RiskView.of(proposal.risk)
+    return ProposalView.of(proposal, strategy=intent.strategy, limit_price=intent.terms.limit_price, risk=risk)
+
+
 def open_proposals(home: Home, book: Book) -> list[ProposalView]:
-    views = (_finished(home, ProposalView.of(each, strategy=each.intent.strategy)) for each in book.proposals.values())
+    views = (_finished(home, _proposal_view(each)) for each in book.proposals.values())
     return [view for view in views if view.status is not ProposalStatus.EXPIRED]
 
 
@@ -127,7 +145,9 @@ def proposals_in(home: Home, events: Iterable[Logged]) -> list[ProposalView]:
     for event in events:
         name, data = event["event"], event["data"]
         if name == Event.PROPOSAL_CREATED:
-            rows[data["proposalId"]] = {**data, "id": data["proposalId"], "createdAt": event["ts"]}
+            terms = data.get("terms") or {}
+            limit = terms["price"] if terms.get("type") == OrderType.LIMIT else None
+            rows[data["proposalId"]] = {**data, "id": data["proposalId"], "createdAt": event["ts"], "limitPrice": limit}
         elif name != Event.RATIONALE_REWORDED and (row := rows.get(data.get("proposalId"))):
             row["status"] = _status_after(name, data)
             if name == Event.PROPOSAL_APPROVED and row["action"] == Action.SELL:

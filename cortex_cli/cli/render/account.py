@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from cortex_cli.capabilities.account.history import Orders, Proposals, Trades
     from cortex_cli.capabilities.account.report import Report
     from cortex_cli.capabilities.account.status import Positions, PositionView, Status
+    from cortex_cli.capabilities.views.explanations import ExplanationView, ExpressionView
 
 _MORE = "(earlier events are left out; --limit 0 shows them all)"
 
@@ -45,12 +46,13 @@ def _broker_stop(position: PositionView) -> str:
 
 
 def _position_table(positions: list[PositionView], *, broker_stops: bool = False) -> TextTable:
-    rows = []
+    rows, by_rule = [], any(each.sold_by_rule for each in positions)
     for each in positions:
         amounts = map(money, (each.cost_basis, each.price, each.unrealized_pnl, each.high_water_mark))
         stop = [_broker_stop(each)] if broker_stops else []
-        rows.append((each.symbol, _shares(each), *amounts, _nearest_exit(each), *stop))
-    headings = ["Symbol", ">Shares", ">Cost", ">Price", ">P&L", ">Peak", "Nearest exit"]
+        rule = [each.sold_by_rule or None] if by_rule else []
+        rows.append((each.symbol, _shares(each), *amounts, _nearest_exit(each), *rule, *stop))
+    headings = ["Symbol", ">Shares", ">Cost", ">Price", ">P&L", ">Peak", "Nearest exit", *(["Sold"] if by_rule else [])]
     table = TextTable(headings + (["Stop at broker"] if broker_stops else []), rows, "No positions.")
     return shared.with_strategies(table, [each.strategy for each in positions])
 
@@ -121,11 +123,52 @@ def audit(result: Audit) -> Iterator[Block]:
         yield from shared.event_lines(result.events) if result.events else ["No events."]
 
 
+def _value(value: object) -> str:
+    if value is None:
+        return "unknown"
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 1e6 else f"{value:.7g}"
+    return str(value)
+
+
+def _expression_lines(expression: ExpressionView) -> Iterator[str]:
+    value = expression.value
+    verdict = ("passes" if value else "fails") if isinstance(value, bool) else f"is {_value(value)}"
+    yield f"  {expression.key}: {expression.text}"
+    yield f"    {verdict}" + (f": {expression.unknown_because}" if expression.unknown_because else "")
+    parts = [term for term in expression.terms if term.text != expression.text]
+    width = max((len(term.text) for term in parts), default=0)
+    yield from (f"      {term.text:<{width}}  {_value(term.value)}" for term in parts)
+
+
+def _explanation_lines(symbol: str, judged: ExplanationView) -> Iterator[str]:
+    lead = f"Strategy {judged.strategy}"
+    outside = f"has no fresh signal from {judged.source}" if judged.source else "is not in its universe"
+    if not (judged.is_candidate or judged.expressions):
+        yield f"{lead} cannot judge {symbol}: {judged.fault}" if judged.fault else f"{lead}: {symbol} {outside}"
+        return
+    yield f"{lead}, on the daily bars up to {judged.bars_up_to}"
+    yield from [f"  {judged.fault}"] if judged.fault else []
+    for expression in judged.expressions:
+        yield from _expression_lines(expression)
+    if not judged.is_candidate:
+        yield f"  {symbol} {outside}"
+    elif judged.rank:
+        yield f"  Rank {judged.rank} of {judged.passing} passing"
+    else:
+        yield f"  Not among the {judged.passing} passing"
+    yield from [f"  Next acts on {judged.next_acts}"] if judged.next_acts else []
+
+
 def why(result: Why) -> Iterator[Block]:
     yield result.summary
     yield from (f"In the way of a buy now: {obstacle}" for obstacle in result.in_the_way)
     if result.position:
         yield from ("", _position_table([result.position]))
+    for judged in result.strategies:
+        yield from ("", *_explanation_lines(result.symbol, judged))
     if result.events:
         yield from ("", _MORE) if result.more else ("",)
         yield from shared.event_lines(result.events)

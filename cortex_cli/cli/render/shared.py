@@ -34,11 +34,13 @@ def with_strategies(table: TextTable, strategies: Sequence[str | None]) -> TextT
 
 
 def proposal_blocks(proposals: Sequence[ProposalView], empty: str = "") -> Iterator[Block]:
-    rows = [
-        (p.id, p.action, p.symbol, p.shares, money(p.reference_price), p.status, p.expires_at, p.rationale)
-        for p in proposals
-    ]
-    table = TextTable(("ID", "Action", "Symbol", ">Shares", ">Price", "Status", "Expires", "Why"), rows, empty)
+    rows, has_buys = [], any(each.risk for each in proposals)
+    for each in proposals:
+        price = f"limit {money(each.limit_price)}" if each.limit_price else money(each.reference_price)
+        size = (each.shares, price, *([each.risk] if has_buys else []))
+        rows.append((each.id, each.action, each.symbol, *size, each.status, each.expires_at, each.rationale))
+    sizes = (">Shares", ">Price", *(["Cost and risk"] if has_buys else []))
+    table = TextTable(("ID", "Action", "Symbol", *sizes, "Status", "Expires", "Why"), rows, empty)
     yield with_strategies(table, [each.strategy for each in proposals])
     yield from (f"  {each.confirm_command}" for each in proposals if each.confirm_command)
 

@@ -10,6 +10,7 @@ from cortex_cli.domain.book_events.base import BookEvent
 from cortex_cli.domain.events import Event
 from cortex_cli.domain.intents import Action, Intent, LevelFormulas, OwnLevels, Purpose, Size, Terms
 from cortex_cli.domain.orders import Proposal, ProposalStatus
+from cortex_cli.domain.risk import Risk
 from cortex_cli.domain.structs import frozen
 
 ID_LETTERS = 3
@@ -66,6 +67,7 @@ class ProposalCreated(ProposalEvent, event=Event.PROPOSAL_CREATED):
     terms: Terms
     strength: float
     formulas: LevelFormulas | None = None
+    risk: Risk | None = None
 
     @classmethod
     def of(cls, proposal: Proposal) -> Self:
@@ -86,6 +88,7 @@ class ProposalCreated(ProposalEvent, event=Event.PROPOSAL_CREATED):
             terms=intent.terms,
             strength=intent.strength,
             formulas=intent.formulas,
+            risk=proposal.risk,
         )
 
     def apply_to(self, book: Book, at: datetime) -> None:
@@ -105,6 +108,7 @@ class ProposalCreated(ProposalEvent, event=Event.PROPOSAL_CREATED):
             self.expires_at,
             self.status,
             self.approved_by,
+            self.risk,
         )
 
 
@@ -112,6 +116,8 @@ class ProposalApproved(ProposalEvent, event=Event.PROPOSAL_APPROVED):
     """An approved sale never expires."""
 
     by: str
+    risk: Risk | None = None
+    """Of a buy, at the price of this moment."""
 
     def apply_to(self, book: Book, at: datetime) -> None:
         proposal = book.proposals[self.symbol]

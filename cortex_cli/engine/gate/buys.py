@@ -23,7 +23,7 @@ def claim_buy(
     if refusal := check_buy(gate, proposal, gate.commitments, requote=requote):
         return refusal
     if approver:
-        proposals.approve(gate.tx, proposal, approver)
+        proposals.approve(gate.tx, proposal, approver, gate.price(proposal.symbol))
     if proposal.symbol in gate.tx.book.positions and (stops := gate.tx.book.open_orders().get(proposal.symbol)):
         # A broker may refuse a buy that could meet a resting stop. It is put back, for all the shares, after the fill.
         for stop in stops:

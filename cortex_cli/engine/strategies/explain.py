@@ -7,10 +7,11 @@ from typing import NamedTuple
 from cortex_cli.domain.book import Book
 from cortex_cli.domain.calendar import DAY, trading_date
 from cortex_cli.domain.errors import ServiceError
-from cortex_cli.domain.market import Quote
+from cortex_cli.domain.market import NoQuote
 from cortex_cli.domain.signals import Signal
 from cortex_cli.engine.context import Engine
 from cortex_cli.engine.documents import INTAKE, screens_document
+from cortex_cli.engine.marks import usable_quote
 from cortex_cli.engine.strategies.levels import at_cost
 from cortex_cli.engine.strategies.offers import signals_of
 from cortex_cli.engine.strategies.screening import best_first, can_pass, candidate_of, prices_for, universe_of
@@ -31,8 +32,8 @@ class Worked(NamedTuple):
 
 class Explanation(NamedTuple):
     strategy: str
-    is_candidate: bool
-    """Whether it is in the universe, or has a fresh signal from the source."""
+    is_candidate: bool | None
+    """Whether it is in the universe, or has a fresh signal from the source. None if a fault hides that."""
     expressions: list[Worked]
     rank: int | None = None
     """Its place among the `passing` candidates, from 1."""
@@ -50,7 +51,7 @@ def explain(engine: Engine, symbol: str) -> list[Explanation]:
         try:
             found.append(_explain(engine, book, strategy, symbol))
         except ServiceError as error:
-            found.append(Explanation(strategy.name, True, [], fault=error.message))
+            found.append(Explanation(strategy.name, None, [], fault=error.message))
     return found
 
 
@@ -71,20 +72,29 @@ def _explain(engine: Engine, book: Book, strategy: Strategy, symbol: str) -> Exp
     }
     expressions = {key: each for key, each in wanted.items() if each}
     subjects = Subjects(engine, dict.fromkeys([*candidates, symbol]), [*selection.expressions, *expressions.values()])
-    subject, price, worked = subjects.of(symbol, candidates.get(symbol, ())), _price(engine, symbol), []
+    subject, worked, faults = subjects.of(symbol, candidates.get(symbol, ())), [], []
+    possible = list(filter(can_pass, (candidate_of(selection, subjects, *each) for each in candidates.items())))
+    try:
+        prices = prices_for(engine, possible)
+        price = _price(engine, symbol) if any(each.is_live for each in expressions.values()) else None
+    except ServiceError as error:
+        prices, price, faults = {}, None, [error.message]
+    if isinstance(price, NoQuote):
+        faults, price = [price.reason], None
     for key, expression in expressions.items():
         live = at_cost(price) if price else Live()
         if position and key == "sellWhen":
             live = live_of(position, price, bars_held(engine.profile.calendar, position, subjects.day))
         value = value_of(bind(expression, subject), live)
         worked.append(Worked(key, expression.text, value, terms(expression, subject, live)))
-    possible = list(filter(can_pass, (candidate_of(selection, subjects, *each) for each in candidates.items())))
-    ranking = [each.symbol for each in best_first(possible, prices_for(engine, possible))]
+    ranking = [each.symbol for each in best_first(possible, prices)]
     stale = [
         each
         for each in (*subjects.without_bars(), *subjects.others_without_bars())
         if each not in candidates or each == symbol
     ]
+    if stale:
+        faults.append(f"there are no daily bars up to {subjects.eve} for {', '.join(stale)}")
     return Explanation(
         strategy.name,
         symbol in candidates,
@@ -92,7 +102,7 @@ def _explain(engine: Engine, book: Book, strategy: Strategy, symbol: str) -> Exp
         ranking.index(symbol) + 1 if symbol in ranking else None,
         len(ranking),
         _next_acts(engine, strategy, selection),
-        f"there are no daily bars up to {subjects.eve} for {', '.join(stale)}" if stale else None,
+        "; ".join(faults) or None,
     )
 
 
@@ -102,12 +112,9 @@ def _candidates(engine: Engine, selection: Selection) -> dict[str, list[Signal]]
     return signals_of(selection.source, engine.store.read(INTAKE).window)
 
 
-def _price(engine: Engine, symbol: str) -> Decimal | None:
-    try:
-        quote = engine.prices.quotes([symbol]).get(symbol)
-    except ServiceError:
-        return None
-    return quote.price if isinstance(quote, Quote) else None
+def _price(engine: Engine, symbol: str) -> Decimal | NoQuote:
+    quote = usable_quote(engine, engine.clock.now(), engine.prices.quotes([symbol]), symbol)
+    return quote if isinstance(quote, NoQuote) else quote.price
 
 
 def _next_acts(engine: Engine, strategy: Strategy, selection: Selection) -> date:

@@ -1,0 +1,190 @@
+"""What a named strategy buys, when, and how much."""
+
+import pytest
+
+from tests.support.protection import level, resting, verifies
+from tests.support.strategies import closes, fills, next_session, skips, trade_by
+
+RISING = {"AAA": [10, 11], "BBB": [10, 13], "CCC": [10, 12]}
+BEST = {"buyWhen": "close > close[1]", "rankBy": "roc(1)", "exit": {}}
+
+
+def test_the_best_take_the_slots_and_the_rest_are_explained(desk):
+    trade_by(desk, BEST | {"maxPositions": 2})
+    closes(desk, **RISING)
+    desk.run("intake")
+    assert fills(desk) == [("buy", "BBB", "one"), ("buy", "CCC", "one")]
+    assert skips(desk) == [("AAA", "maxPositions")]
+    assert verifies(desk)
+
+
+def test_later_ticks_of_the_day_read_no_bars_and_write_no_log(desk):
+    trade_by(desk, BEST | {"maxPositions": 1, "sellWhen": "close < close[1]"})
+    closes(desk, **RISING)
+    desk.run("intake")
+    next_session(desk)
+    closes(desk, **RISING)
+    desk.run("intake")
+    log = (desk.home / "state/audit.jsonl").read_bytes()
+    for file in (desk.home / "prices").iterdir():
+        file.unlink()
+    desk.run("intake")
+    desk.run("manage")
+    assert (desk.home / "state/audit.jsonl").read_bytes() == log
+
+
+def test_a_slot_freed_during_the_day_stays_empty_as_in_a_replay(desk):
+    trade_by(desk, BEST | {"maxPositions": 1, "exit": {"stopLossPct": 5}})
+    closes(desk, **RISING)
+    desk.run("intake")
+    desk.wait(hours=2)
+    desk.manage(AAA=11, BBB=12, CCC=12)
+    desk.run("intake")
+    assert fills(desk) == [("buy", "BBB", "one"), ("sell", "BBB", "stop-loss")]
+
+
+def test_a_condition_on_the_price_is_judged_at_every_tick(desk):
+    trade_by(desk, {"buyWhen": "price > high"})
+    closes(desk, **RISING)
+    desk.run("intake")
+    desk.wait(hours=1)
+    desk.quote(AAA=12.5, BBB=13, CCC=12)
+    desk.run("intake")
+    assert fills(desk) == [("buy", "AAA", "one")]
+
+
+def test_bars_that_stop_short_buy_nothing_until_they_are_renewed(desk):
+    trade_by(desk, BEST | {"maxPositions": 1})
+    closes(desk, **RISING)
+    next_session(desk)
+    desk.quote(AAA=11, BBB=13, CCC=12)
+    assert "no daily bars up to 2026-03-02" in desk.run("intake", code=4)["problems"][0]
+    closes(desk, **RISING)
+    desk.run("intake")
+    assert fills(desk) == [("buy", "BBB", "one")]
+
+
+def test_an_unknown_value_never_buys_even_under_not(desk):
+    trade_by(desk, {"buyWhen": "not (close < sma(3))"})
+    closes(desk, **RISING | {"AAA": [9, 10, 11]})
+    desk.run("intake")
+    assert desk.shares() == {"AAA": "1"}
+    assert desk.events("strategy_screened")[0]["unknown"] == ["BBB", "CCC"]
+
+
+def test_a_weekly_buy_is_made_once_a_week_caught_up_and_ends_at_max_buys(desk):
+    trade_by(desk, {"universe": ["AAA"], "every": "week", "maxBuys": 3, "exit": {}})
+    held = []
+    for sessions in (0, 1, 6, 1, 2, 5):  # Monday, Tuesday, Wednesday and Thursday of the next week, two Mondays.
+        next_session(desk, sessions)
+        desk.quote(AAA=10)
+        desk.run("intake")
+        held.append(desk.shares()["AAA"])
+    assert held == ["1", "1", "2", "2", "3", "3"]
+    assert verifies(desk)
+
+
+def test_a_period_spent_halted_is_caught_up(desk):
+    trade_by(desk, {"universe": ["AAA"], "every": "month"})
+    desk.quote(AAA=10)
+    desk.run("halt")
+    desk.run("intake")
+    next_session(desk)
+    desk.quote(AAA=10)
+    desk.run("resume")
+    desk.run("intake")
+    assert desk.shares() == {"AAA": "1"}
+
+
+def test_buys_wait_for_their_hours(desk):
+    trade_by(desk, {"universe": ["AAA"], "buyBetween": "11:00-12:00"})
+    for time, held in (("10:59", {}), ("11:00", {"AAA": "1"})):
+        desk.at(time)
+        desk.quote(AAA=10)
+        desk.run("intake")
+        assert desk.shares() == held
+
+
+def test_a_symbol_belongs_to_the_earlier_strategy(desk):
+    trade_by(desk, {"universe": ["AAA"], "exit": {}}, {"name": "two", "universe": ["AAA", "BBB"], "maxBuys": 5})
+    desk.quote(AAA=10, BBB=10)
+    desk.run("intake")
+    desk.manage(AAA=9, BBB=9)
+    assert fills(desk) == [("buy", "AAA", "one"), ("buy", "BBB", "two"), ("sell", "BBB", "stop-loss")]
+
+
+@pytest.mark.parametrize(
+    ("limit", "reason"),
+    [({"budget": 24}, "budget"), ({"sizing": {"mode": "fixedShares", "value": 1}}, "insufficient_cash")],
+)
+def test_a_buy_that_does_not_fit_is_skipped_and_the_next_is_tried(desk, limit, reason):
+    trade_by(desk, BEST | limit, paper={"startingCash": 1000 if reason == "budget" else 24})
+    closes(desk, **RISING)
+    desk.run("intake")
+    assert (desk.shares(), skips(desk)) == ({"AAA": "1", "BBB": "1"}, [("CCC", reason)])
+
+
+def test_proposals_that_await_their_owner_count_towards_the_slots(desk):
+    trade_by(desk, BEST | {"maxPositions": 2, "execution": "confirm"})
+    closes(desk, **RISING)
+    desk.run("intake")
+    assert ([each["symbol"] for each in desk.proposals()], desk.orders()) == (["BBB", "CCC"], [])
+
+
+def test_risk_sizing_and_a_stop_that_is_fixed_at_the_fill(desk):
+    sizing = {"mode": "riskPercent", "value": 1, "allowFractionalShares": False}
+    exits = {"stopAt": "cost - 2 * (high - low)", "targetAt": "cost + 10"}
+    trade_by(desk, {"universe": ["AAA"], "sizing": sizing, "exit": exits}, paper={"slippageBps": 100})
+    closes(desk, AAA=[100])
+    desk.run("intake")
+    assert (desk.shares(), level(desk, "AAA"), level(desk, "AAA", "take-profit")) == ({"AAA": "25"}, 97, 111)
+    assert verifies(desk)
+
+
+def test_a_buy_limit_rests_until_the_price_comes(desk):
+    trade_by(desk, {"universe": ["AAA"], "buyLimit": "close * 0.98"})
+    closes(desk, AAA=[100])
+    desk.run("intake")
+    assert desk.shares() == {}
+    desk.wait(hours=3)
+    desk.manage(AAA=97.5)
+    assert desk.shares() == {"AAA": "1"}
+
+
+def test_a_sources_signals_are_the_candidates(desk):
+    trade_by(desk, {"source": "inbox", "buyWhen": "strength > 0.6 and close > close[1]"})
+    closes(desk, **RISING | {"CCC": [10, 9]})
+    for symbol, strength in (("AAA", 0.9), ("BBB", 0.2), ("CCC", 0.9)):
+        desk.signal(symbol, strength=strength)
+    desk.run("intake")
+    assert (desk.shares(), sorted(skips(desk))) == ({"AAA": "1"}, [("BBB", "buy_when"), ("CCC", "buy_when")])
+
+
+def test_a_signal_adds_once_in_a_period(desk):
+    trade_by(desk, {"source": "inbox", "maxBuys": 5})
+    held = []
+    for sessions in (0, 0, 1):
+        next_session(desk, sessions)
+        desk.wait(minutes=31)
+        desk.buy(AAA=10)
+        held.append(desk.shares()["AAA"])
+    assert held == ["1", "1", "2"]
+
+
+def test_the_cap_on_a_position_counts_what_it_holds(desk):
+    trade_by(desk, {"universe": ["AAA"], "maxBuys": 9, "exit": {}}, caps={"maxDollarsPerPosition": 25})
+    for _ in range(3):
+        desk.quote(AAA=10)
+        desk.run("intake", code=None)
+        next_session(desk)
+    assert desk.shares() == {"AAA": "2"}
+
+
+def test_a_resting_stop_makes_way_for_an_added_buy_and_comes_back(live):
+    trade_by(live, {"universe": ["AAPL"], "maxBuys": 2, "exit": {"stopLossPct": 10}}, exit={"brokerStop": True})
+    live.arm()
+    for price in (100, 110):
+        live.quote(AAPL=price)
+        live.run("intake")
+        next_session(live)
+    assert (live.exchange.shares("AAPL"), resting(live)) == (20, [(20, 94.5)])

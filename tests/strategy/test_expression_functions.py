@@ -58,6 +58,7 @@ CASES = {
     "ema(macd(12, 26), 9)": lambda o, h, low, c, v: talib.MACD(c, 12, 26, 9)[1],
     "sma(volume, 20)": lambda o, h, low, c, v: talib.SMA(v, 20),
     "ema(rsi(ema(open, 5), 3), 8)": lambda o, h, low, c, v: talib.EMA(talib.RSI(talib.EMA(o, 5), 3), 8),
+    "sma(close - sma(5), 4)": lambda o, h, low, c, v: talib.SMA(c - talib.SMA(c, 5), 4),
     "stdev(roc(1), 20)": lambda o, h, low, c, v: talib.STDDEV(talib.ROC(c, 1), 20),
     "highest((high + low) / 2, 9)[3]": lambda o, h, low, c, v: np.r_[[np.nan] * 3, talib.MAX((h + low) / 2, 9)[:-3]],
 }

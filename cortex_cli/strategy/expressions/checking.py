@@ -127,10 +127,18 @@ class Checker:
         if not all(isinstance(op, ast.Lt | ast.LtE | ast.Gt | ast.GtE) for op in tree.ops):
             raise ExpressionError("only `<`, `<=`, `>` and `>=` can be chained; join the rest with `and`", *span)
         pairs = tuple(
-            self._comparison(left, op, right, (self._span(left)[0], self._span(right)[1]))
+            self._comparison(left, op, right, self._span_of_pair(left, right))
             for left, op, right in zip(sides, tree.ops, sides[1:], strict=False)
         )
         return make_node("and", pairs, None, Type.CONDITION, span)
+
+    def _span_of_pair(self, left: ast.expr, right: ast.expr) -> Span:
+        """Two sides of a chain, with the brackets around each, which their own spans leave out."""
+        (start, gap_start), (gap_end, end) = self._span(left), self._span(right)
+        for sign in self._text[gap_start:gap_end]:
+            start = self._text.rindex("(", 0, start) if sign == ")" else start
+            end = self._text.index(")", end) + 1 if sign == "(" else end
+        return start, end
 
     def _comparison(self, left: ast.expr, op: ast.cmpop, right: ast.expr, span: Span) -> Node:
         if isinstance(op, ast.In | ast.NotIn):
@@ -147,7 +155,8 @@ class Checker:
         """An unknown name that is compared with text was probably meant as text."""
         start, end = self._span(tree)
         name = self._text[start:end]
-        if other.type is Type.TEXT and isinstance(tree, ast.Name) and not self._scope.declared(name):
+        is_word = isinstance(tree, ast.Name) and name.isidentifier() and name not in self._scope.withheld
+        if other.type is Type.TEXT and is_word and not self._scope.declared(name):
             raise ExpressionError(f'text goes in quotes: `"{name}"`', start, end)
         return self._node(tree)
 

@@ -56,8 +56,10 @@ def _field(node: Node, chart: Chart, at: int, subject: Subject) -> Any:
 
 
 def _indicator(node: Node, chart: Chart, at: int, subject: Subject) -> Any:
-    if at < 0:
-        return None
+    return _indicator_series(node, chart, subject)[at] if at >= 0 else None
+
+
+def _indicator_series(node: Node, chart: Chart, subject: Subject) -> Sequence[float | None]:
     key: object = node.key
     if node.symbols:
         key = (key, *(subject.charts.get(symbol, _NO_CHART).identity for symbol in node.symbols))
@@ -66,10 +68,18 @@ def _indicator(node: Node, chart: Chart, at: int, subject: Subject) -> Any:
         name, periods = node.value
         columns = [_series(arg, chart, subject) for arg in node.args]
         series = chart.computed[key] = INDICATORS[name].over(columns, periods)
-    return series[at]
+    return series
 
 
 def _series(node: Node, chart: Chart, subject: Subject) -> Sequence[float | None]:
+    """Its value on every bar. The common nodes are done a column at a time, which is several times faster."""
+    if node.op == "indicator":
+        return _indicator_series(node, chart, subject)
+    if operate := OPERATORS.get(node.op):
+        columns = [_series(arg, chart, subject) for arg in node.args]
+        if not any(None in each for each in columns):
+            return list(map(operate, *columns))
+        return [None if None in row else operate(*row) for row in zip(*columns, strict=True)]
     if node.op == "bar":
         column: Sequence[float | None] = _COLUMNS[node.value](chart)
         return column

@@ -1,7 +1,7 @@
 """The indicators, each over a whole history at once and seeded as TA-Lib seeds it.
 
-Each takes values with no gaps and returns its results from the first bar that has one. These loops cost less than
-importing TA-Lib and numpy, until a universe has hundreds of symbols.
+Each takes values with no gaps and returns its results from the first bar that has one. They are plain Python because
+TA-Lib needs numpy, which is 110 MB and slow to import, and because its running sums drift.
 """
 
 from collections import deque
@@ -35,9 +35,9 @@ def _sma(values: Values, period: int) -> Values:
 
 
 def _stdev(values: Values, period: int) -> Values:
-    scaled, divisor = _scaled(values), (period * _SCALE) ** 2
+    scaled, divisor = _scaled(values), float(period * _SCALE)
     sums = zip(_window_sums(scaled, period), _window_sums([each * each for each in scaled], period), strict=True)
-    return [sqrt((period * squares - total * total) / divisor) for total, squares in sums]
+    return [sqrt(period * squares - total * total) / divisor for total, squares in sums]
 
 
 def _smoothed(values: Values, period: int, weight: float) -> list[float]:

@@ -83,3 +83,11 @@ def test_sums_do_not_drift():
     assert values("sma(7)", columns)[-1] == columns[3][-1]
     assert values("stdev(7)", columns)[-1] == 0
     assert values("sma(50)", columns)[-1] == values("sma(50)", columns[:, -50:])[-1]
+
+
+def test_the_longest_periods_that_the_manual_promises_settle_within_the_limit_on_bars():
+    _, high, low, close, _ = columns = invented(7000, seed=3)
+    whole = {"ema(400)": talib.EMA(close, 400), "rsi(225)": talib.RSI(close, 225)}
+    whole |= {"atr(225)": talib.ATR(high, low, close, 225), "adx(180)": talib.ADX(high, low, close, 180)}
+    for text, expected in whole.items():
+        assert values(text, columns[:, -5000:], 4999)[0] == pytest.approx(expected[-1], rel=1e-6)

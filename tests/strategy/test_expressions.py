@@ -253,7 +253,9 @@ def test_limits(text, says):
         number(text)
 
 
-PIECES = "close price sma of min macd n sector ind.a not in and 1 .5 1. 'A' '' ( ( ) ) [ ] , - + * < == . é \0 \\ \ud800"
+PIECES = (
+    "close price sma of min macd n sector ind.a not in and 1 .5 1. 'A' '' ( ( ) ) [ ] , - + * < == . é \0 \\ \ud800"
+)
 
 
 @settings(max_examples=300, deadline=None)

@@ -40,7 +40,9 @@ def validate(result: ValidationView) -> Iterator[Block]:
     for kind, findings in (("error", result.errors), ("warning", result.warnings)):
         for finding in findings:
             place = f"{result.file}:{finding.line}" if finding.line else result.file
-            yield Problem(": ".join(filter(None, (kind, place, finding.path, finding.message))))
+            message, *pointing = finding.message.split("\n    ")  # An expression's text, and a caret under it.
+            yield Problem(": ".join(filter(None, (kind, place, finding.path, message))))
+            yield from (Problem(f"    {line}") for line in pointing)
     for change in result.changes or ():
         line = f"{change.path}: {json.dumps(change.old)} -> {json.dumps(change.new)}"
         yield Attention(f"! {line}  (loosens risk)") if change.loosens else f"  {line}"

@@ -41,7 +41,7 @@ def variants(profile: Profile, settings: Sequence[str], checks: Checks) -> list[
         verdict = validate_parsed(Parsed(with_changes(base, changes)), "--set", checks)
         found.append((changes, verdict.require_valid()))
     for path in axes:
-        is_overridden = path[0] == "strategies" and path[-1] in ("execution", "buyBetween")
+        is_overridden = path[0] == "strategies" and path[-1] in ("execution", "buyBetween", "universe")
         if path[0] not in _SWEEPABLE or is_overridden or dotted(path).startswith(_OVERRIDDEN):
             raise BadInput(f"--set {dotted(path)}: a replay cannot vary this; --against compares two whole profiles")
         if path[0] == "strategies" and len(path) == 4 and path[2] == "params":

@@ -155,3 +155,15 @@ def test_a_book_armed_before_there_were_strategies_stays_armed(live):
         settings.digest = "of the last release"
     live.buy(AAPL=100)
     assert (live.sent(), len(live.events("settings_changed"))) == ([("buy", 10)], 1)
+
+
+def test_saving_the_effective_profile_with_a_strategy_warns_of_the_default_cards(desk):
+    desk.write("cortex.json", "{}")
+    draft = desk.run("profile", "get")["effective"] | {"strategies": [DIP]}
+    warnings = desk.run("profile", "check", "--profile-json", json.dumps(draft))["warnings"]
+    assert any("the default cards" in each["message"] for each in warnings)
+
+
+def test_a_sweep_cannot_name_another_universe_file(desk):
+    desk.profile(strategies=[DIP])
+    assert "cannot vary" in desk.run("replay", "--set", "strategies[0].universe=notes.txt", code=2)["error"]["message"]

@@ -69,7 +69,7 @@ def _sizing(profile: Profile, strategy: StrategySection | None, path: Path) -> I
         yield Finding((*path, "value"), "a percentage of equity cannot be over 100")
     elif sizing.mode == "riskPercent" and not (rules.has_stop_at_entry or _signals_give_stops(profile, strategy)):
         whose, stop_at = (f"`{strategy.name}`", "stopAt, ") if strategy else ("the profile", "")
-        stops = f"{stop_at}stopLossPct, atrStopMultiplier or a trailingStopPct that is active from the start"
+        stops = f"{stop_at}stopLossPct, or trailingStopPct with no activation (an ATR stop does not count)"
         yield Finding((*path, "mode"), f"riskPercent measures from a stop, and {whose} has none; set exit.{stops}")
     elif problem := _size_problem(profile, strategy, sizing, _dollars_of(profile, sizing, rules)):
         yield _warning((*path, "value"), problem)

@@ -16,13 +16,7 @@ _LOOSER_WHEN_HIGHER = {
     "enrichment.shadowalpha.cacheMinutes",
     *("maxPositions", "maxPerSector", "maxBuys", "budget"),
 }
-_STOPS = (
-    "exit.stopLossPct",
-    "exit.trailingStopPct",
-    "exit.trailActivationPct",
-    "exit.atrStopMultiplier",
-    "exit.stopAt",
-)
+_STOPS = ("exit.stopLossPct", "exit.trailingStopPct", "exit.trailActivationPct", "exit.stopAt")
 _LOOSER_WHEN_HIGHER_FROM_ZERO = {"exit.trailActivationPct", "exit.rejectionCooldownMinutes"}
 _LOOSER_WHEN_LOWER = {
     *("entry.rejectionCooldownMinutes", "entry.reentryCooldownMinutes", "entry.minRewardRiskRatio"),

@@ -117,9 +117,9 @@ class _ExitRules(Section):
 
     @property
     def has_stop_at_entry(self) -> bool:
-        """A trailing stop that waits for a gain protects nothing at first."""
+        """Whether one has a level before the buy. An ATR stop has none yet, nor has a trail that awaits activation."""
         trails = self.trailing_stop_pct is not None and not self.trail_activation_pct
-        return trails or self.stop_loss_pct is not None or self.atr_stop_multiplier is not None
+        return trails or self.stop_loss_pct is not None
 
 
 class Exit(_ExitRules):

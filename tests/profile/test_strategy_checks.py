@@ -60,6 +60,7 @@ def check(desk, data, *flags, code=0):
         (profile({"sizing": RISK, "exit": {"stopLossPct": 500}}), "strategies[0].exit.stopLossPct", "less than"),
         ({"sizing": RISK, "exit": {"stopLossPct": None, "trailingStopPct": None}}, "sizing.mode", "from a stop"),
         (profile({"sizing": RISK | {"value": 101}}), "strategies[0].sizing.value", "over 100"),
+        (profile({"sizing": RISK, "exit": {"atrStopMultiplier": 2}}), "strategies[0].sizing.mode", "ATR stop"),
         (profile({"buyBetween": "15:00-10:00"}), "strategies[0].buyBetween", "start before"),
         (profile({"buyBetween": "08:00-10:00"}), "strategies[0].buyBetween", "market's hours"),
         (profile({"buyBetween": "10am-3pm"}), "strategies[0].buyBetween", '"09:45-15:30"'),

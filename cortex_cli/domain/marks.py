@@ -64,7 +64,7 @@ class Marks:
         return mark.price if mark else None
 
     def keep_only(self, symbols: Set[str]) -> None:
-        tables = (self.prices, self.broker_costs, self.faults, self.counted_at, self.disputing_reads, self.day_only)
+        tables = (self.prices, self.broker_costs, self.faults, self.disputing_reads, self.day_only)
         for table in tables:
             for symbol in table.keys() - symbols:
                 del table[symbol]

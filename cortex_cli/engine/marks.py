@@ -15,6 +15,8 @@ from cortex_cli.domain.times import duration, wall_clock
 from cortex_cli.engine.brakes import carry_drawdown
 from cortex_cli.engine.context import BookTransaction, Engine
 
+_COUNT_KEPT = timedelta(hours=1)
+"""After a position has gone, so that the sale that ended it is not taken for one of the next."""
 _CANCEL_LANDS_WITHIN = timedelta(minutes=2)
 _PAST_ORDERS_KEPT = timedelta(days=2)
 
@@ -60,6 +62,8 @@ def mark(tx: BookTransaction, quotes: Quotes) -> None:
     book, marks = tx.book, tx.book.marks
     marks.keep_only(book.positions.keys())
     marks.senders = {client_id: sender for client_id, sender in marks.senders.items() if client_id in book.orders}
+    counted = marks.counted_at.items()
+    marks.counted_at = {key: at for key, at in counted if key in book.positions or tx.now - at < _COUNT_KEPT}
     asked = marks.cancels_asked.items()
     marks.cancels_asked = {key: at for key, at in asked if key in book.orders and tx.now - at < _CANCEL_LANDS_WITHIN}
     bases: dict[str, Decimal] = {}

@@ -10,6 +10,7 @@ from tests.sim.world import World
 
 def run(seed):
     world = World(seed)
+    world.checks_every_commit = seed % 10 == 0
     try:
         return world.run(), world.stops, None
     except Exception as error:

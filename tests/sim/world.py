@@ -60,13 +60,15 @@ class CheckedStore(FileStore):
 
     def _commit(self, commit):
         super()._commit(commit)
-        if commit.lines or "book-sim.json" in commit.files:
+        if self.world.checks_every_commit and (commit.lines or "book-sim.json" in commit.files):
             self.world.check_log(commit)
 
 
 class World:
     """With `kill_at`, the only kill is at that write or call, so that a loop can visit every one in turn."""
 
+    checks_every_commit = True
+    """Otherwise the log is rebuilt only once the faults have ceased, which saves a quarter of the time."""
     pauses, moves, signal_chance = (1, 1, 2, 10, 35), (0.94, 1.055), 0.7
 
     def __init__(self, seed, kill_at=None):
@@ -364,7 +366,7 @@ class World:
 
     def settle(self):
         """Once faults cease, and a person has answered for orders that never arrived, everything must agree."""
-        self.faulty, self.kill_at, exchange = False, 0, self.exchange
+        self.faulty, self.kill_at, self.checks_every_commit, exchange = False, 0, True, self.exchange
         exchange.frozen_positions, self.lies.__dict__ = None, vars(Lies())
         self._wait_for_agreement()
         if self.resolve_unknown_orders():

@@ -156,9 +156,9 @@ def _explanation_lines(symbol: str, judged: ExplanationView) -> Iterator[str]:
     if not judged.is_candidate:
         yield f"  {symbol} {outside}"
     elif judged.rank:
-        yield f"  Rank {judged.rank} of {judged.passing} passing"
+        yield f"  Rank {judged.rank} of the {judged.passing} that pass"
     else:
-        yield f"  Not among the {judged.passing} passing"
+        yield f"  No rank; {judged.passing} other(s) pass"
     yield from [f"  Next acts on {judged.next_acts}"] if judged.next_acts else []
 
 

@@ -10,7 +10,7 @@ from cortex_cli.domain.book_events.positions import add_bought
 from cortex_cli.domain.book_events.proposals import ProposalEvent
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.events import Event
-from cortex_cli.domain.intents import DEFAULT_STRATEGY, MARKET, Action, Intent, OrderType, Purpose, Terms, TimeInForce
+from cortex_cli.domain.intents import MARKET, Action, Intent, OrderType, Purpose, Terms, TimeInForce
 from cortex_cli.domain.money import ZERO
 from cortex_cli.domain.orders import AUTO, Order, OrderStatus, Proposal, ProposalStatus
 
@@ -31,7 +31,6 @@ class OrderEvent(ProposalEvent):
     limit_price: Decimal | None
     time_in_force: TimeInForce
     purpose: Purpose
-    strategy: str | None = DEFAULT_STRATEGY
 
     @classmethod
     def of(cls, order: Order, /, **rest: Any) -> Self:
@@ -48,7 +47,6 @@ class OrderEvent(ProposalEvent):
             limit_price=order.terms.limit_price,
             time_in_force=order.terms.time_in_force,
             purpose=order.purpose,
-            strategy=order.proposal.intent.strategy,
             **rest,
         )
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 from cortex_cli.domain.book import Book
 from cortex_cli.domain.book_events.base import BookEvent
 from cortex_cli.domain.events import Event
-from cortex_cli.domain.intents import Action, Intent, LevelFormulas, OwnLevels, Purpose, Size, Terms
+from cortex_cli.domain.intents import DEFAULT_STRATEGY, Action, Intent, LevelFormulas, OwnLevels, Purpose, Size, Terms
 from cortex_cli.domain.orders import Proposal, ProposalStatus
 from cortex_cli.domain.risk import Risk
 from cortex_cli.domain.structs import frozen
@@ -40,10 +40,18 @@ class ProposalEvent(BookEvent):
     proposal_id: str
     action: Action
     rule: str
+    strategy: str | None = DEFAULT_STRATEGY
 
     @classmethod
     def about(cls, proposal: Proposal, /, **rest: Any) -> Self:
-        return cls(symbol=proposal.symbol, proposal_id=proposal.id, action=proposal.action, rule=proposal.rule, **rest)
+        return cls(
+            symbol=proposal.symbol,
+            proposal_id=proposal.id,
+            action=proposal.action,
+            rule=proposal.rule,
+            strategy=proposal.intent.strategy,
+            **rest,
+        )
 
     def use_id(self, book: Book) -> None:
         book.issued = max(book.issued, int(self.proposal_id[ID_LETTERS:]))
@@ -62,7 +70,6 @@ class ProposalCreated(ProposalEvent, event=Event.PROPOSAL_CREATED):
     plan: Plan | None
     expires_at: datetime | None
     purpose: Purpose
-    strategy: str | None
     size: Size | None
     terms: Terms
     strength: float
@@ -83,7 +90,6 @@ class ProposalCreated(ProposalEvent, event=Event.PROPOSAL_CREATED):
             plan=Plan.of(intent.own_levels, intent.strategy),
             expires_at=proposal.expires_at,
             purpose=intent.purpose,
-            strategy=intent.strategy,
             size=intent.size,
             terms=intent.terms,
             strength=intent.strength,

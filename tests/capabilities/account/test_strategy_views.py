@@ -97,6 +97,19 @@ def test_proposals_name_their_strategy_and_its_stop(two, phone):  # noqa: F811
         assert "buy 10 UP for trend at $100.00 ($1,000.00, stop $96.00, $40.00 at risk)" in said
     assert by_symbol(two.proposals(), "strategy") == {"DOWN": "dip", "UP": "trend"}
     assert "buy UP trend 10" in line_with(two.text("proposals").out, "at risk")
+    name = by_symbol(two.proposals(), "id")["UP"]
+    assert f"buy UP for trend ({name}) confirmed by cli ($1,000.00, stop $96.00" in two.text("confirm", name).out
+
+
+def test_a_buy_that_adds_shows_the_stop_of_the_whole_position(two):
+    sizing = {"mode": "fixedShares", "value": 1}
+    two.profile(strategies=[{"name": "save", "universe": ["UP"], "maxBuys": 2, "sizing": sizing}])
+    two.run("intake")
+    two.at("2026-03-03T10:00")
+    two.quote(UP=104)
+    (added,) = two.run("intake")["proposals"]
+    assert added["risk"] == {"dollars": "104", "stopPrice": "96.9", "dollarsAtRisk": "7.1", "noStop": False}
+    assert {"rule": "stop-loss", "price": "96.9"}.items() <= two.positions()["UP"]["levels"][0].items()
 
 
 def test_positions_orders_and_trades_name_their_strategy(two, phone):  # noqa: F811
@@ -165,7 +178,13 @@ def test_why_shows_each_term_the_rank_and_the_next_session_and_changes_nothing(t
         {"close > sma(20)": True, "close": 92.9, "sma(20)": 91.95}
     )
     said = two.text("why", "SLOW").out
-    for line in ("dip: SLOW is not in its universe", "passes", "sma(20)  91.95", "Rank 2 of 2", "acts on 2026-03-09"):
+    for line in (
+        "dip: SLOW is not in its universe",
+        "passes",
+        "sma(20)  91.95",
+        "Rank 2 of the 2",
+        "acts on 2026-03-09",
+    ):
         assert line in said
     held = two.text("why", "DOWN").out
     assert "Holding 2 DOWN for dip" in held and "sellWhen: close > sma(5)\n    fails" in held
@@ -190,3 +209,12 @@ def test_why_answers_without_quotes_bars_or_a_universe(two):
     (two.home / "prices" / "UP.csv").unlink()
     said = two.text("why", "UP").out
     assert "no daily bars up to 2026-02-27 for UP" in said and "Strategy trend cannot judge UP" in said
+
+
+def test_why_keeps_no_bars_from_a_service_and_answers_when_it_refuses(two, alpaca):
+    alpaca.bars.update(UP=bars_of(RISING))
+    before = two.snapshot()
+    assert judged(two, "UP")["trend"]["rank"] == 1
+    assert two.snapshot() == before
+    two.env = dict.fromkeys(two.env, "wrong-credential")
+    assert "Strategy trend cannot judge UP: " in two.text("why", "UP").out

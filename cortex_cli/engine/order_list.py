@@ -55,7 +55,8 @@ def filled_at(listed: ListedOrder) -> datetime:
 def uncounted_trades(book: Book, snapshot: Snapshot, symbol: str) -> list[ListedOrder]:
     """Fills of other orders than ours that the book's count of the symbol does not reflect yet."""
     position = book.positions.get(symbol) or book.vanished.get(symbol)
-    since = max(filter(None, [book.marks.counted_at.get(symbol), position and position.booked_at]), default=None)
+    known_at = [book.marks.counted_at.get(symbol), position.booked_at if position else None]
+    since = max(filter(None, known_at), default=None)
     filled = (each for each in not_ours(book, snapshot, symbol) if each.report.filled_shares)
     return [each for each in filled if since is None or filled_at(each) >= since]
 

@@ -64,8 +64,9 @@ class Subjects:
         age = partial(age_minutes, self._engine.profile, self._now)
 
         def field(name: str) -> Value:
-            is_per_symbol = name in _OF_A_COMPANY or name.startswith(ENRICHED)
-            return fields.get(name) if is_per_symbol else field_of_signals(list(signals), name, age)
+            if name in fields or name.startswith(ENRICHED):
+                return fields.get(name)
+            return field_of_signals(list(signals), name, age)
 
         return Subject(symbol, self.day, self._charts, field)
 

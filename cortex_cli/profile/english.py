@@ -3,7 +3,7 @@
 from decimal import Decimal
 
 from cortex_cli.domain.money import dollars, plain
-from cortex_cli.profile.schema import Card, Constraint, Profile
+from cortex_cli.profile.schema import Card, Constraint, MaxStops, Profile
 from cortex_cli.profile.sources import FileSource, PortfolioSource, ShadowAlphaFeed, SourceSection, WatchlistSource
 from cortex_cli.profile.trading import Exit, Sizing, StrategyExit, StrategySection
 
@@ -205,9 +205,13 @@ def _every_exit(profile: Profile) -> list[str]:
     return [sentence for sentence, applies in switches.items() if applies]
 
 
+def _pause(stops: MaxStops) -> tuple[int, str]:
+    pause, within = plain(stops.pause_minutes), plain(stops.within_minutes)
+    return stops.count, f"No buys for {pause} minutes after {{}} stop-out(s) within {within} minutes."
+
+
 def _limits(profile: Profile) -> list[str]:
-    caps, stops = profile.caps, profile.caps.max_stops
-    pause, within = (plain(stops.pause_minutes), plain(stops.within_minutes)) if stops else ("", "")
+    caps = profile.caps
     return _set(
         (caps.max_open_positions, "At most {} positions."),
         (caps.max_shares_per_order, "At most {} shares in one buy."),
@@ -216,9 +220,6 @@ def _limits(profile: Profile) -> list[str]:
         (caps.max_buys_per_day, "At most {} buys a day."),
         (caps.max_daily_loss, "No more buys on a day that has lost $."),
         (caps.max_drawdown_pct, "No more buys once equity is {}% below its peak, until `cortex resume`."),
-        (
-            stops.count if stops else None,
-            f"No buys for {pause} minutes after {{}} stop-out(s) within {within} minutes.",
-        ),
+        *([_pause(caps.max_stops)] if caps.max_stops else []),
         (profile.execution_behavior.price_band_pct, "No buy if the price has moved over {}% since it was proposed."),
     ) or ["None."]

@@ -142,3 +142,11 @@ def test_a_quiet_tick_imports_no_notifier(desk, phone):
     desk.buy(AAPL=100)
     ran = finish(desk.spawn("manage", program=("-X", "importtime", "-m", "cortex_cli")))
     assert ran.code == 0 and "apprise" not in ran.err and "httpx" not in ran.err
+
+
+def test_each_brake_sends_a_notice(desk, phone):
+    desk.profile(caps={"maxDrawdownPct": 0.05, "maxStops": {"count": 1, "withinMinutes": 5, "pauseMinutes": 5}})
+    desk.buy(AAPL=100)
+    desk.manage(AAPL=90)
+    heard = phone.take()
+    assert "maxDrawdownPct" in heard and "maxStops" in heard

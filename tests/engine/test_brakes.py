@@ -1,6 +1,7 @@
 """caps.maxDrawdownPct and caps.maxStops."""
 
 import json
+from decimal import Decimal
 
 import pytest
 
@@ -164,3 +165,21 @@ def test_resume_ends_the_pause_and_its_count(desk):
     desk.run("resume")
     desk.manage(PG=90)
     assert halted(desk) is None
+
+
+def test_validate_describes_both(desk):
+    desk.profile(caps={"maxDrawdownPct": 12.5, "maxStops": TWO_STOPS})
+    said = desk.text("validate", "--explain").out
+    assert "12.5% below its peak" in said
+    assert "No buys for 120 minutes after 2 stop-out(s) within 60 minutes." in said
+
+
+def test_at_a_broker_a_withdrawal_is_no_fall_but_a_loss_is(holding):
+    holding.arm(caps={"maxDrawdownPct": 1}, exit=NO_EXITS)
+    holding.manage(AAPL=100)
+    holding.exchange.cash = Decimal(1000)
+    holding.manage(AAPL=100)
+    assert (fall(holding), holding.run("status")["equity"]) == ("0", "2000")
+    holding.manage(AAPL=98)
+    assert halted(holding)["brake"] == "maxDrawdownPct"
+    holding.run("audit", "--verify")

@@ -109,6 +109,8 @@ class Replay:
         self.outcome.skips.update("after_the_last_open" for each in late if inputs.can_buy(each))
         self._ranges: dict[str, tuple[float, float, NoExitRange]] = {}
         self._strategies_held: set[str | None] = set()
+        self._limits: dict[str, Decimal] = {}
+        """The price of each buy that rests unfilled."""
         self._held: dict[str, float] = {}
         self._last_close: dict[str, float] = {}
         self._cash = float(self.profile.paper.starting_cash)
@@ -152,7 +154,7 @@ class Replay:
                 or (strategy.selection and strategy.selection.rotates)
             ):
                 points.add(OPEN)
-        return {OPEN, LOW, HIGH, CLOSE} if self.every_tick else points
+        return {OPEN, LOW, HIGH, CLOSE} if self.every_tick or self._limits else points
 
     def _thesis_is_due(self, now: datetime) -> bool:
         return bool(self.theses) and self.theses[-1][0] <= now
@@ -160,7 +162,8 @@ class Replay:
     def _run_day(self, day: date, session: Session, tomorrow: Session | None) -> None:
         self.prices.day, self.prices.point, self.clock.moment = day, OPEN, session.opens
         if self._has_entries(session.opens):
-            if (forced := OPEN in self._points_to_check()) or self._stirs(day, session):
+            may_turn = self._held and self.sources.has_news(session.opens)  # A bearish signal may call for a sale.
+            if (forced := OPEN in self._points_to_check()) or may_turn or self._stirs(day, session):
                 # A signal that came while its symbol was held is spent, though the symbol is sold at this open.
                 receive(self.engine, self.sources)
                 self._take_stock()
@@ -187,7 +190,7 @@ class Replay:
         return False
 
     def _walk_to(self, point: int, *, forced: bool) -> None:
-        """Stop at each level on the way, so that an exit fills there. A gap at the open passes through none."""
+        """Stop at each level on the way, so that an exit or a limit fills there. A gap at the open passes none."""
         for _ in range(_LEVELS_ON_ONE_LEG_MAX):
             self.prices.levels, stirred = {}, False
             for symbol, (floor, ceiling, quiet) in self._ranges.items():
@@ -201,6 +204,9 @@ class Replay:
                         level := quiet.level_met(Decimal(repr(path[point - 1])), Decimal(repr(path[point])))
                     ):
                         self.prices.levels[symbol] = level
+            for symbol, limit in self._limits.items() if point == LOW else ():
+                if (path := self.prices.paths(symbol).get(self.prices.day)) and path[LOW] <= float(limit):
+                    self.prices.levels[symbol] = max(limit, self.prices.levels.get(symbol, limit))
             if not (stirred or forced):
                 return
             manage(self.engine)
@@ -226,6 +232,8 @@ class Replay:
         kept = {key: each for key, each in self._ranges.items() if key not in changed and not self._is_over(each[2])}
         self._ranges = {symbol: kept.get(symbol) or self._range_of(each) for symbol, each in book.positions.items()}
         self._strategies_held = {position.strategy for position in book.positions.values()}
+        resting = (order for order in book.orders.values() if order.is_open)
+        self._limits = {order.symbol: order.terms.limit_price for order in resting if order.terms.limit_price}
         self._held = {symbol: float(position.shares) for symbol, position in book.positions.items()}
         self._cash = float(book.cash_after_fills) if book.marks.synced_at else self._cash
 

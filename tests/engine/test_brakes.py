@@ -167,9 +167,9 @@ def test_resume_ends_the_pause_and_its_count(desk):
     assert halted(desk) is None
 
 
-def test_validate_describes_both(desk):
+def test_both_are_described_in_english(desk):
     desk.profile(caps={"maxDrawdownPct": 12.5, "maxStops": TWO_STOPS})
-    said = desk.text("validate", "--explain").out
+    said = desk.text("strategy").out
     assert "12.5% below its peak" in said
     assert "No buys for 120 minutes after 2 stop-out(s) within 60 minutes." in said
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from cortex_cli.capabilities.strategy import replay as capability
@@ -214,13 +214,32 @@ def test_a_pause_after_stop_outs_ends(past):
     assert (result["summary"]["skips"], exits(result)[1:]) == ({"maxStops": 1}, [(2, "115", "take-profit")])
 
 
+@pytest.mark.parametrize(
+    ("bars", "expected"),
+    [
+        ([(100, 101, 94, 100), (100, 111, 100, 100)], [("95", "110")]),
+        ([(93, 94, 93, 94), (100, 111, 100, 100)], [("93", "110")]),
+        ([(100, 101, 85, 100), FLAT], [("95", "92")]),
+        ([FLAT, (94, 111, 94, 100)], []),
+    ],
+)
+def test_a_signals_limit_fills_on_its_own_day_or_not_at_all(desk, bars, expected):
+    desk.profile(sources=[{"type": "file", "name": "inbox", "orderFields": True}], exit={"trailingStopPct": None})
+    desk.profile(exit={"stopLossPct": None, "takeProfitPct": None})
+    tip(desk, "AAA", limitPrice=95, stopPrice=92, targetPrice=110)
+    prices(desk, "AAA", bars)
+    result = desk.run("replay")
+    assert [(each["entryPrice"], each["exitPrice"]) for each in result["trades"]] == expected
+    assert result["summary"]["openPositions"] == 0
+
+
 def test_order_fields_that_are_not_followed_are_named(desk):
     tip(desk, "AAA", shares=2)
     prices(desk, "AAA", [FLAT])
     assert any("`shares` are not followed" in each for each in desk.run("replay")["warnings"])
 
 
-def random_past(folder, seed, days, *, diverge_after=None):
+def random_past(folder, seed, days, *, diverge_after=None, limits=False):
     rng, desk = random.Random(seed), Desk(Path(folder) / f"{seed}-{diverge_after}")
     maybe = lambda *values: rng.choice([None, *values])  # noqa: E731
     rules = {
@@ -233,6 +252,7 @@ def random_past(folder, seed, days, *, diverge_after=None):
     desk.profile(
         exit=rules, caps={"maxOpenPositions": 2, "maxDailyLoss": maybe(5)}, enrichment={"ta": {"provider": "file"}}
     )
+    desk.profile(sources=[{"type": "file", "name": "inbox", "orderFields": limits}])
     stops = {"count": 2, "withinMinutes": 3000, "pauseMinutes": 3000}
     desk.profile(caps={"maxDrawdownPct": maybe(None, 0.4), "maxStops": maybe(stops)})
     desk.profile(sizing={"mode": "percentOfEquity", "value": 2}, paper={"slippageBps": 5, "feePerOrder": 0.1})
@@ -252,6 +272,7 @@ def random_past(folder, seed, days, *, diverge_after=None):
                     day,
                     direction="bearish" if day and rng.random() < 0.2 else "bullish",
                     strength=rng.random(),
+                    limitPrice=maybe(None, round(opening * 0.98, 2)),
                 )
     for symbol, rows in bars.items():
         prices(desk, symbol, rows)
@@ -270,10 +291,11 @@ def test_later_data_changes_nothing_before_it(seed, day):
 
 
 @settings(max_examples=40)
+@example(95)
 @given(st.integers(0, 10_000))
 def test_leaving_out_idle_ticks_changes_nothing(seed):
     with tempfile.TemporaryDirectory() as folder:
-        desk = random_past(folder, seed, 30)
+        desk = random_past(folder, seed, 30, limits=bool(seed % 2))
         quick = desk.run("replay")
         with patch.object(capability, "Replay", lambda *args: run.Replay(*args, every_tick=True)):
             thorough = desk.run("replay")

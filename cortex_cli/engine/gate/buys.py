@@ -91,8 +91,9 @@ def check_buy(gate: GatePass, proposal: Proposal, commitments: Commitments, *, r
         return Refusal("not_tradable", f"the broker takes no buys of {symbol}: {asset.untradable}")
     if isinstance(quote, NoQuote):
         return Refusal("no_quote", quote.reason)
-    if proposal.intent.own_levels and proposal.intent.own_levels.are_passed_by(quote.price):
-        return Refusal("exit_plan_passed", f"the price of {dollars(quote.price)} is not between its own exits")
+    fills_at = min(quote.price, proposal.intent.terms.limit_price or quote.price)
+    if proposal.intent.own_levels and proposal.intent.own_levels.are_passed_by(fills_at):
+        return Refusal("exit_plan_passed", f"the price of {dollars(fills_at)} is not between its own exits")
     band, moved = profile.execution_behavior.price_band_pct, percent_change(proposal.reference_price, quote.price)
     if band is not None and abs(moved) > band and not requote:
         message = (

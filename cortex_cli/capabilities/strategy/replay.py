@@ -255,7 +255,7 @@ def _failed_thresholds(summary: Summary, args: ReplayArgs) -> list[str]:
 def _assumptions(profile: Profile) -> list[str]:
     slippage, fee = plain(profile.paper.slippage_bps), dollars(profile.paper.fee_per_order)
     return [
-        "Every proposal is approved. `intake` runs at each open, before `manage`, and buys fill at that open.",
+        "Every proposal is approved. At each open, exits come first, and then buys fill at that open.",
         "Prices then walk open, low, high, close. An exit fills at its level, or at the open after a gap.",
         "Indicators see only completed bars. Prices are taken as split-adjusted, and dividends are left out.",
         f"Slippage is {slippage} bps and the fee {fee} an order. Seed positions are left out.",

@@ -9,7 +9,7 @@ from pydantic import Field
 from cortex_cli.adapters.files.bars import BarFiles
 from cortex_cli.app.home import Home
 from cortex_cli.capabilities.base import Input
-from cortex_cli.domain.calendar import trading_date
+from cortex_cli.domain.calendar import DAY, trading_date
 from cortex_cli.domain.errors import BadInput
 from cortex_cli.domain.events import Event
 from cortex_cli.profile.schema import Profile
@@ -58,14 +58,18 @@ def span(all_inputs: list[ReplayInput], args: HistoryArgs) -> tuple[date, date]:
         lead = f"no {what} has prices (missing: {', '.join(missing[:20]) or 'none'})"
         raise BadInput("\n".join([lead, *capped(list(faults))]), code="no_prices")
     priced_from, priced_to = min(each.days[0] for each in series), max(each.days[-1] for each in series)
-    signals_from = min(
-        priced_from if each.needs_no_signal else trading_date(each.arrivals[0].at) for each in all_inputs
-    )
+    signals_from = min(_first_chance(each, priced_from) for each in all_inputs)
     first, last = args.from_ or signals_from, args.to or priced_to
     if first > last or first > priced_to or last < priced_from:
         message = f"the range {first} to {last} is empty: the prices run from {priced_from} to {priced_to}"
         raise BadInput(message, code="empty_range")
     return max(first, priced_from), min(last, priced_to)
+
+
+def _first_chance(inputs: ReplayInput, priced_from: date) -> date:
+    """The first day on which something could be bought. A universe is screened only once a bar is complete."""
+    days = [trading_date(each.at) for each in inputs.arrivals[:1]]
+    return priced_from if inputs.watched else min(days + [priced_from + DAY] * bool(inputs.screened))
 
 
 def capped(warnings: list[str]) -> list[str]:

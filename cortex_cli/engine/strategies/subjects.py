@@ -78,11 +78,16 @@ def _raise_if_all_failed(group: str, found: Mapping[str, Enriched]) -> None:
         raise ServiceError(f"{group}: {failures[0]}")
 
 
+def _figure(value: float) -> str:
+    """Six digits, or all of a large number such as a volume, which would otherwise get an exponent."""
+    return f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:.6g}"
+
+
 def evidence(expression: Expression | None, subject: Subject) -> str:
     """The expression, and the figures in it that are known before the open."""
     if expression is None:
         return ""
-    figures = (each for each in terms(expression, subject, Live()) if isinstance(each.value, float))
-    shown = ", ".join(f"{each.text} is {each.value:.6g}" for each in figures)
+    figures = terms(expression, subject, Live())
+    shown = ", ".join(f"{each.text} is {_figure(each.value)}" for each in figures if isinstance(each.value, float))
     text = " ".join(expression.text.split())
     return f"{text} ({shown})" if shown else text

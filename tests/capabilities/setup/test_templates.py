@@ -39,6 +39,11 @@ def test_a_template_trades_in_replay_and_on_paper(empty, name):
     assert proposal["strategy"] in empty.text("why", proposal["symbol"]).out
 
 
+def test_a_plain_replay_warns_only_of_the_invented_prices(empty):
+    empty.run("init", "--template", "rotation")
+    assert len(empty.run("replay")["warnings"]) == 1
+
+
 @pytest.mark.parametrize(
     ("now", "last_bar", "session"),
     [

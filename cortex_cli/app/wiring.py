@@ -1,8 +1,9 @@
 """From a profile to an engine with its adapters. Each adapter is imported only by the profiles that name it."""
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from datetime import date
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from cortex_cli.app.market import Market, Purpose
 from cortex_cli.app.settings import SETTINGS, ActiveProfile, posture_now, posture_of, record_settings
 from cortex_cli.app.strategy_data import HomeData
 from cortex_cli.domain.account import account_key
+from cortex_cli.domain.market import Bar
 from cortex_cli.engine.calls import in_turn
 from cortex_cli.engine.context import Engine
 from cortex_cli.engine.ports import ActionFeed, Broker, Source, Store
@@ -96,6 +98,18 @@ class Adapters(Market):
         return claude
 
 
+class _HistoryIfAsked:
+    """For the ATR stop of a strategy that has left the profile. Only the book knows of one, so nothing is built yet."""
+
+    remote = True
+
+    def __init__(self, market: Market) -> None:
+        self._market = market
+
+    def bars(self, symbols: Collection[str], count: int, before: date) -> dict[str, list[Bar]]:
+        return self._market.history.bars(symbols, count, before)
+
+
 def _book_name(adapters: Adapters, chosen: ActiveProfile, *, offline: bool) -> str:
     """An unarmed live book follows the credentials to whichever account they reach. An armed one never moves."""
     if chosen.profile.mode == "paper" or chosen.armed or (offline and chosen.book):
@@ -126,7 +140,7 @@ def open_engine(
             adapters.broker,
             prices,
             new_salt=lambda: secrets.token_hex(16),
-            history=adapters.history if chosen.profile.has_atr_stop else None,
+            history=adapters.history if chosen.profile.has_atr_stop else _HistoryIfAsked(adapters),
             data=HomeData(adapters, chosen.armed_as.universes if chosen.armed_as else {}),
             actions=prices if isinstance(prices, ActionFeed) else None,
             start=in_turn if is_local else start,

@@ -25,9 +25,10 @@ from cortex_cli.domain.errors import BadInput, DamagedState, excerpt
 from cortex_cli.domain.events import Record
 from cortex_cli.domain.marks import Marks
 from cortex_cli.domain.money import Amount
+from cortex_cli.domain.screens import Screens
 from cortex_cli.domain.symbols import Symbol
 from cortex_cli.domain.times import rfc3339
-from cortex_cli.engine.documents import PAPER, book_document
+from cortex_cli.engine.documents import PAPER, book_document, screens_document
 from cortex_cli.profile.sources import FileSource
 
 
@@ -154,6 +155,7 @@ def paper_reset(home: Home, args: Input) -> FreshAccount:
         book.apply(reset, now)
         transaction.record(Record(now, reset.event, home.actor, {"book": PAPER, **vars(reset)}))
         transaction.replace(document, replace(book, marks=Marks()))
+        transaction.replace(screens_document(PAPER), Screens())
         transaction.replace(FIXTURE_STEP, FixtureStep())
         open_account(transaction, settings, now)
     return FreshAccount(cash=settings.starting_cash, seed_positions=len(settings.seed_positions))

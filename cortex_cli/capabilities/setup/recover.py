@@ -17,8 +17,9 @@ from cortex_cli.domain.account import Holding
 from cortex_cli.domain.book import Book
 from cortex_cli.domain.errors import BadInput, DamagedState
 from cortex_cli.domain.events import Event
+from cortex_cli.domain.screens import Screens
 from cortex_cli.domain.signals import Intake, Seen
-from cortex_cli.engine.documents import INTAKE, PAPER, book_document, seen_document
+from cortex_cli.engine.documents import INTAKE, PAPER, book_document, screens_document, seen_document
 from cortex_cli.engine.ports import Document, Transaction
 from cortex_cli.indicators.library import LIBRARY
 from cortex_cli.research.queue import RESEARCH
@@ -107,6 +108,7 @@ def _fallbacks(home: Home) -> list[tuple[Document[Any], Callable[[], Any], str]]
         sources |= {source.label for source in valid_profile(home.profile_file()).sources}
     return [
         *((book_document(name), partial(_book_from_log, home, name), "from the audit log") for name in sorted(books)),
+        *((screens_document(name), Screens, "as empty; the strategies screen again") for name in sorted(books)),
         (PAPER_ACCOUNT, lambda: _paper_account_from_log(home), "from the audit log"),
         (INTAKE, Intake, "as empty; signals that were waiting are lost"),
         *((seen_document(each), lambda: Seen(lost=True), "as if all that is listed now were seen") for each in sources),

@@ -20,6 +20,8 @@ _LIMIT_PCT_MIN, _LIMIT_PCT_WITHOUT_BAND = Decimal("0.5"), Decimal(2)
 def claim_buy(
     gate: GatePass, proposal: Proposal, *, approver: str | None = None, requote: bool = False
 ) -> Refusal | None:
+    if proposal.id in gate.commitments.reserved:
+        return None
     if refusal := check_buy(gate, proposal, gate.commitments, requote=requote):
         return refusal
     if approver:
@@ -28,6 +30,7 @@ def claim_buy(
         # A broker may refuse a buy that could meet a resting stop. It is put back, for all the shares, after the fill.
         for stop in stops:
             gate.cancel(stop)
+        gate.commitments.reserve(proposal, proposal.intent.terms.price or gate.price(proposal.symbol) or ZERO)
         return None
     gate.commitments.add(gate.intend(proposal, proposal.shares, _terms(gate, proposal), requote=requote))
     return None

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 from cortex_cli.domain.intents import Action
 from cortex_cli.domain.money import ZERO
-from cortex_cli.domain.orders import Order
+from cortex_cli.domain.orders import Order, Proposal
 from cortex_cli.engine import order_list
 from cortex_cli.engine.context import BookTransaction
 from cortex_cli.engine.marks import today
@@ -19,6 +19,8 @@ class Commitments:
         self.symbols = {*book.positions, *snapshot.holdings.short}
         self.on_order: set[str] = set()
         """Those with an open order, other than a resting stop."""
+        self.reserved: set[str] = set()
+        """The ids of buys that have passed the gate, and wait for a resting stop to be cancelled."""
         self.exposure = sum(map(book.value_of, book.positions.values()), ZERO)
         self.cash = book.marks.spendable + sum(min(ZERO, fills.cash_flow) for fills in book.settling.values())
         self.buys_today = today(tx).buys - (without is not None)
@@ -35,6 +37,12 @@ class Commitments:
     def add(self, order: Order) -> None:
         self.buys_today += 1
         self._count(order)
+
+    def reserve(self, proposal: Proposal, price: Decimal) -> None:
+        self.reserved.add(proposal.id)
+        self.buys_today += 1
+        self.exposure += proposal.shares * price
+        self.cash -= proposal.shares * price
 
     def _count(self, order: Order) -> None:
         self.symbols.add(order.symbol)

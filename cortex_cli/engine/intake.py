@@ -65,17 +65,23 @@ def _ask_strategies(engine: Engine, situation: Situation, decision: Decision) ->
     from cortex_cli.engine.strategies import offers, screening, selling
 
     has_screened = screening.screen_due(engine, situation.book)
-    found, book = offers.offers_now(engine, situation.book, situation.window), situation.book
+    book = situation.book
+    # The rest are already on record as skipped, and a second reason would be recorded in turn at every tick.
+    clear = {
+        key: each for key, each in situation.window.items() if key in situation.candidates or key in book.positions
+    }
+    found = offers.offers_now(engine, book, clear)
     if any(each.lots for each in book.positions.values()):
         checked_at, has_buys = book.marks.checked_at, decision.buys or any(each.candidates for each in found)
         is_unchecked = checked_at is None or trading_date(checked_at) != trading_date(situation.now)
-        if has_screened or (has_buys and (is_unchecked or selling.unchecked(engine, book))):
+        if has_screened or (has_buys and (is_unchecked or book.marks.faults or selling.unchecked(engine, book))):
             manage(engine)
     followed = {symbol for each in found for symbol in each.signals}
     passing = {candidate.symbol for each in found for candidate in each.candidates}
     skips = {skip.symbol: skip for skip in decision.skips if skip.symbol not in followed}
     skips |= {skip.symbol: skip for each in reversed(found) for skip in each.skips if skip.symbol not in passing}
-    decision.skips = list(skips.values())
+    carded = {each.symbol for each in decision.buys}
+    decision.skips = [skip for symbol, skip in skips.items() if symbol not in carded]
     return [each for each in found if each.candidates]
 
 
@@ -171,7 +177,7 @@ def _act_on(gate: GatePass, decision: Decision, offers: "list[Offer]") -> None:
     offer_sales(gate, decision.sells)
     equity = tx.book.equity
     if offers:
-        _buy_for_strategies(gate, state, offers)
+        _buy_for_strategies(gate, state, offers, {each.symbol for each in decision.buys})
     for intent in decision.buys:
         if not _is_clear(tx, state, intent.symbol, on_order=intent.symbol in gate.commitments.symbols):
             continue
@@ -181,7 +187,8 @@ def _act_on(gate: GatePass, decision: Decision, offers: "list[Offer]") -> None:
             _spend(state, intent.symbol)
 
 
-def _buy_for_strategies(gate: GatePass, state: Intake, offers: "list[Offer]") -> None:
+def _buy_for_strategies(gate: GatePass, state: Intake, offers: "list[Offer]", carded: set[str]) -> None:
+    """A symbol that a card wants too is `carded`, and the card has the last word on why it is skipped."""
     from cortex_cli.engine.strategies.buying import Buying
 
     buying = Buying(gate)
@@ -189,7 +196,9 @@ def _buy_for_strategies(gate: GatePass, state: Intake, offers: "list[Offer]") ->
         # Another process may have spent a signal meanwhile.
         offer.candidates = [each for each in offer.candidates if not offer.signals or each.symbol in state.window]
         buying.take(offer)
-    skips = {skip.symbol: skip for skip in reversed(buying.signal_skips) if skip.symbol not in buying.proposed}
+    skips = {
+        skip.symbol: skip for skip in reversed(buying.signal_skips) if skip.symbol not in {*buying.proposed, *carded}
+    }
     _record_skips(gate.tx, list(skips.values()))
     for symbol in buying.proposed:
         _spend(state, symbol)

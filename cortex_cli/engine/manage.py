@@ -79,12 +79,12 @@ def _sell_by_rules(engine: Engine, snapshot: Snapshot, attempts: Attempts) -> No
     from cortex_cli.engine.strategies import selling
 
     selling.bind_sell_checks(engine, engine.peek())
-    quotes = {symbol: quote for symbol, quote in snapshot.quotes.items() if isinstance(quote, Quote)}
-    if not selling.due_sales(engine, engine.peek(), quotes):
+    prices = {symbol: quote.price for symbol, quote in snapshot.quotes.items() if isinstance(quote, Quote)}
+    if not selling.due_sales(engine, engine.peek(), prices):
         return
 
     def plan(gate: GatePass) -> None:
-        usable = {symbol: quote for symbol, quote in gate.quotes.items() if isinstance(quote, Quote)}
+        usable = {symbol: quote.price for symbol, quote in gate.quotes.items() if isinstance(quote, Quote)}
         offer_sales(gate, selling.due_sales(engine, gate.tx.book, usable))
 
     trade(engine, observe(engine), plan, attempts)

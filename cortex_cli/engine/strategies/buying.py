@@ -1,7 +1,7 @@
 """Proposing the named strategies' buys, under the lock: in the strategies' order, and in each the best first."""
 
-from datetime import timedelta
 from decimal import Decimal
+from functools import cached_property
 
 from cortex_cli.domain.book import Book, Cooldown
 from cortex_cli.domain.calendar import trading_date
@@ -21,7 +21,8 @@ from cortex_cli.engine.gate.gate_pass import GatePass
 from cortex_cli.engine.ports import Skip
 from cortex_cli.engine.strategies.levels import price_of
 from cortex_cli.engine.strategies.offers import Offer
-from cortex_cli.engine.strategies.screening import judge
+from cortex_cli.engine.strategies.screening import is_opening, judge
+from cortex_cli.engine.strategies.selling import due_sales
 from cortex_cli.strategy.model import Strategy
 
 _FOR_LACK_OF_ROOM = {
@@ -33,7 +34,6 @@ _FOR_LACK_OF_ROOM = {
     "insufficient_cash",
 }
 _MAY_PASS = {"no_quote", "buy_when"}
-_FIRST_TRADE_WITHIN = timedelta(minutes=5)
 
 
 class Buying:
@@ -70,6 +70,8 @@ class Buying:
             else:
                 del waiting[candidate.symbol]
                 shortlist.has_acted = True
+            if self._is_held_up:
+                shortlist.has_acted = False  # If the sale takes until another day, that day catches up.
         shortlist.waiting = list(waiting.values())
 
     def _try(self, offer: Offer, candidate: Candidate) -> Skip | None:
@@ -87,13 +89,22 @@ class Buying:
         return None
 
     def _is_worth_waiting(self, skip: Skip) -> bool:
-        """For the slot and cash of a sale that is under way, or for a stock's first trade of the day."""
-        tx = self.tx
+        """For the slot and cash of a sale that is due or under way, or for a stock's first trade of the day."""
         if skip.reason == "no_quote":
-            session = tx.profile.calendar.session(trading_date(tx.now))
-            is_early = session is not None and tx.now < session.opens + _FIRST_TRADE_WITHIN
-            return is_early and isinstance(self.gate.snapshot.quotes.get(skip.symbol), Quote)
-        return skip.reason in _FOR_LACK_OF_ROOM and _is_selling(tx.book)
+            return self._awaits_first_trade(skip.symbol)
+        return skip.reason in _FOR_LACK_OF_ROOM and (self._may_yet_sell or _is_selling(self.tx.book))
+
+    @cached_property
+    def _may_yet_sell(self) -> bool:
+        """Whether a holding's exits cannot be judged yet, or call for a sale that no tick has proposed."""
+        book = self.tx.book
+        held = [symbol for symbol, each in book.positions.items() if each.lots]
+        prices = {symbol: price for symbol in held if (price := self.gate.price(symbol))}
+        return any(map(self._awaits_first_trade, held)) or bool(due_sales(self.tx.engine, book, prices))
+
+    def _awaits_first_trade(self, symbol: str) -> bool:
+        is_stale = isinstance(self.gate.snapshot.quotes.get(symbol), Quote) and not self.gate.price(symbol)
+        return is_stale and is_opening(self.tx.engine, self.tx.now)
 
     def _why_not(self, offer: Offer, candidate: Candidate) -> Skip | None:
         tx, strategy, symbol = self.tx, offer.strategy, candidate.symbol

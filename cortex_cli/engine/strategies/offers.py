@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import field
 from datetime import datetime
+from decimal import Decimal
 
 from cortex_cli.domain.book import Book
 from cortex_cli.domain.calendar import NEW_YORK, trading_date
@@ -13,8 +14,18 @@ from cortex_cli.domain.structs import mutable
 from cortex_cli.engine.context import Engine
 from cortex_cli.engine.documents import screens_document
 from cortex_cli.engine.ports import Skip
-from cortex_cli.engine.strategies.screening import best_first, can_pass, candidate_of, held_by, judge, prices_for
+from cortex_cli.engine.strategies.screening import (
+    best_first,
+    can_pass,
+    candidate_of,
+    held_by,
+    is_opening,
+    judge,
+    listed,
+    prices_for,
+)
 from cortex_cli.engine.strategies.subjects import Subjects, evidence
+from cortex_cli.strategy.expressions.evaluation import is_live
 from cortex_cli.strategy.model import Selection, Strategy
 
 
@@ -55,6 +66,8 @@ def _offer(
     candidates = _from_signals(engine, offer, selection) if selection.source else _from_shortlist(engine, strategy)
     prices = prices_for(engine, candidates)
     offer.candidates = best_first(candidates, prices)
+    if candidates and not (selection.source or offer.candidates):
+        _note_none_pass(engine, strategy, candidates, prices)
     for each in candidates if selection.source else ():
         if each not in offer.candidates:
             passes, _ = judge(each, prices.get(each.symbol))
@@ -66,6 +79,20 @@ def _offer(
         companies = Subjects(engine, taken, [], with_sector=True)
         offer.sectors = {symbol: companies.sector(symbol) for symbol in taken}
     return offer
+
+
+def _note_none_pass(
+    engine: Engine, strategy: Strategy, candidates: Sequence[Candidate], prices: dict[str, Decimal]
+) -> None:
+    """A shortlist that was judged at the day's prices has had its session. One without prices has not."""
+    document = screens_document(engine.book_name)
+    if not prices:
+        unpriced = [each.symbol for each in candidates if is_live(each.condition) or is_live(each.rank)]
+        if unpriced and not is_opening(engine, engine.clock.now()):
+            raise ServiceError(f"there are no fresh quotes for {listed(unpriced)}")
+    elif not engine.store.read(document).shortlists[strategy.name].has_acted:
+        with engine.transaction() as tx:
+            tx.documents.edit(document).shortlists[strategy.name].has_acted = True
 
 
 def _is_in_hours(selection: Selection, now: datetime) -> bool:

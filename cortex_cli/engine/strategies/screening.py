@@ -1,7 +1,7 @@
 """Once in each period, a strategy's universe is narrowed to a shortlist. It is done outside the state lock."""
 
 from collections.abc import Sequence
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 from cortex_cli.domain.book import Book
@@ -20,6 +20,7 @@ from cortex_cli.strategy.expressions.evaluation import Live, bind, is_live, valu
 from cortex_cli.strategy.model import Selection, Strategy
 
 _NAMED_MAX = 5
+_FIRST_TRADE_WITHIN = timedelta(minutes=5)
 
 
 def screen_due(engine: Engine, book: Book) -> bool:
@@ -49,6 +50,12 @@ def is_due(strategy: Strategy, earlier: Shortlist | None, now: datetime) -> bool
 
 def _is_new_period(selection: Selection, earlier: Shortlist | None, today: date) -> bool:
     return earlier is None or selection.period_of(earlier.day) != selection.period_of(today)
+
+
+def is_opening(engine: Engine, now: datetime) -> bool:
+    """Whether a stock without a fresh quote may only be waiting for its first trade of the day."""
+    session = engine.profile.calendar.session(trading_date(now))
+    return session is not None and now < session.opens + _FIRST_TRADE_WITHIN
 
 
 def universe_of(engine: Engine, selection: Selection) -> list[str]:
@@ -92,12 +99,21 @@ def best_first(candidates: Sequence[Candidate], prices: dict[str, Decimal]) -> l
     return [each for _, _, each in sorted(ranked, key=lambda row: row[:2])]
 
 
-def prices_for(engine: Engine, candidates: Sequence[Candidate]) -> dict[str, Decimal]:
-    """Current prices, for just those candidates whose condition or rank depends on one."""
+def prices_for(engine: Engine, candidates: Sequence[Candidate], *, is_final: bool = False) -> dict[str, Decimal]:
+    """Current prices, for just those candidates whose condition or rank depends on one.
+
+    A ranking that `is_final` stands for the period, so it raises ServiceError rather than go by a few of them.
+    """
     symbols = [each.symbol for each in candidates if is_live(each.condition) or is_live(each.rank)]
     quotes, now = engine.prices.quotes(symbols) if symbols else {}, engine.clock.now()
     usable = {symbol: usable_quote(engine, now, quotes, symbol) for symbol in symbols}
-    return {symbol: quote.price for symbol, quote in usable.items() if isinstance(quote, Quote)}
+    prices = {symbol: quote.price for symbol, quote in usable.items() if isinstance(quote, Quote)}
+    missing = [symbol for symbol in symbols if symbol not in prices]
+    are_coming = is_opening(engine, now) and any(isinstance(quotes.get(symbol), Quote) for symbol in missing)
+    is_outage = len(missing) > len(symbols) / 2
+    if is_final and (are_coming or is_outage):
+        raise ServiceError(f"there are no fresh quotes for {listed(missing)}")
+    return prices
 
 
 def _screen(engine: Engine, book: Book, strategy: Strategy, earlier: Shortlist | None) -> None:
@@ -108,7 +124,7 @@ def _screen(engine: Engine, book: Book, strategy: Strategy, earlier: Shortlist |
     _require_bars(subjects, universe)
     candidates = [candidate_of(selection, subjects, symbol) for symbol in universe]
     shortlist = Shortlist(subjects.day, strategy.definition, [each for each in candidates if can_pass(each)])
-    prices = prices_for(engine, shortlist.waiting) if selection.rotates else {}
+    prices = prices_for(engine, shortlist.waiting, is_final=True) if selection.rotates else {}
     unknown = [each.symbol for each in candidates if _is_unknown(each, prices, is_final=selection.rotates)]
     if selection.rotates:
         shortlist.waiting = best_first(shortlist.waiting, prices)[: strategy.limits.max_positions]
@@ -130,8 +146,12 @@ def _require_bars(subjects: Subjects, universe: list[str]) -> None:
     """A ranking of the few symbols whose bars have come would be another strategy."""
     missing = subjects.others_without_bars() or subjects.without_bars()
     if subjects.others_without_bars() or len(missing) > len(universe) / 2:
-        more = f" and {len(missing) - _NAMED_MAX} more" if len(missing) > _NAMED_MAX else ""
-        raise ServiceError(f"there are no daily bars up to {subjects.eve} for {', '.join(missing[:_NAMED_MAX])}{more}")
+        raise ServiceError(f"there are no daily bars up to {subjects.eve} for {listed(missing)}")
+
+
+def listed(symbols: list[str]) -> str:
+    more = f" and {len(symbols) - _NAMED_MAX} more" if len(symbols) > _NAMED_MAX else ""
+    return ", ".join(symbols[:_NAMED_MAX]) + more
 
 
 def _is_unknown(candidate: Candidate, prices: dict[str, Decimal], *, is_final: bool) -> bool:

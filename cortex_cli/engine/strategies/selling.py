@@ -7,7 +7,6 @@ from cortex_cli.domain.book import AlertKind, Book, Cooldown
 from cortex_cli.domain.calendar import DAY, Calendar, trading_date
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.intents import ExitRule, Intent
-from cortex_cli.domain.market import Quote
 from cortex_cli.domain.position import Position
 from cortex_cli.domain.screens import Screens, SellCheck
 from cortex_cli.engine import proposals
@@ -69,6 +68,7 @@ def _bind(
     for symbol in symbols:
         subject, position = subjects.of(symbol), book.positions[symbol]
         condition, has_bars = bind(expression, subject), symbol not in subjects.without_bars()
+        has_bars = has_bars and not subjects.others_without_bars()
         held = bars_held(engine.profile.calendar, position, subjects.day) if is_live(condition) else 0
         check = SellCheck(subjects.day, strategy.definition, condition, evidence(expression, subject), held)
         if condition == "True" or (has_bars and condition != _UNKNOWN):
@@ -92,28 +92,36 @@ def live_of(position: Position, price: Decimal | None, held: int) -> Live:
     return Live(now, cost, peak, held)
 
 
-def due_sales(engine: Engine, book: Book, quotes: dict[str, Quote]) -> list[Intent]:
+def due_sales(engine: Engine, book: Book, prices: dict[str, Decimal]) -> list[Intent]:
     """The sales that the rules call for at these prices, less those that are already in hand or were turned down."""
     screens, now, orders = engine.store.read(screens_document(engine.book_name)), engine.clock.now(), book.open_orders()
     sales = []
     for symbol, position in book.positions.items():
-        if not (position.lots and symbol in quotes and position.strategy in book.strategies):
+        if not (position.lots and symbol in prices and position.strategy in book.strategies):
             continue
-        sale = _sale(screens, position, quotes[symbol].price, trading_date(now))
+        sale = _sale(
+            screens, engine.strategies.get(position.strategy, book), position, prices[symbol], trading_date(now)
+        )
         if sale is None or proposals.sale_under_way(orders.get(symbol, []), sale):
             continue
         waiting = book.proposals.get(symbol)
-        if not ((waiting and waiting.intent.sells_all_now) or book.cooldown_end(Cooldown.EXIT, symbol, now)):
+        was_turned_down = any(book.cooldown_end(kind, symbol, now) for kind in (Cooldown.EXIT, Cooldown.STOP))
+        if not ((waiting and waiting.intent.sells_all_now) or was_turned_down):
             sales.append(sale)
     return sales
 
 
-def _sale(screens: Screens, position: Position, price: Decimal, today: date) -> Intent | None:
+def _sale(screens: Screens, strategy: Strategy, position: Position, price: Decimal, today: date) -> Intent | None:
+    """What was stored for a rule that has since been edited or taken out sells nothing."""
     check, shortlist = screens.sell_checks.get(position.symbol), screens.shortlists.get(position.strategy or "")
     is_current = check is not None and check.day == today and _applies(check, position, today)
-    if check and is_current and value_of(check.condition, live_of(position, price, check.bars_held)):
+    is_wanted = check is not None and strategy.sell_when and check.definition in ("", strategy.definition)
+    if check and is_current and is_wanted and value_of(check.condition, live_of(position, price, check.bars_held)):
         return sale_of(position, ExitRule.SELL_WHEN, check.evidence)
-    if shortlist and position.symbol in shortlist.rotated_out and trading_date(position.opened_at) <= shortlist.day:
+    is_out = (
+        strategy.selection and strategy.selection.rotates and shortlist and position.symbol in shortlist.rotated_out
+    )
+    if shortlist and is_out and trading_date(position.opened_at) <= shortlist.day:
         return sale_of(position, ExitRule.ROTATE, f"it was not among the best that passed on {shortlist.day}")
     return None
 

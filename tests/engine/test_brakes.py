@@ -183,3 +183,19 @@ def test_at_a_broker_a_withdrawal_is_no_fall_but_a_loss_is(holding):
     holding.manage(AAPL=98)
     assert halted(holding)["brake"] == "maxDrawdownPct"
     holding.run("audit", "--verify")
+
+
+def test_a_named_strategys_skip_names_the_brake(invested):
+    invested.manage(AAPL=80)
+    invested.profile(strategies=[{"name": "tips", "source": "inbox"}], entry={"rules": []})
+    invested.signal("KO")
+    invested.quote(AAPL=80, KO=50)
+    invested.run("intake")
+    assert (invested.events("entry_skipped")[-1]["reason"], list(invested.shares())) == ("maxDrawdownPct", ["AAPL"])
+
+
+def test_a_dividend_is_no_fall(invested):
+    invested.at("2026-03-03T09:30")
+    invested.run("action", "AAPL", "dividend", "--value", "20")
+    invested.manage(AAPL=80)
+    assert fall(invested) == "0"

@@ -8,8 +8,9 @@ import subprocess
 from datetime import date, timedelta
 
 import pytest
+import yaml
 
-from tests.docs.pages import blocks
+from tests.docs.pages import PAGES, blocks
 
 NEEDS_THE_OUTSIDE = re.compile(r"--install|cortex (connect|prices fetch|research (work|report))")
 
@@ -79,6 +80,14 @@ def test_the_strategy_guide_runs_as_written(user, tmp_path):
     (home / "quotes.json").write_text('{"AAPL": 100, "MSFT": 100, "JPM": 100, "KO": 100, "XOM": 100, "WMT": 100}')
     assert all(each.out for each in run_lines(user, "".join(later).splitlines()))
     assert user.proposals()
+
+
+def test_the_strategy_guides_ideas_are_valid(desk):
+    ideas = re.findall(r"`(\w+: [^`]+)`", PAGES["docs/guide/strategies.md"].partition("## More ideas")[2])
+    desk.write("companies.csv", "symbol,sector,earningsDate\nAAPL,Technology,2026-04-30\n")
+    desk.profile(strategies=[{"name": f"s{n}", "source": "inbox"} | yaml.safe_load(x) for n, x in enumerate(ideas)])
+    assert len(ideas) > 5
+    assert desk.run("validate", "--offline", code=None)["errors"] == []
 
 
 @pytest.mark.parametrize(

@@ -44,6 +44,13 @@ def test_a_plain_replay_warns_only_of_the_invented_prices(empty):
     assert len(empty.run("replay")["warnings"]) == 1
 
 
+def test_after_a_paper_reset_a_strategy_acts_again_in_the_same_period(empty):
+    empty.run("init", "--template", "weekly")
+    empty.run("intake")
+    empty.run("paper", "reset")
+    assert len(empty.run("intake")["proposals"]) == 2
+
+
 @pytest.mark.parametrize(
     ("now", "last_bar", "session"),
     [

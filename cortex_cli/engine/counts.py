@@ -99,7 +99,7 @@ def _account_for_missing(
         evidence, price = "a sale in the broker's order list", _average_sale_price(trades)
     elif reorganized:
         evidence, price = "a corporate action", reorganized.cash or None
-    elif position.splits and held == int(position.total_shares):
+    elif position.splits and 0 < held == int(position.total_shares):
         evidence, price = "a split's last fraction, paid in cash", None
     elif not pending and _has_agreed_long_enough(tx, snapshot, symbol, held):
         _settle(tx, position, f"{AGREEING_READS} or more agreeing reads", vanished=missing)

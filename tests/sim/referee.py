@@ -77,7 +77,8 @@ class Referee:
         return self.bought[symbol].level(self.bought[symbol].seen_peak)
 
     def due(self):
-        return {symbol for symbol in self.bought if self.exchange.prices[symbol] < self.level(symbol) * (1 - ROUNDING)}
+        prices = self.exchange.prices
+        return {key: each for key, each in self.bought.items() if prices[key] < self.level(key) * (1 - ROUNDING)}
 
     def note_tick(self, seen, *, is_clean):
         """`seen` are the symbols whose true price and fills the tick was given."""

@@ -35,6 +35,11 @@ def test_seeds(first):
     assert stops.pop("due") == stops.total() > 10
 
 
+@pytest.mark.parametrize("seed", [498, 1279, 1722])
+def test_seeds_that_once_failed(seed):
+    assert World(seed).run().total()
+
+
 @pytest.mark.parametrize(("first", "second"), list(product(range(1, 9), repeat=2)))
 def test_two_kills_and_a_power_cut_leave_both_the_change_and_its_event_or_neither(first, second):
     platter, never = Platter(), 0

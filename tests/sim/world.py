@@ -264,7 +264,8 @@ class World:
         for symbol in sorted(due):
             ours, waiting = self.referee.bought.get(symbol), book.proposals.get(symbol)
             sales = [each for each in self.exchange.open_orders(symbol) if each.side == "sell" and not each.by_hand]
-            if ours is None or sum(each.shares - each.filled for each in sales if not each.stop_price) >= ours.shares:
+            offered = sum(each.shares - each.filled for each in sales if not each.stop_price)
+            if ours is not due[symbol] or offered >= ours.shares:  # It may have been sold, and bought anew.
                 self.stops["sent"] += 1
             elif waiting and waiting.status == "pending" and waiting.intent.purpose == "stopOut":
                 self.stops["proposed"] += 1

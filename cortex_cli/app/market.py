@@ -147,17 +147,17 @@ class Market:
 
     def fields(self, symbols: Collection[str], names: Collection[str]) -> Mapping[str, Enriched]:
         """The Enricher port."""
-        return self._enricher(next(iter(names)).partition(".")[0]).fields(symbols, names)
+        return self.enricher(next(iter(names)).partition(".")[0]).fields(symbols, names)
 
-    def _enricher(self, group: str) -> Enricher:
+    def enricher(self, group: str, history: History | None = None) -> Enricher:
         if group == "ta":
             from cortex_cli.adapters.common.bars.technical import TechnicalFields
 
-            return TechnicalFields(self.history, self.prices, self.home.clock, self.profile.quote_age_max)
+            return TechnicalFields(history or self.history, self.prices, self.home.clock, self.profile.quote_age_max)
         if group == "ind":
             from cortex_cli.indicators.runner import IndicatorFields
 
-            return IndicatorFields(self.home.folder, self.history, self.home.clock)
+            return IndicatorFields(self.home.folder, history or self.history, self.home.clock)
         from cortex_cli.adapters.shadowalpha.enrichment import ShadowAlphaFields
 
         settings = self.profile.enrichment.shadowalpha

@@ -29,6 +29,7 @@ class HomeData:
     def __init__(self, market: Market, universes: Mapping[str, list[str]]) -> None:
         self._market, self._home, self._profile = market, market.home, market.profile
         self._universes = dict(universes)
+        self._is_remote = market.profile.enrichment.ta.provider in _SECONDS_BETWEEN_CALLS
         self._paces: dict[str, Pace] = {}
 
     def universe(self, file_name: str) -> list[str]:
@@ -39,14 +40,17 @@ class HomeData:
         return self._universes[file_name]
 
     def charts(self, symbols: Collection[str], count: int, before: date) -> dict[str, Chart]:
-        if self._profile.enrichment.ta.provider == "fixture":
-            found = self._market.history.bars(symbols, max(count, 1), before)
-            return {symbol: chart_of(bars) for symbol, bars in found.items()}
-        return self._charts.charts(symbols, count, before)
+        if self._is_remote:
+            return self._remote_charts.charts(symbols, count, before)
+        if self._profile.enrichment.ta.provider == "file":
+            return self._file_charts.charts(symbols, count, before)
+        found = self._market.history.bars(symbols, max(count, 1), before)
+        return {symbol: chart_of(bars) for symbol, bars in found.items()}
 
     def fields(self, symbols: Collection[str], names: Collection[str]) -> Mapping[str, Enriched]:
         if (name := next(iter(names))) not in (SECTOR, DAYS_TO_EARNINGS):
-            return self._market.fields(symbols, names)
+            history = self._remote_charts if self._is_remote else None
+            return self._market.enricher(name.partition(".")[0], history).fields(symbols, names)
         today = self._home.today()
         found = self._companies.fields(symbols, name, today)
         unlisted = [
@@ -62,13 +66,16 @@ class HomeData:
         return {**found, **{symbol: {name: value} for symbol, value in service.values(unlisted, name).items()}}
 
     @cached_property
-    def _charts(self) -> "FileCharts | RemoteCharts":
-        if (provider := self._profile.enrichment.ta.provider) == "file":
-            from cortex_cli.adapters.files.charts import FileCharts
+    def _file_charts(self) -> "FileCharts":
+        from cortex_cli.adapters.files.charts import FileCharts
 
-            return FileCharts(self._market.bar_files)
+        return FileCharts(self._market.bar_files)
+
+    @cached_property
+    def _remote_charts(self) -> "RemoteCharts":
         from cortex_cli.adapters.common.bars.charts import RemoteCharts
 
+        provider = self._profile.enrichment.ta.provider
         history, cache = self._market.remote_history(provider), partial(self._cache, provider)
         return RemoteCharts(history, cache, self._pace(provider), self._home.clock, self._profile)
 

@@ -40,7 +40,7 @@ def _about_companies(strategy: StrategySection, name: str, symbols: set[str], in
     if not companies.gives(name):
         lack = f"{companies.path} does not give `{name}`"
         if name == SECTOR and strategy.source:
-            yield f"{strategy.name}: {lack}, so only its signals can"
+            yield f"{strategy.name}: {lack}, so only a signal's own is known"
         else:
             raise _refusal(f"{strategy.name}: {lack}, and Robinhood tells only today's")
     elif undated and name == DAYS_TO_EARNINGS:

@@ -48,6 +48,36 @@ def test_a_long_universe_is_finished_over_several_ticks(desk, robinhood, monkeyp
     assert list(closes(desk, SYMBOLS)) == SYMBOLS
 
 
+@pytest.mark.parametrize("condition", ["close > sma(3)", "ta.sma3 > 12"])
+def test_a_strategy_buys_at_the_tick_that_finishes_its_universe(desk, robinhood, monkeypatch, condition):
+    monkeypatch.setattr(daily, "CALLS_MAX", 2)
+    robinhood.bars = dict.fromkeys(SYMBOLS, bars_of([13, 12, 11])) | {"S24": bars_of([12, 13, 14])}
+    desk.profile(strategies=[DIP | {"universe": SYMBOLS, "buyWhen": condition}])
+    desk.quote(S24=14)
+    assert "the next tick goes on" in desk.run("intake", code=4).out
+    desk.run("intake")
+    assert desk.shares() == {"S24": "1"}
+
+
+def test_a_removed_strategy_keeps_its_atr_stop(priced):
+    priced.profile(strategies=[DIP | {"universe": ["KO"], "exit": {"atrStopMultiplier": 1, "atrPeriod": 2}}])
+    priced.quote(KO=60)
+    priced.run("intake")
+    priced.profile(strategies=[])
+    priced.manage(KO=57)
+    assert [each["rule"] for each in priced.trades()] == ["atr-stop"]
+
+
+def test_a_signals_own_sector_counts_where_the_file_has_none(desk):
+    desk.write("companies.csv", "symbol,sector\nKO,Staples\n")
+    desk.profile(entry={"rules": []}, strategies=[{"name": "oil", "source": "inbox", "buyWhen": "sector == 'Energy'"}])
+    desk.quote(KO=60, XOM=100)
+    for symbol in ("KO", "XOM"):
+        desk.signal(symbol, sector="Energy")
+    desk.run("intake")
+    assert desk.shares() == {"XOM": "1"}
+
+
 def test_a_late_bar_is_asked_for_again_and_a_dry_run_keeps_nothing(desk, alpaca):
     bars = bars_of([10, 11, 12, 13])
     alpaca.bars = {"S0": bars[:-1]}
@@ -133,7 +163,11 @@ def test_validate_names_a_bad_or_missing_companies_file(priced):
 
 
 def test_a_sweep_varies_params(priced):
-    priced.profile(strategies=[DIP | {"params": {"floor": 1}, "buyWhen": "close > floor"}])
+    keys = {"universe": ["KO"], "params": {"floor": 1}, "buyWhen": "close > floor", "exit": {}}
+    priced.profile(strategies=[DIP | keys])
     result = priced.run("replay", "--set", "strategies[0].params.floor=1,1000")
-    assert len(result["sweep"]) == 2
+    held = {
+        each["settings"]["strategies[0].params.floor"]: each["summary"]["openPositions"] for each in result["sweep"]
+    }
+    assert held == {1: 1, 1000: 0}
     assert "floor" in priced.text("replay", "--set", "strategies[0].params.flor=1,2", code=2).err

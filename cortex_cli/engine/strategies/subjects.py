@@ -5,7 +5,7 @@ from functools import partial
 
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.errors import ServiceError
-from cortex_cli.domain.fields import ENRICHED
+from cortex_cli.domain.fields import DAYS_TO_EARNINGS, ENRICHED, SECTOR
 from cortex_cli.domain.signals import Signal
 from cortex_cli.engine.admission import age_minutes
 from cortex_cli.engine.context import Engine
@@ -14,8 +14,7 @@ from cortex_cli.strategy.chart import Chart
 from cortex_cli.strategy.expressions.evaluation import Live, Subject, terms
 from cortex_cli.strategy.expressions.parsing import Expression
 
-SECTOR = "sector"
-_OF_A_COMPANY = (SECTOR, "daysToEarnings")
+_OF_A_COMPANY = (SECTOR, DAYS_TO_EARNINGS)
 
 
 class Subjects:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from datetime import date
+from decimal import Decimal
 from typing import NamedTuple, Protocol
 
 from cortex_cli.adapters.common.bars.remote import PartlyRead
@@ -31,6 +32,8 @@ class _Fetched(NamedTuple):
 class RemoteCharts:
     """What was read before a failure is kept, so a universe too long for one tick is finished over several."""
 
+    remote = True
+
     def __init__(
         self, history: BatchedHistory, cache: Callable[[date], DayCache], pace: Pace, clock: Clock, profile: Profile
     ) -> None:
@@ -53,6 +56,10 @@ class RemoteCharts:
             self._fetch(late, count, before)
         found = {symbol: self._known[symbol, before].chart for symbol in symbols}
         return {symbol: chart for symbol, chart in found.items() if chart and not holes_in(tuple(chart.days[-count:]))}
+
+    def bars(self, symbols: Collection[str], count: int, before: date) -> dict[str, list[Bar]]:
+        """The History port, for a universe's `ta.*` and `ind.*` fields."""
+        return {symbol: _last_bars(chart, count) for symbol, chart in self.charts(symbols, count, before).items()}
 
     def _fetch(self, symbols: list[str], count: int, before: date) -> None:
         size = self._history.symbols_per_call(count)
@@ -79,3 +86,12 @@ class RemoteCharts:
             chart = Chart(list(map(date.fromisoformat, days)), *figures) if days else None
             self._known[symbol, before] = _Fetched(float(at), int(count), chart)
         return self._known.get((symbol, before))
+
+
+def _last_bars(chart: Chart, count: int) -> list[Bar]:
+    bars = []
+    for at in range(max(0, len(chart.days) - count), len(chart.days)):
+        prices, volume = (chart.opens[at], chart.highs[at], chart.lows[at], chart.closes[at]), chart.volumes[at]
+        opening, high, low, close = map(Decimal, map(repr, prices))
+        bars.append(Bar(chart.days[at], opening, high, low, close, None if volume is None else int(volume)))
+    return bars

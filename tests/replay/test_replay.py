@@ -86,7 +86,7 @@ def test_summary_figures(past):
         "-50",
     )
     assert "unadjusted split" in result["warnings"][0]
-    assert "1 signal(s) had no prices: GONE 1" in past.text("replay").out
+    assert "1 signal(s) or listed symbol(s) had no prices: GONE 1" in past.text("replay").out
 
 
 def test_signals_from_before_or_after_the_prices_are_counted(past):

@@ -111,7 +111,7 @@ def _counted(counts: Mapping[str, int]) -> str:
 
 def _unpriced(counts: Mapping[str, int]) -> Iterator[Block]:
     if counts:
-        yield Attention(f"{sum(counts.values())} signal(s) had no prices: {_counted(counts)}")
+        yield Attention(f"{sum(counts.values())} signal(s) or listed symbol(s) had no prices: {_counted(counts)}")
 
 
 def _rows(summary: Summary) -> dict[str, str]:

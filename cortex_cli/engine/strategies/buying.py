@@ -111,9 +111,7 @@ class Buying:
         if skip := _has_had_its_turn(tx, strategy, symbol):
             return skip
         if symbol in self.gate.commitments.symbols:
-            if not may_add(tx, symbol, strategy.name):
-                return Skip(symbol, "already_held", "it is already held or on order")
-            return obstacle(tx, symbol)
+            return obstacle(tx, symbol) if may_add(tx, symbol, strategy.name) else _held(tx.book, strategy, symbol)
         return obstacle(tx, symbol) or self._without_a_slot(offer, candidate)
 
     def _without_a_slot(self, offer: Offer, candidate: Candidate) -> Skip | None:
@@ -157,6 +155,13 @@ class Buying:
         if refusal and refusal.code in _FOR_LACK_OF_ROOM:
             return Skip(symbol, refusal.code, refusal.message)
         return drafted
+
+
+def _held(book: Book, strategy: Strategy, symbol: str) -> Skip:
+    position, most = book.positions.get(symbol), strategy.limits.max_buys
+    if position and position.strategy == strategy.name and position.buys >= most > 1:
+        return Skip(symbol, "maxBuys", f"{strategy.name} has bought it {most} times")
+    return Skip(symbol, "already_held", "it is already held or on order")
 
 
 def _has_had_its_turn(tx: BookTransaction, strategy: Strategy, symbol: str) -> Skip | None:

@@ -81,6 +81,7 @@ def test_a_weekly_buy_is_made_once_a_week_caught_up_and_ends_at_max_buys(desk):
         desk.run("intake")
         held.append(desk.shares()["AAA"])
     assert held == ["1", "1", "2", "2", "3", "3"]
+    assert skips(desk) == [("AAA", "maxBuys")]
     assert verifies(desk)
 
 

@@ -19,6 +19,8 @@ class Candidate:
     evidence: str = ""
     """The values behind the condition, for the proposal's rationale."""
     sector: str | None = None
+    close: float | None = None
+    """That of the last bar, if any were read."""
     last_skip: str | None = None
     """So that a reason is recorded once while it waits."""
 

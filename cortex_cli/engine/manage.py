@@ -61,6 +61,8 @@ def check_exits(gate: GatePass, bars: dict[str, list[Bar]]) -> None:
         if symbol not in tx.book.proposals and all(order.protects for order in open_orders.get(symbol, ())):
             tx.clear_alert(AlertKind.SALE_FAILED, symbol)
         exits = tx.exits_of(position)
+        if tx.book.strategies and not ((strategy := tx.strategy(position.strategy)).sell_when or strategy.fault):
+            tx.clear_alert(AlertKind.SELL_WHEN, symbol)
         rules = exits.in_whole_shares() if symbol in tx.book.marks.whole_only else exits
         if not isinstance(quote, NoQuote) and (intent := rules.first_to_fire(position, quote.price, tx.now)):
             proposals.offer_sale(tx, position, intent, quote.price, open_orders.get(symbol, []))

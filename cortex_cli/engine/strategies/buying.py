@@ -23,6 +23,7 @@ from cortex_cli.engine.strategies.levels import price_of
 from cortex_cli.engine.strategies.offers import Offer
 from cortex_cli.engine.strategies.screening import is_opening, judge
 from cortex_cli.engine.strategies.selling import due_sales
+from cortex_cli.strategy.expressions.evaluation import is_live
 from cortex_cli.strategy.model import Strategy
 
 _FOR_LACK_OF_ROOM = {
@@ -140,7 +141,7 @@ class Buying:
             return Skip(symbol, "no_quote", quote.reason)
         if not judge(candidate, quote.price)[0]:
             return Skip(symbol, "buy_when", f"{candidate.evidence} does not hold at {dollars(quote.price)}")
-        intent = _intent(strategy, candidate, quote.price)
+        intent = _looks_split(candidate, quote.price) or _intent(strategy, candidate, quote.price)
         if isinstance(intent, Skip):
             return intent
         drafted = draft_buy(gate, intent, self.equity, offer.signals.get(symbol, [])[:1])
@@ -174,6 +175,17 @@ def _has_had_its_turn(tx: BookTransaction, strategy: Strategy, symbol: str) -> S
     if strategy.selection.source and tx.cooldown_end(Cooldown.FOUND, symbol):
         return Skip(symbol, "already_bought", "the broker lists a buy of it that Cortex has already made")
     return None
+
+
+def _looks_split(candidate: Candidate, price: Decimal) -> Skip | None:
+    """Bars from before a split of today would make a false dip of it, or misplace its limit or its exits."""
+    mixes_both = is_live(candidate.condition) or candidate.limit or candidate.stop or candidate.target
+    if not (mixes_both and candidate.close) or _SPLIT_DOWN < float(price) / candidate.close < _SPLIT_UP:
+        return None
+    message = (
+        f"its price of {dollars(price)} is so far from the last close of {candidate.close:g} that it may have split"
+    )
+    return Skip(candidate.symbol, "price_gap", message)
 
 
 def _intent(strategy: Strategy, candidate: Candidate, price: Decimal) -> Intent | Skip:

@@ -78,6 +78,7 @@ def candidate_of(selection: Selection, subjects: Subjects, symbol: str, signals:
             each and bind(each, subject) for each in (selection.buy_limit, selection.stop_at, selection.target_at)
         )
         candidate.evidence, candidate.sector = evidence(selection.buy_when, subject), subjects.sector(symbol)
+        candidate.close = subjects.close(symbol)
     return candidate
 
 

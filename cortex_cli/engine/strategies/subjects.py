@@ -1,5 +1,6 @@
 """Reading what expressions need for some symbols, outside the state lock."""
 
+from bisect import bisect_left
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 
@@ -51,6 +52,10 @@ class Subjects:
 
     def others_without_bars(self) -> list[str]:
         return [symbol for symbol in self._others if symbol not in self._charts]
+
+    def close(self, symbol: str) -> float | None:
+        chart = self._charts.get(symbol)
+        return chart.closes[bisect_left(chart.days, self.day) - 1] if chart else None
 
     def sector(self, symbol: str) -> str | None:
         return str(sector) if (sector := self._fields[symbol].get(SECTOR)) else None

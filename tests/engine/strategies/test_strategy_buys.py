@@ -53,6 +53,14 @@ def test_a_condition_on_the_price_is_judged_at_every_tick(desk):
     assert fills(desk) == [("buy", "AAA", "one")]
 
 
+def test_a_split_that_the_bars_do_not_show_yet_is_no_dip(desk):
+    trade_by(desk, {"buyWhen": "price < 0.9 * close"})
+    closes(desk, **RISING)
+    desk.quote(AAA=5.5, BBB=11, CCC=12)
+    desk.run("intake")
+    assert (desk.shares(), skips(desk)) == ({"BBB": "1"}, [("AAA", "price_gap")])
+
+
 def test_bars_that_stop_short_buy_nothing_until_they_are_renewed(desk):
     trade_by(desk, BEST | {"maxPositions": 1})
     closes(desk, **RISING)

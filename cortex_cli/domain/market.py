@@ -49,3 +49,8 @@ class Split:
 
     def price(self, before: Decimal) -> Decimal:
         return tidy(before * self.old / self.new)
+
+
+def looks_split(close: float, next_price: float) -> bool:
+    """Whether a price has jumped overnight about as far as by a 3:2 split or a 1:2 reverse split."""
+    return not 0.68 * close < next_price < 1.9 * close

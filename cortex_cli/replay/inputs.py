@@ -20,6 +20,7 @@ from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.errors import BadInput, ServiceError
 from cortex_cli.domain.events import Event
 from cortex_cli.domain.intents import Intent
+from cortex_cli.domain.market import looks_split
 from cortex_cli.domain.signals import Direction, Signal
 from cortex_cli.domain.symbols import INVENTED_SYMBOL
 from cortex_cli.engine.order_fields import unfollowed
@@ -29,8 +30,6 @@ from cortex_cli.profile.sources import FileSource, WatchlistSource
 _UNDATED = datetime.min.replace(tzinfo=UTC)
 _NAMED_MAX = 20
 LONG_WEEKEND = timedelta(days=4)
-_JUMP_DOWN, _JUMP_UP = 0.68, 1.9
-"""Ratios of open to last close that suggest a split: about those of a 3:2 split and a 1:2 reverse split."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +102,7 @@ class ReplayInput:
             if symbol in self.screened and (gaps := self.charts.gaps(symbol)):
                 yield f"{gaps[max(gaps)]}, so {symbol} is unknown for as long as an expression reaches back to there"
             for day, close, opening in zip(series.days[1:], series.closes, series.opens[1:], strict=False):
-                if not _JUMP_DOWN * close < opening < _JUMP_UP * close and first <= day <= last:
+                if looks_split(close, opening) and first <= day <= last:
                     yield f"{symbol} goes from {close:g} to {opening:g} on {day}, which looks like an unadjusted split"
 
 

@@ -7,7 +7,7 @@ from cortex_cli.domain.book import Book, Cooldown
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.events import Event
 from cortex_cli.domain.intents import MARKET, Action, Intent, LevelFormulas, OrderType, OwnLevels, Purpose, Terms
-from cortex_cli.domain.market import NoQuote, Quote
+from cortex_cli.domain.market import NoQuote, Quote, looks_split
 from cortex_cli.domain.money import ZERO, dollars, round_to_tick
 from cortex_cli.domain.orders import Proposal, ProposalStatus
 from cortex_cli.domain.screens import Candidate
@@ -141,7 +141,7 @@ class Buying:
             return Skip(symbol, "no_quote", quote.reason)
         if not judge(candidate, quote.price)[0]:
             return Skip(symbol, "buy_when", f"{candidate.evidence} does not hold at {dollars(quote.price)}")
-        intent = _looks_split(candidate, quote.price) or _intent(strategy, candidate, quote.price)
+        intent = _across_a_split(candidate, quote.price) or _intent(strategy, candidate, quote.price)
         if isinstance(intent, Skip):
             return intent
         drafted = draft_buy(gate, intent, self.equity, offer.signals.get(symbol, [])[:1])
@@ -177,10 +177,10 @@ def _has_had_its_turn(tx: BookTransaction, strategy: Strategy, symbol: str) -> S
     return None
 
 
-def _looks_split(candidate: Candidate, price: Decimal) -> Skip | None:
+def _across_a_split(candidate: Candidate, price: Decimal) -> Skip | None:
     """Bars from before a split of today would make a false dip of it, or misplace its limit or its exits."""
     mixes_both = is_live(candidate.condition) or candidate.limit or candidate.stop or candidate.target
-    if not (mixes_both and candidate.close) or _SPLIT_DOWN < float(price) / candidate.close < _SPLIT_UP:
+    if not (mixes_both and candidate.close and looks_split(candidate.close, float(price))):
         return None
     message = (
         f"its price of {dollars(price)} is so far from the last close of {candidate.close:g} that it may have split"

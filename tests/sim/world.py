@@ -252,11 +252,12 @@ class World:
     def _is_held_up(self, symbol, book):
         """By what even a tick with no fault of its own must wait out."""
         refused_at, orders = self.refused_at.get(symbol), book.open_orders().get(symbol, [])
+        at_the_broker = self.exchange.open_orders(symbol)
         is_doubted = any(each.status == "unknown" or each.status == "intended" for each in orders)
         return (
             (refused_at and self.clock.moment - refused_at < timedelta(minutes=5))
             or symbol in self.lies.split_lag
-            or any(each.by_hand or each.type == "market" for each in self.exchange.open_orders(symbol))
+            or any(each.by_hand or (each.side == "sell" and not each.stop_price) for each in at_the_broker)
             or (is_doubted and any(self.clock.moment - each.created_at < timedelta(minutes=5) for each in orders))
         )
 

@@ -1,6 +1,7 @@
 """What the engine relies on, from paper, the simulator's exchange and both live brokers."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from datetime import UTC, datetime
 from decimal import Decimal
 
@@ -57,7 +58,7 @@ def held(broker):
 
 def test_a_new_account(broker):
     assert broker.balance() == (broker.account_id(), 10_000, 10_000, None)
-    assert broker.holdings() == Holdings({})
+    assert replace(broker.holdings(), reached_by=None) == Holdings({})
 
 
 @pytest.mark.parametrize(("symbol", "shares"), [("AAPL", "3"), ("BRK.B", "0.123456")])

@@ -2,7 +2,7 @@ import numpy
 import pytest
 import talib
 
-from cortex_cli.app.valid_profile import SYMBOL_FIELDS
+from cortex_cli.domain.fields import SYMBOL_FIELDS
 from cortex_cli.strategy.cards import Unavailable
 from cortex_cli.strategy.indicators import bars_needed, indicator
 from tests.support.bars import bars_of, walk

@@ -38,14 +38,17 @@ def _new_symbol(tx: BookTransaction, snapshot: Snapshot, gone: Position) -> str 
 
 
 def _came_unbought(tx: BookTransaction, snapshot: Snapshot, symbol: str, gone: Position) -> bool:
-    """Whether it has appeared since the other went, with no order for it."""
+    """Whether it has appeared since the other went, with no order for it. One just sold may still be shown."""
+    if symbol in tx.book.settling:
+        return False
     if any(each.action is Action.BUY for each in snapshot.listed.get(symbol, ())):
         return False
     if any(order.symbol == symbol for order in tx.book.orders.values()):
         return False
     if (known := tx.book.positions.get(symbol)) is None:
         return True
-    return not known.lots and gone.disputed_since is not None and known.booked_at >= gone.disputed_since
+    first_seen = min(known.booked_at, tx.book.marks.counted_at.get(symbol, known.booked_at))
+    return not known.lots and gone.disputed_since is not None and first_seen >= gone.disputed_since
 
 
 def _costs(holding: Holding, total: Decimal) -> bool:

@@ -53,9 +53,15 @@ class Referee:
             ours.shares, price = min(ours.shares, exchange.shares(symbol)), exchange.prices[symbol]
             ours.true_peak = max(ours.true_peak, price)
             ours.could_stop |= price <= ours.level(ours.true_peak) * (1 + ROUNDING)
+            ours.could_stop |= self._belies_its_adjusted_close(symbol)
             ours.could_profit |= price >= ours.basis * PARTIAL * (1 - ROUNDING)
             if not ours.shares:
                 del self.bought[symbol]
+
+    def _belies_its_adjusted_close(self, symbol):
+        """A price nearer the raw close does not bear a payout out, and with no evidence a fall is a fall."""
+        close, adjusted = self.exchange.closes.get(symbol), self.exchange.adjusted_closes.get(symbol)
+        return bool(close and adjusted and close > adjusted and self.exchange.prices[symbol] ** 2 > close * adjusted)
 
     def _take_fill(self, order, shares, price):
         if order.by_hand:

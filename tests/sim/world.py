@@ -243,6 +243,7 @@ class World:
         if broker:
             book = self.book()
             named = {problem.symbol for problem in protection(book, self.profile, Posture(), self.clock.moment)}
+            named |= {each.into for each in self.announced if each.into and each.symbol in named}
             self._judge_stops(due, book, named, broker, is_clean=is_clean)
             self._judge_cover(book, named, is_clean=is_clean)
         referee.note_tick(

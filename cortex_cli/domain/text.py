@@ -6,8 +6,6 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
-from charset_normalizer import from_bytes
-
 NESTING_MAX = 32
 _DECODER = json.JSONDecoder(parse_float=Decimal, parse_constant=lambda _: None)
 
@@ -18,6 +16,8 @@ def decode_text(raw: bytes) -> str:
     `chunk_size=0` turns off guessing by language, so the first encoding that fits is used. A guess could change when
     a row is added, and the identities of the earlier rows with it.
     """
+    from charset_normalizer import from_bytes
+
     encodings = [json.detect_encoding(raw).removesuffix("-sig"), "cp1252"]
     match = from_bytes(raw, steps=1, chunk_size=0, cp_isolation=encodings, preemptive_behaviour=False).best()
     if match is None or "\0" in str(match):

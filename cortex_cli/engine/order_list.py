@@ -95,6 +95,8 @@ def _meet(tx: BookTransaction, snapshot: Snapshot, listed: ListedOrder) -> None:
     position = book.positions.get(symbol)
     is_stop_on_ours = listed.is_open and listed.terms.stop_price and position and position.lots
     if client_ids.is_books(listed.client_id, book.salt) or is_stop_on_ours:
+        if (sent := book.proposals.get(symbol)) and proposals.client_id_of(tx, sent) == listed.client_id:
+            proposals.end(tx, sent, ProposalWithdrawn, "the broker lists its order as already sent")
         _take_over(tx, listed)
         snapshot.reports[listed.client_id] = listed.report
         if is_buy and listed.report.filled_shares and trading_date(filled_at(listed)) < trading_date(tx.now):

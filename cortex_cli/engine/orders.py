@@ -91,7 +91,7 @@ def _book_fill(tx: BookTransaction, order: Order, after: Order, report: OrderRep
         )
     )
     if order.action is Action.BUY:
-        tx.book.marks.prices.setdefault(order.symbol, Mark(price, tx.now))
+        tx.book.marks.prices.setdefault(order.symbol, Mark(price, min(tx.now, report.filled_at or order.created_at)))
         if formulas := order.proposal.intent.formulas:
             from cortex_cli.engine.strategies.levels import fix_at_fill
 

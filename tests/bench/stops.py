@@ -114,7 +114,7 @@ def measure(scratch, options):
             with holding_desk(homes / str(number), broker, broker_stop) as desk:
                 times.append(seconds_to_the_last_sale(desk))
         median, slowest = statistics.median(times), max(times)
-        met = (broker_stop or median <= TARGET_SECONDS) and slowest <= LIMIT_SECONDS
+        met = median <= TARGET_SECONDS and slowest <= LIMIT_SECONDS
         yield f"{name}: {len(OTHERS)} stops while one hangs", f"{median:.1f} s", f"slowest {slowest:.1f} s", met
         with holding_desk(homes / "counted", broker, broker_stop) as desk:
             calls = calls_of_a_tick(desk)

@@ -37,8 +37,12 @@ class Marks:
     """When the order list last proved that another home trades in this account."""
     others_orders: dict[str, datetime] = field(default_factory=dict)
     """The shared client ids that are another home's or an earlier state's, and since when that is known."""
+    owners_offers: dict[str, Decimal] = field(default_factory=dict)
+    """By symbol, the shares in open sell orders that are not Cortex's, when the order list was last read."""
     turns: dict[str, tuple[int, datetime]] = field(default_factory=dict)
     """For each series of client ids, the next free turn, and when that was last noted."""
+    freed_ids: dict[str, datetime] = field(default_factory=dict)
+    """The client ids of orders that were refused or lost, and when. Each goes to the next order of its series."""
     checked_at: datetime | None = None
     """When the exits were last judged."""
     account: str | None = None

@@ -4,7 +4,7 @@ from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
 
-from cortex_cli.domain.intents import Action, Intent, Purpose, Terms
+from cortex_cli.domain.intents import MARKET, Action, Intent, Purpose, Terms
 from cortex_cli.domain.money import ZERO
 from cortex_cli.domain.risk import Risk
 from cortex_cli.domain.structs import frozen, mutable
@@ -152,6 +152,10 @@ class Order:
         return self.status not in ENDED
 
     @property
+    def was_never_placed(self) -> bool:
+        return self.broker_id is None and self.status in (OrderStatus.REJECTED, OrderStatus.LOST)
+
+    @property
     def unfilled(self) -> Decimal:
         return max(ZERO, self.shares - self.filled_shares)
 
@@ -178,6 +182,8 @@ class Cause(StrEnum):
     """Another of Cortex's orders has taken its place."""
     WITHHELD = "withheld"
     """The gate's last check kept it from being sent."""
+    ID_TAKEN = "idTaken"
+    """The broker has another order under its client id."""
 
 
 @frozen
@@ -196,6 +202,9 @@ class OrderReport:
     cause: Cause | None = None
     filled_at: datetime | None = None
     """The time of its last fill, if the broker says."""
+    shares: Decimal | None = None
+    """How many it is for, if the broker says. With `terms`, that tells two orders under one client id apart."""
+    terms: Terms = MARKET
 
     def __post_init__(self) -> None:
         if self.filled_shares < 0:
@@ -214,9 +223,12 @@ class ListedOrder:
     symbol: str
     action: Action
     shares: Decimal
-    terms: Terms
     created_at: datetime
     report: OrderReport
+
+    @property
+    def terms(self) -> Terms:
+        return self.report.terms
 
     @property
     def is_open(self) -> bool:

@@ -10,8 +10,8 @@ from cortex_cli.domain.book_events.proposals import ProposalWithdrawn
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.intents import Action, ExitRule, Intent, Purpose, Size, Unit
 from cortex_cli.domain.money import ZERO
-from cortex_cli.domain.orders import ListedOrder, Order, OrderReport, OrderStatus, Proposal
-from cortex_cli.engine import proposals, turns
+from cortex_cli.domain.orders import Cause, ListedOrder, Order, OrderReport, OrderStatus, Proposal
+from cortex_cli.engine import orders, proposals, turns
 from cortex_cli.engine.context import BookTransaction, minutes
 from cortex_cli.engine.snapshot import Snapshot
 
@@ -75,7 +75,7 @@ def net_shares(trades: list[ListedOrder]) -> Decimal:
 def meet_the_past(tx: BookTransaction, snapshot: Snapshot) -> None:
     """Take in Cortex's orders that the book lacks, so that a restored backup or a second home does not buy again."""
     marks = tx.book.marks
-    if snapshot.listed or marks.turns or marks.others_orders:
+    if snapshot.listed or marks.turns or marks.others_orders or marks.owners_offers:
         _take_in_the_list(tx, snapshot)
     marks.listed_at = snapshot.began_at
 
@@ -85,6 +85,9 @@ def _take_in_the_list(tx: BookTransaction, snapshot: Snapshot) -> None:
     broker_ids = {order.broker_id for order in book.orders.values()}
     everything = [each for listed in snapshot.listed.values() for each in listed]
     turns.note_taken(tx, everything)
+    marks.owners_offers = {
+        symbol: shares for symbol, each in snapshot.listed.items() if (shares := _owners_offer(each))
+    }
     marks.others_orders = {key: at for key, at in marks.others_orders.items() if at >= (book.past_since or at)}
     lacking = [each for each in everything if _matters(book, each) and not _is_in(book, each, broker_ids)]
     if any(_proves_another_home(book, each) for each in lacking):
@@ -95,12 +98,25 @@ def _take_in_the_list(tx: BookTransaction, snapshot: Snapshot) -> None:
         _alert_unmanaged(tx, snapshot, symbol)
 
 
+def _owners_offer(listed: list[ListedOrder]) -> Decimal:
+    owners = (each for each in listed if not client_ids.is_cortexs(each.client_id))
+    return unfilled([each for each in owners if each.is_open and each.action is Action.SELL])
+
+
 def yield_to_another_home(tx: BookTransaction, buy: Order) -> OrderReport:
     """The report for a buy whose id was taken before it was first sent. The order that took it is not this book's."""
     tx.book.marks.others_orders[buy.client_id] = tx.now
     tx.start_cooldown(Cooldown.FOUND, buy.symbol, tx.profile.signal_ttl_minutes)
     note = "the broker has seen its id before, as when another Cortex home has just made the same buy; run only one"
     return OrderReport(OrderStatus.REJECTED, note=note)
+
+
+def follow_instead(tx: BookTransaction, snapshot: Snapshot, sale: Order, other: ListedOrder) -> None:
+    """End a sale whose id another order has taken, and meet that one. What the sale was for is then judged anew."""
+    note = "the broker has another order under its id, as when another Cortex home has just made one; run only one"
+    orders.apply_report(tx, sale, OrderReport(OrderStatus.REJECTED, note=note, cause=Cause.ID_TAKEN))
+    if _matters(tx.book, other):
+        _meet(tx, snapshot, other)
 
 
 def _matters(book: Book, listed: ListedOrder) -> bool:
@@ -137,12 +153,14 @@ def _is_for_this_book(tx: BookTransaction, snapshot: Snapshot, listed: ListedOrd
     """Whether to take the order over.
 
     A shared id does not say whose it is. With no sign of another home, a buy is taken for one that a restored backup
-    has lost, so that its shares have exits. A sale or a stop goes with the shares.
+    has lost, so that its shares have exits. A sale or a stop goes with the shares, whichever home made it.
     """
     book, position = tx.book, tx.book.positions.get(listed.symbol)
+    managed_since = max(position.opened_at, position.booked_at) if position and position.lots else None
+    if listed.action is Action.SELL and managed_since and (listed.is_open or filled_at(listed) > managed_since):
+        return True
     if not client_ids.is_shared(listed.client_id):
-        is_stop_on_ours = listed.is_open and listed.terms.stop_price and position and position.lots
-        return client_ids.is_books(listed.client_id, book.salt) or bool(is_stop_on_ours)
+        return client_ids.is_books(listed.client_id, book.salt)
     if listed.client_id in book.marks.others_orders or _is_older_than(book, listed):
         return False
     if listed.action is Action.SELL:
@@ -182,6 +200,7 @@ def _meet(tx: BookTransaction, snapshot: Snapshot, listed: ListedOrder) -> None:
     if _is_for_this_book(tx, snapshot, listed):
         if sent := _already_sent(book, listed):
             proposals.end(tx, sent, ProposalWithdrawn, "the broker lists its order as already sent")
+        book.marks.others_orders.pop(listed.client_id, None)
         _take_over(tx, snapshot, listed)
         snapshot.reports[listed.client_id] = listed.report
         if is_buy and listed.report.filled_shares and trading_date(filled_at(listed)) < trading_date(tx.now):

@@ -117,7 +117,7 @@ def _book_fill(tx: BookTransaction, order: Order, after: Order, report: OrderRep
 
 
 def _end_sale(tx: BookTransaction, order: Order, cause: Cause | None) -> None:
-    if order.status is OrderStatus.REJECTED and cause is not Cause.WITHHELD:
+    if order.status is OrderStatus.REJECTED and cause not in (Cause.WITHHELD, Cause.ID_TAKEN):
         _note_refusal(tx, order, is_lasting=cause is None or (cause is Cause.WASH_TRADE and order.terms != MARKET))
     elif order.status is OrderStatus.CANCELLED and order.broker_id and order.proposal.intent.sells_all_now:
         position = tx.book.positions.get(order.symbol)

@@ -93,7 +93,12 @@ def _book_orders_and_actions(tx: BookTransaction, snapshot: Snapshot) -> None:
             if snapshot.is_unlisted(order) and order.status is OrderStatus.INTENDED:
                 orders.apply_report(tx, order, OrderReport(OrderStatus.UNKNOWN, note="its sender was stopped"))
             continue
-        report = turns.unless_anothers(tx.book, order, report)
+        report = turns.unless_earlier(tx.book, order, report)
+        if other := turns.placed_instead(order, report):
+            order_list.follow_instead(tx, snapshot, order, other)
+            if order.client_id not in tx.book.orders:
+                continue
+            order = tx.book.orders[order.client_id]
         if order.action is Action.BUY and order.proposal.rule == order_list.FOUND:
             if _may_follow_an_unread_sale(tx, snapshot, order):
                 continue

@@ -1,30 +1,38 @@
-"""Choosing client ids so that two homes that make the same order give it the same id, and the broker takes only one.
+"""Choosing client ids so that of two homes that decide at the same instant, the broker takes only one's order.
 
-A symbol's buys, sales and resting stops of one day are each a series, numbered in turn. A home learns of a turn that
+A symbol's buys of one day are a series, numbered in turn, and so are its sell orders. A home learns of a turn that
 another has taken from the same read of the order list that tells it of the order. So it has either seen that order and
-decided with it in mind, or it sends the same id.
+decided with it in mind, or it sends the same id. That holds only while no turn is skipped, so an order that was not
+placed gives its turn back.
 """
 
 from datetime import timedelta
+from itertools import count
 
 from cortex_cli.domain import client_ids
 from cortex_cli.domain.book import Book
 from cortex_cli.domain.calendar import trading_date
-from cortex_cli.domain.intents import Action, OrderType
+from cortex_cli.domain.intents import Action, OrderType, Purpose
 from cortex_cli.domain.orders import Cause, ListedOrder, Order, OrderReport, OrderStatus, Proposal
 from cortex_cli.domain.times import stamp
 from cortex_cli.engine.context import BookTransaction
+from cortex_cli.engine.snapshot import Snapshot
 
 _KEPT = timedelta(days=2)
 _CLOCKS_DIFFER = timedelta(minutes=1)
 
 
-def _series(tx: BookTransaction, symbol: str, action: Action, kind: OrderType) -> str:
-    """A resting stop has its book's tag, by which one home knows of another. A copy of a home has the same tag."""
-    salt = tx.book.salt if kind is OrderType.STOP else None
-    what = action if action is Action.BUY else kind
-    unique = f"{tx.book.account_key} {trading_date(tx.now)} {symbol} {what}"
-    return client_ids.series_of(client_ids.client_id(salt, unique))
+def has_other_shares(book: Book, snapshot: Snapshot, symbol: str) -> bool:
+    """Whether a second sell order would find shares, so that the broker's own count would not refuse it."""
+    position, holding = book.positions[symbol], snapshot.holdings.long.get(symbol)
+    return bool(position.external_shares or (holding and holding.shares > position.shares))
+
+
+def _series(tx: BookTransaction, snapshot: Snapshot, proposal: Proposal) -> str:
+    """A resting stop that needs no shared id has its book's tag, by which one home knows of another."""
+    is_tagged = proposal.intent.purpose is Purpose.PROTECT and not has_other_shares(tx.book, snapshot, proposal.symbol)
+    unique = f"{tx.book.account_key} {trading_date(tx.now)} {proposal.symbol} {proposal.action}"
+    return client_ids.series_of(client_ids.client_id(tx.book.salt if is_tagged else None, unique))
 
 
 def _next_turn(tx: BookTransaction, series: str) -> int:
@@ -38,37 +46,51 @@ def _knows_the_turn(book: Book, proposal: Proposal) -> bool:
     return book.marks.listed_at is not None and not is_behind
 
 
-def take(tx: BookTransaction, proposal: Proposal) -> str:
+def _is_free(book: Book, client_id: str) -> bool:
+    """A lost order's id goes to the next, so that only one of the two can be placed. It may have turned up since."""
+    return client_id not in book.orders or book.orders[client_id].was_never_placed
+
+
+def take(tx: BookTransaction, snapshot: Snapshot, proposal: Proposal) -> str:
     """The client id for the proposal's order."""
     if tx.engine.broker.abilities.is_private or not _knows_the_turn(tx.book, proposal):
         return client_ids.client_id(tx.book.salt, f"{proposal.id}{stamp(proposal.created_at)}")
-    series = _series(tx, proposal.symbol, proposal.action, proposal.intent.terms.type)
-    turn = _next_turn(tx, series)
+    series = _series(tx, snapshot, proposal)
+    turn = next(each for each in count(_next_turn(tx, series)) if _is_free(tx.book, client_ids.in_series(series, each)))
     tx.book.marks.turns[series] = (turn + 1, tx.now)
     return client_ids.in_series(series, turn)
 
 
 def give_back(tx: BookTransaction, order: Order) -> None:
-    """Free the turn of a buy that was not placed, since no other home can learn that it was taken.
-
-    A sale's turn stays taken: if a broker remembered a refused id, the stop would wait for no order.
-    """
+    """Free the turn of an order that was not placed, since no other home can learn that it was taken."""
     series, turn = client_ids.series_of(order.client_id), client_ids.turn_of(order.client_id)
-    if order.action is Action.BUY and _next_turn(tx, series) == turn + 1:
+    is_last = client_ids.is_shared(order.client_id) and _next_turn(tx, series) == turn + 1
+    if is_last and order.was_never_placed and not order.exists:
         tx.book.marks.turns[series] = (turn, tx.now)
+        tx.book.marks.freed_ids[order.client_id] = tx.now
+
+
+def may_be_used_up(book: Book, order: Order) -> bool:
+    """Whether the broker may call its id a repeat only because it remembers an earlier order that it refused."""
+    return order.exists and order.attempts == 1 and order.client_id in book.marks.freed_ids
 
 
 def note_taken(tx: BookTransaction, listed: list[ListedOrder]) -> None:
-    """The series is read off the id, since a new book meets its first list before it knows the account."""
-    turns = tx.book.marks.turns = {key: each for key, each in tx.book.marks.turns.items() if tx.now - each[1] < _KEPT}
-    for each in listed:
-        could_be_taken = client_ids.is_shared(each.client_id) or client_ids.is_books(each.client_id, tx.book.salt)
-        if could_be_taken and tx.now - each.created_at < _KEPT:
-            series = client_ids.series_of(each.client_id)
-            turns[series] = (max(_next_turn(tx, series), client_ids.turn_of(each.client_id) + 1), tx.now)
+    """Move each series up to the first turn that the list lacks: that may be an order that is only slow to be listed.
+
+    The series is read off the id, since a new book meets its first list before it knows the account.
+    """
+    marks = tx.book.marks
+    marks.freed_ids = {key: at for key, at in marks.freed_ids.items() if tx.now - at < _KEPT}
+    marks.turns = {key: each for key, each in marks.turns.items() if tx.now - each[1] < _KEPT}
+    recent = (each.client_id for each in listed if tx.now - each.created_at < _KEPT)
+    for client_id in sorted(filter(client_ids.is_cortexs, recent)):
+        series = client_ids.series_of(client_id)
+        if client_id == client_ids.in_series(series, turn := _next_turn(tx, series)):
+            marks.turns[series] = (turn + 1, tx.now)
 
 
-def unless_anothers(book: Book, order: Order, report: OrderReport) -> OrderReport:
+def unless_earlier(book: Book, order: Order, report: OrderReport) -> OrderReport:
     """The report that was looked up by the order's id, or a refusal if it is of an earlier order with that id.
 
     That is one whose fill is in the book already, or came before the book had the shares.
@@ -82,3 +104,16 @@ def unless_anothers(book: Book, order: Order, report: OrderReport) -> OrderRepor
     if is_from_before or report.broker_id in book.past_orders:
         return OrderReport(OrderStatus.REJECTED, note="an earlier order has its id", cause=Cause.TRY_AGAIN)
     return report
+
+
+def placed_instead(sale: Order, report: OrderReport) -> ListedOrder | None:
+    """The order that the broker has under the sale's id, unless it is the same trade, which is followed as it is."""
+    is_first_word = report.broker_id and not (sale.broker_id or sale.approval_id)
+    if not (is_first_word and report.shares and sale.action is Action.SELL and client_ids.is_shared(sale.client_id)):
+        return None
+    terms = report.terms
+    sells_at_once = terms.type is not OrderType.STOP and (sale.price is None or terms.are_met(sale.action, sale.price))
+    is_alike = (terms.type, terms.price) == (sale.terms.type, sale.terms.price)
+    if report.shares == sale.shares and (is_alike or (sells_at_once and not sale.is_resting_sale)):
+        return None
+    return ListedOrder(sale.client_id, sale.symbol, sale.action, report.shares, sale.created_at, report)

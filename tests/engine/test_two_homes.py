@@ -6,6 +6,7 @@ from copy import copy
 import pytest
 
 from cortex_cli.adapters.alpaca.broker import AlpacaBroker
+from cortex_cli.domain.errors import ServiceError
 from cortex_cli.engine.gate.sending import Sending
 from tests.support.protection import buys, closed, on_alpaca, resting, sales, unprotected, verifies
 
@@ -143,3 +144,73 @@ def test_a_sale_that_only_the_list_shows_is_booked_before_the_other_homes_next_b
     monkeypatch.setattr(AlpacaBroker, "lookup", lambda *_: {})
     other.manage(code=None, AAPL=90)
     assert (sales(holding), closed(other), other.shares()) == ([("AAPL", 10)], closed(holding), {"AAPL": "10"})
+
+
+def sharing(holding, *, with_state=False):
+    """A second home that manages the same 10 AAPL, beside 15 of the owner's."""
+    other = twin(holding, with_state=with_state)
+    other.run("adopt", "AAPL", code=None)
+    holding.wait(minutes=1)
+    holding.exchange.by_hand("buy", "AAPL", 15)
+    for desk in (holding, other):
+        desk.manage(code=None, AAPL=100)
+    return other
+
+
+def test_two_homes_rest_one_stop_beside_the_owners_shares(holding, race):
+    other = sharing(holding)
+    holding.arm(exit={"brokerStop": True})
+    other.arm(exit={"brokerStop": True, "stopLossPct": 4})
+    race(holding, other, "manage")
+    assert (resting(holding), verifies(other)) == ([(10, 96)], True)
+
+
+def test_a_sale_whose_id_a_stop_has_taken_cancels_it_and_goes_in_that_tick(holding, race):
+    other = sharing(holding)
+    holding.arm(exit={"brokerStop": True})
+    other.arm(exit={"stopLossPct": 1})
+    holding.quote(AAPL=98)
+    race(holding, other, "manage")
+    assert (closed(other), resting(holding), holding.exchange.shares("AAPL")) == ([("10", "98", "stop-loss")], [], 15)
+    holding.manage(code=None, AAPL=98)
+    assert (len(closed(holding)), unprotected(holding), unprotected(other)) == (1, set(), set())
+
+
+def test_a_sale_that_is_tried_again_meets_the_other_homes(holding, race):
+    other = sharing(holding)
+    holding.exchange.refuse("place", 403, "not now", times=1)
+    other.manage(code=4, AAPL=90)
+    holding.wait(minutes=3)
+    race(holding, other, "manage")
+    assert (sales(holding), closed(other)) == ([("AAPL", 10)], [("10", "90", "stop-loss")])
+
+
+def test_a_stop_that_the_other_home_rested_sells_the_managed_shares_and_not_the_owners(holding):
+    other = twin(holding, with_state=False)
+    other.run("adopt", "AAPL", code=None)
+    holding.arm(exit={"brokerStop": True})
+    holding.manage(AAPL=100)
+    holding.wait(minutes=1)
+    holding.exchange.by_hand("buy", "AAPL", 15)
+    other.manage(code=None, AAPL=90)
+    assert (sales(holding), len(closed(other)), holding.exchange.shares("AAPL")) == ([], 1, 15)
+
+
+@on_alpaca
+@pytest.mark.parametrize(("whose", "sold"), [("the owner's", [("AAPL", 10)]), ("the other home's", [])])
+def test_with_no_order_list_only_an_offer_known_as_the_owners_lets_a_sale_go(holding, monkeypatch, whose, sold):
+    other = twin(holding, with_state=True)
+    if whose == "the other home's":
+        other.arm(exit={"brokerStop": True, "stopLossPct": 20})
+        other.manage(AAPL=100)
+    holding.exchange.by_hand("buy", "AAPL", 15)
+    if whose == "the owner's":
+        holding.exchange.by_hand("sell", "AAPL", 15, limit=200)
+        holding.manage(AAPL=100)
+
+    def fail(*_):
+        raise ServiceError("down")
+
+    monkeypatch.setattr(AlpacaBroker, "listed", fail)
+    holding.manage(code=None, AAPL=94)
+    assert (sales(holding), unprotected(holding)) == (sold, set() if sold else {"AAPL"})

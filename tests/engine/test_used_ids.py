@@ -8,7 +8,7 @@ from cortex_cli.domain.errors import ServiceError
 from cortex_cli.engine import turns
 from tests.engine.test_amnesia import backup, removal
 from tests.support.exchange import Refusal
-from tests.support.protection import closed, on_robinhood, verifies
+from tests.support.protection import closed, on_robinhood, unprotected, verifies
 
 
 @pytest.fixture
@@ -47,10 +47,10 @@ def test_where_an_ended_order_frees_its_id_the_new_order_is_the_one_followed(hol
     assert (closed(holding), exchange.orders[-1].client_id) == ([("10", "90", "stop-loss")], reused)
 
 
-@on_robinhood
-def test_ids_that_refusals_used_up_cost_a_restored_book_one_tick(holding, monkeypatch):
-    """Such an id is refused as a repeat, and no order is listed under it."""
-    exchange, restore, used, place = holding.exchange, backup(holding), set(), holding.exchange.place
+@pytest.fixture
+def used(holding, monkeypatch):
+    """The ids that the broker remembers. One that it refused is then called a repeat, with no order under it."""
+    exchange, used, place = holding.exchange, set(), holding.exchange.place
 
     def remembering(client_id, *terms):
         if client_id in used:
@@ -59,6 +59,42 @@ def test_ids_that_refusals_used_up_cost_a_restored_book_one_tick(holding, monkey
         return place(client_id, *terms)
 
     monkeypatch.setattr(exchange, "place", remembering)
+    return used
+
+
+@pytest.mark.parametrize(("owners", "minutes"), [(0, [3]), (5, [3, 5])])
+def test_a_refusal_that_used_up_the_id_holds_the_next_sale_only_beside_the_owners_shares(
+    holding, used, owners, minutes
+):
+    if owners:
+        holding.exchange.by_hand("buy", "AAPL", owners)
+    holding.exchange.untradable.add("AAPL")
+    holding.manage(code=4, AAPL=90)
+    holding.exchange.untradable.clear()
+    for pause in minutes:
+        assert unprotected(holding) == {"AAPL"}
+        holding.wait(minutes=pause)
+        ran = holding.manage(code=None, AAPL=90)
+    assert (ran.code, len(used), closed(holding)) == (0, 2, [("10", "90", "stop-loss")])
+
+
+def test_a_lost_stop_that_arrives_late_finds_its_id_taken_by_the_next(holding):
+    exchange = holding.exchange
+    exchange.by_hand("buy", "AAPL", 15)
+    holding.arm(exit={"brokerStop": True})
+    outage = exchange.refuse("place", 500, "down")
+    holding.manage(code=4, AAPL=100)
+    lost = [each["clientId"] for each in holding.events("order_intended") if each["purpose"] == "protect"]
+    outage.end()
+    holding.wait(minutes=6)
+    holding.manage(code=None, AAPL=90)
+    assert ([exchange.orders[-1].client_id], closed(holding)) == (lost, [("10", "90", "stop-loss")])
+    assert verifies(holding)
+
+
+@on_robinhood
+def test_ids_that_refusals_used_up_cost_a_restored_book_one_tick(holding, used):
+    exchange, restore = holding.exchange, backup(holding)
     exchange.untradable.add("AAPL")
     for _ in range(3):
         holding.wait(minutes=3)

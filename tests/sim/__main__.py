@@ -7,14 +7,16 @@ from multiprocessing import Pool
 
 from tests.sim.evening import EveningWorld
 from tests.sim.phone import PhoneWorld
+from tests.sim.two_homes import TwoHomes
 from tests.sim.world import World
 
 
 def run(seed):
+    """Each tenth seed is also run with two homes."""
     world = {3: PhoneWorld, 6: EveningWorld}.get(seed % 10, World)(seed)
     world.checks_every_commit = seed % 10 == 0
     try:
-        return world.run(), world.stops, None
+        return world.run() + (TwoHomes(seed).run() if seed % 10 == 9 else Counter()), world.stops, None
     except Exception as error:
         return Counter(), Counter(), f"seed {seed}: {type(error).__name__}: {error}"
 

@@ -126,10 +126,7 @@ class SimBroker(Broker):
 
     def listed(self, since, symbol=None):
         def row(placed):
-            terms = Terms(
-                OrderType(placed.type), placed.stop_price or placed.limit_price, TimeInForce(placed.time_in_force)
-            )
-            figures = Action(placed.side), placed.shares, terms, placed.created_at
+            figures = Action(placed.side), placed.shares, placed.created_at
             return ListedOrder(placed.client_id, placed.symbol, *figures, self._report(placed))
 
         def answer():
@@ -139,10 +136,14 @@ class SimBroker(Broker):
         return self._read("order list", answer)
 
     def _report(self, placed):
+        terms = Terms(
+            OrderType(placed.type), placed.stop_price or placed.limit_price, TimeInForce(placed.time_in_force)
+        )
+        asked = {"shares": placed.shares, "terms": terms}
         if placed.id in self.lies.understated:
-            return OrderReport(OrderStatus.CANCELLED, broker_id=placed.id)
+            return OrderReport(OrderStatus.CANCELLED, broker_id=placed.id, **asked)
         is_replaced = placed.status == "replaced" and is_cortexs(self._exchange.find(placed.replaced_by).client_id)
-        news = {"cause": Cause.REPLACED if is_replaced else None, "filled_at": placed.filled_at}
+        news = {"cause": Cause.REPLACED if is_replaced else None, "filled_at": placed.filled_at, **asked}
         return OrderReport(_STATUSES[placed.status], placed.filled, placed.average_price, ZERO, placed.id, **news)
 
     def review(self, order):

@@ -107,7 +107,7 @@ def resend_under_a_new_id(monkeypatch):
 
 def give_each_order_an_id_of_its_own(monkeypatch):
     ids = count()
-    monkeypatch.setattr(turns, "take", lambda tx, proposal: client_id(tx.book.salt, str(next(ids))))
+    monkeypatch.setattr(turns, "take", lambda tx, snapshot, proposal: client_id(tx.book.salt, str(next(ids))))
 
 
 def believe_one_read(monkeypatch):

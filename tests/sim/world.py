@@ -172,7 +172,7 @@ class World:
     def beside_a_second_home(self, action, run_ours):
         """A copy of the home runs the same tick, and ours runs between two of its calls. Then the copy is thrown away.
 
-        The two meet no other fault meanwhile, since a sale that is refused and tried again is a known way past the id.
+        The two meet no other fault meanwhile, since the referee follows only one book. `TwoHomes` has the faults.
         """
         platter, calls, turn = Platter(), count(), self.rng.randrange(4, 16)
         platter.files = {name: list(inode) for name, inode in self.platter.files.items()}

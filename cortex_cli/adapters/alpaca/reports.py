@@ -58,6 +58,7 @@ def read_report(row: AlpacaOrder) -> OrderReport:
     broker_id, status, filled = row.id, row.status, row.filled_qty
     if broker_id is None or status is None or filled is None:
         raise unreadable("an order")
+    is_stop, is_gtc = "stop" in row.type, row.time_in_force == "gtc"
     try:
         return OrderReport(
             _ENDINGS.get(status, OrderStatus.WORKING),
@@ -66,6 +67,8 @@ def read_report(row: AlpacaOrder) -> OrderReport:
             broker_id=broker_id,
             note=f"Alpaca reports it {status}" if status in ("expired", "rejected") else None,
             filled_at=row.filled_at if filled else None,
+            shares=row.qty,
+            terms=listed_terms(is_stop=is_stop, stop=row.stop_price, limit=row.limit_price, is_gtc=is_gtc),
         )
     except ValueError as error:
         raise BadReply(f"Alpaca reports {error} (status {excerpt(status)})") from None
@@ -91,10 +94,8 @@ def read_listed(row: AlpacaOrder) -> ListedOrder | None:
         report = read_report(row)
     except BadReply:
         return None
-    is_stop, is_gtc = "stop" in row.type, row.time_in_force == "gtc"
-    terms = listed_terms(is_stop=is_stop, stop=row.stop_price, limit=row.limit_price, is_gtc=is_gtc)
-    shares = row.qty or shares_for(row.notional, terms.price, report)
-    return ListedOrder(row.client_order_id or "", row.symbol, Action(row.side), shares, terms, created_at, report)
+    shares = row.qty or shares_for(row.notional, report.terms.price, report)
+    return ListedOrder(row.client_order_id or "", row.symbol, Action(row.side), shares, created_at, report)
 
 
 def read_refusal(error: AlpacaError, *, is_replacement: bool) -> OrderReport:

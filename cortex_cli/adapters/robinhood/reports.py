@@ -91,11 +91,8 @@ def read_listed(row: RobinhoodOrder) -> ListedOrder | None:
         report, action = _report(row), Action(row.side)
     except ValueError:
         return None
-    limit = row.price if row.type == "limit" else None  # A market order may have a price too.
-    is_stop, is_gtc = row.trigger == "stop", row.time_in_force == "gtc"
-    terms = listed_terms(is_stop=is_stop, stop=row.stop_price, limit=limit, is_gtc=is_gtc)
     shares = row.quantity or shares_for(row.dollars, row.price, report)
-    return ListedOrder(row.ref_id or "", row.symbol, action, shares, terms, row.created_at, report)
+    return ListedOrder(row.ref_id or "", row.symbol, action, shares, row.created_at, report)
 
 
 def _report(row: RobinhoodOrder) -> OrderReport:
@@ -107,7 +104,11 @@ def _report(row: RobinhoodOrder) -> OrderReport:
     note = excerpt(row.reject_reason or row.state, 200) if status is OrderStatus.REJECTED else None
     ended_at = row.last_transaction_at if status is OrderStatus.FILLED else None
     filled_at = max((each.timestamp for each in Execution.readable(row.executions)), default=ended_at)
-    return OrderReport(status, row.cumulative_quantity, price, row.fees, row.id, note=note, filled_at=filled_at)
+    limit = row.price if row.type == "limit" else None  # A market order may have a price too.
+    is_stop, is_gtc = row.trigger == "stop", row.time_in_force == "gtc"
+    terms = listed_terms(is_stop=is_stop, stop=row.stop_price, limit=limit, is_gtc=is_gtc)
+    filled = row.cumulative_quantity, price, row.fees
+    return OrderReport(status, *filled, row.id, note=note, filled_at=filled_at, shares=row.quantity, terms=terms)
 
 
 def read_placement(data: Mapping[str, Any], order: Order) -> OrderReport:

@@ -146,7 +146,7 @@ class OrderUpdated(OrderEvent, event=Event.ORDER_UPDATED):
             return
         if not order.watch_until:
             del book.orders[self.client_id]
-        is_id_free = order.status is OrderStatus.REJECTED and not order.broker_id and is_shared(self.client_id)
+        is_id_free = order.was_never_placed and is_shared(self.client_id)
         if not is_id_free and (order.filled_shares or not order.protects):
             book.past_orders[order.broker_id or order.client_id] = at
         if order.status is OrderStatus.REJECTED and not order.filled_shares:

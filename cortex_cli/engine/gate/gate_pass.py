@@ -63,7 +63,7 @@ class GatePass:
     ) -> Order:
         """Turn a proposal into an order. That is one change to the book, committed before anything is sent."""
         tx, price = self.tx, self.price(proposal.symbol)
-        client_id = turns.take(tx, proposal)
+        client_id = turns.take(tx, self.snapshot, proposal)
         order = Order(f"o-{proposal.id}", client_id, proposal, shares, terms, price, tx.now)
         reference_price = price if requote else proposal.reference_price
         tx.apply(OrderIntended.of(order, price=price, reference_price=reference_price, replaces=replaces))

@@ -61,7 +61,9 @@ def _may_place(gate: GatePass, position: Position, orders: list[Order]) -> bool:
     if waiting and waiting.status is ProposalStatus.APPROVED and _is_about_to_go(gate, waiting):
         return False
     is_resting = gate.attempts.has(Attempt.PROTECT, symbol) or tx.cooldown_end(Cooldown.BROKER_STOP, symbol)
-    return not is_resting and all(order.action is Action.SELL for order in orders)
+    if is_resting or sales.awaits_its_turn(gate, symbol, orders):
+        return False
+    return all(order.action is Action.SELL for order in orders)
 
 
 def _is_about_to_go(gate: GatePass, approved: Proposal) -> bool:

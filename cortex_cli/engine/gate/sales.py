@@ -7,9 +7,9 @@ from cortex_cli.domain.book import AlertKind, Cooldown
 from cortex_cli.domain.intents import MARKET, Action, OrderType, Terms
 from cortex_cli.domain.market import NoQuote
 from cortex_cli.domain.money import CENT, ZERO, plain, round_shares, round_to_tick
-from cortex_cli.domain.orders import Order, OrderStatus, Proposal, offered_at_limits
+from cortex_cli.domain.orders import IN_DOUBT, Order, OrderStatus, Proposal, offered_at_limits
 from cortex_cli.domain.position import Position
-from cortex_cli.engine import order_list
+from cortex_cli.engine import order_list, turns
 from cortex_cli.engine.blocks import why_blocked
 from cortex_cli.engine.gate.attempts import Attempt
 from cortex_cli.engine.gate.gate_pass import GatePass
@@ -33,10 +33,16 @@ def held_elsewhere(gate: GatePass, symbol: str) -> Decimal:
     return order_list.unfilled(order_list.open_elsewhere(gate.tx.book, gate.snapshot, symbol, Action.SELL))
 
 
+def awaits_its_turn(gate: GatePass, symbol: str, open_orders: list[Order]) -> bool:
+    """Whether an order is in doubt where one too many would sell the owner's shares: another home may have its id."""
+    is_in_doubt = any(each.action is Action.SELL and each.status in IN_DOUBT for each in open_orders)
+    return is_in_doubt and not gate.abilities.is_private and turns.has_other_shares(gate.tx.book, gate.snapshot, symbol)
+
+
 def sellable(gate: GatePass, position: Position, open_orders: list[Order]) -> Decimal:
     """The lesser of what the broker has free and what the book has not already offered."""
     symbol, ours = position.symbol, held_by(open_orders)
-    if (holding := gate.snapshot.holdings.long.get(symbol)) is None:
+    if (holding := gate.snapshot.holdings.long.get(symbol)) is None or awaits_its_turn(gate, symbol, open_orders):
         return ZERO
     free = holding.free_shares - _about_to_be_sent(gate, open_orders)
     if holding.free_shares < holding.shares and holding.free_shares < (released := _just_released(gate, symbol)):
@@ -44,7 +50,7 @@ def sellable(gate: GatePass, position: Position, open_orders: list[Order]) -> De
     if free != holding.free_shares:
         holding = replace(holding, free_shares=max(ZERO, free))
     free = free_shares(position, holding) - _sold_elsewhere(gate, position, holding.shares)
-    return min(free, position.shares - ours - _maybe_sold(gate, position, holding.shares))
+    return min(free, position.shares - ours - _in_doubt(gate, position, ours))
 
 
 def _about_to_be_sent(gate: GatePass, orders: list[Order]) -> Decimal:
@@ -53,10 +59,17 @@ def _about_to_be_sent(gate: GatePass, orders: list[Order]) -> Decimal:
     return held_by([each for each in new if any(each is sent for sent in gate.work.send)]) if orders else ZERO
 
 
-def _maybe_sold(gate: GatePass, position: Position, shown: Decimal) -> Decimal:
-    """The shares that have gone while there is no order list to say whether they were the owner's or ours."""
-    is_in_doubt = Part.ORDER_LIST in gate.snapshot.failures and position.external_shares and not position.split_lag
-    return max(ZERO, position.total_shares - shown) if is_in_doubt else ZERO
+def _in_doubt(gate: GatePass, position: Position, ours: Decimal) -> Decimal:
+    """The shares that have gone, or been offered, with no order list to say whether they are the owner's or ours."""
+    book, snapshot, symbol = gate.tx.book, gate.snapshot, position.symbol
+    if Part.ORDER_LIST not in snapshot.failures or position.split_lag:
+        return ZERO
+    if not turns.has_other_shares(book, snapshot, symbol):
+        return ZERO
+    holding = snapshot.holdings.long[symbol]
+    explained = ours + _just_released(gate, symbol) + book.marks.owners_offers.get(symbol, ZERO)
+    gone, offered = position.total_shares - holding.shares, holding.shares - holding.free_shares - explained
+    return max(ZERO, gone) + max(ZERO, offered)
 
 
 def _just_released(gate: GatePass, symbol: str) -> Decimal:

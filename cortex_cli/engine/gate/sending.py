@@ -100,7 +100,11 @@ class Sending:
         book, now = engine.peek(), engine.clock.now()
         for order in wanted:
             saved = book.orders.get(order.client_id)
-            if saved is None or saved.status not in IN_DOUBT or saved.attempts != order.attempts:
+            if (
+                saved is None
+                or saved.status not in IN_DOUBT
+                or (saved.id, saved.attempts) != (order.id, order.attempts)
+            ):
                 continue  # Another process has taken it over.
             if refusal := why_not_now(engine, book, now, order):
                 note = f"it was not sent: {refusal.message}"
@@ -161,7 +165,7 @@ class Sending:
         return [each for each in working if _should_fill_at_once(each)]
 
     def _take(self, tx: BookTransaction, sent: Order, report: OrderReport) -> Order | None:
-        if (order := tx.book.orders.get(sent.client_id)) is None:
+        if (order := tx.book.orders.get(sent.client_id)) is None or order.id != sent.id:
             return None
         if order.attempts == sent.attempts:
             tx.book.marks.senders.pop(order.client_id, None)
@@ -174,9 +178,9 @@ class Sending:
         elif is_taken:
             # The order that has the id is followed. If it has ended, what it left unsold need not wait for a tick.
             self.attempts.allow_again(Attempt.PROTECT if order.protects else Attempt.SELL, order.symbol)
-        elif report.status is OrderStatus.REJECTED and report.broker_id is None:
-            turns.give_back(tx, order)
         orders.apply_report(tx, order, report)
+        if order.status is OrderStatus.REJECTED and not is_taken:
+            turns.give_back(tx, order)
         goes_again = order.action is Action.SELL and self._may_go_again(tx, order, report.cause)
         if order.status in (OrderStatus.UNKNOWN, OrderStatus.REJECTED) and not (goes_again or order.protects):
             self.engine.degrade(orders.trouble(order))
@@ -185,6 +189,8 @@ class Sending:
     def _may_go_again(self, tx: BookTransaction, order: Order, cause: Cause | None) -> bool:
         """Let this command try again after a refusal that a pause, or other terms, may get past."""
         symbol = order.symbol
+        if order.is_open and turns.may_be_used_up(tx.book, order):
+            return self.attempts.allow_again(Attempt.SEND, order.client_id)
         if cause is Cause.DAY_ONLY:
             tx.book.marks.day_only[symbol] = True
         elif cause is Cause.WASH_TRADE and not order.protects and symbol not in self.attempts.needs_limit:

@@ -6,7 +6,7 @@ from datetime import timedelta
 from cortex_cli.domain.book_events.orders import OrderResent
 from cortex_cli.domain.intents import Action
 from cortex_cli.domain.orders import IN_DOUBT, Order, OrderReport, OrderStatus, ProposalStatus
-from cortex_cli.engine import orders, proposals
+from cortex_cli.engine import orders, proposals, turns
 from cortex_cli.engine.gate import sales
 from cortex_cli.engine.gate.attempts import Attempt
 from cortex_cli.engine.gate.buys import check_buy
@@ -31,6 +31,7 @@ def settle(gate: GatePass, order: Order, others: list[Order]) -> None:
         note = "the broker does not list it, and holds no shares for it"
         lost = OrderReport(OrderStatus.LOST, order.filled_shares, order.fill_price, note=note)
         orders.apply_report(gate.tx, order, lost)
+        turns.give_back(gate.tx, order)
 
 
 def _should_resend(gate: GatePass, order: Order, others: list[Order]) -> bool:
@@ -69,16 +70,24 @@ def _is_wanted(gate: GatePass, order: Order, others: list[Order]) -> bool:
     return order.shares <= sales.sellable(gate, position, others)
 
 
+def _lost_after(gate: GatePass, sale: Order) -> timedelta:
+    """Longest where a second sale would find the owner's shares."""
+    book = gate.tx.book
+    if sale.symbol in book.positions and turns.has_other_shares(book, gate.snapshot, sale.symbol):
+        return _SALE_LOST_AFTER
+    if turns.may_be_used_up(book, sale):
+        return timedelta()
+    is_id_used_up = sale.exists and sale.attempts == 1 and gate.abilities.never_shorts
+    return _STOP_LOST_AFTER if sale.is_resting_sale or is_id_used_up else _SALE_LOST_AFTER
+
+
 def _is_lost(gate: GatePass, order: Order, others: list[Order]) -> bool:
     """Whether the holdings too say that this sale neither rests nor has filled.
 
     Were they wrong as well, the broker would refuse the next sale, unless the owner has shares for it to take.
     """
     position, holding = gate.tx.book.positions.get(order.symbol), gate.snapshot.holdings.long.get(order.symbol)
-    is_id_used_up = order.exists and order.attempts == 1 and gate.abilities.never_shorts
-    is_brief = (order.is_resting_sale or is_id_used_up) and not (position and position.external_shares)
-    wait = _STOP_LOST_AFTER if is_brief else _SALE_LOST_AFTER
-    if order.action is Action.BUY or gate.tx.now - order.created_at < wait:
+    if order.action is Action.BUY or gate.tx.now - order.created_at < _lost_after(gate, order):
         return False
     if not (position and position.lots):
         return True

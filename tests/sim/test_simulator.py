@@ -37,7 +37,7 @@ def test_seeds(first):
     assert stops.pop("due") == stops.total() > 10
 
 
-@pytest.mark.parametrize("seed", [498, 1279, 1722, 2560, 3268, 5067, 5879, 6446, 6765, 6957, 11586, 12729])
+@pytest.mark.parametrize("seed", [498, 690, 1279, 1722, 2560, 3268, 5067, 5879, 6446, 6765, 6957, 11586, 12729])
 def test_seeds_that_once_failed(seed):
     assert World(seed).run().total()
 

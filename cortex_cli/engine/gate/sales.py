@@ -50,7 +50,10 @@ def sellable(gate: GatePass, position: Position, open_orders: list[Order]) -> De
     if free != holding.free_shares:
         holding = replace(holding, free_shares=max(ZERO, free))
     free = free_shares(position, holding) - _sold_elsewhere(gate, position, holding.shares)
-    return min(free, position.shares - ours - _in_doubt(gate, position, ours))
+    maybe_ours = (
+        _unexplained(gate, position, ours) if turns.has_other_shares(gate.tx.book, gate.snapshot, symbol) else 0
+    )
+    return min(free, position.shares - ours - maybe_ours)
 
 
 def _about_to_be_sent(gate: GatePass, orders: list[Order]) -> Decimal:
@@ -59,14 +62,11 @@ def _about_to_be_sent(gate: GatePass, orders: list[Order]) -> Decimal:
     return held_by([each for each in new if any(each is sent for sent in gate.work.send)]) if orders else ZERO
 
 
-def _in_doubt(gate: GatePass, position: Position, ours: Decimal) -> Decimal:
-    """The shares that have gone, or been offered, with no order list to say whether they are the owner's or ours."""
-    book, snapshot, symbol = gate.tx.book, gate.snapshot, position.symbol
-    if Part.ORDER_LIST not in snapshot.failures or position.split_lag:
+def _unexplained(gate: GatePass, position: Position, ours: Decimal) -> Decimal:
+    """The shares that have gone, or been offered, with no order list to say whether by an order of Cortex's."""
+    book, symbol, holding = gate.tx.book, position.symbol, gate.snapshot.holdings.long.get(position.symbol)
+    if Part.ORDER_LIST not in gate.snapshot.failures or position.split_lag or holding is None:
         return ZERO
-    if not turns.has_other_shares(book, snapshot, symbol):
-        return ZERO
-    holding = snapshot.holdings.long[symbol]
     explained = ours + _just_released(gate, symbol) + book.marks.owners_offers.get(symbol, ZERO)
     gone, offered = position.total_shares - holding.shares, holding.shares - holding.free_shares - explained
     return max(ZERO, gone) + max(ZERO, offered)
@@ -108,6 +108,11 @@ def claim_sale(gate: GatePass, sale: Proposal, open_orders: list[Order]) -> None
     if isinstance(quote, NoQuote) and not sale.intent.sells_all_now:
         # It may be the quote that tells of a split, which would change what the shares and the limit mean.
         tx.alert(AlertKind.SALE_WAITING, symbol, f"a part or limit sale of {symbol} needs a price: {quote.reason}")
+        return
+    if sale.intent.is_partial and _unexplained(gate, position, held_by(open_orders)):
+        # A restored backup or another home may have made this very sale, and the rest would be sold with it.
+        cause = gate.snapshot.failure(Part.ORDER_LIST)
+        tx.alert(AlertKind.SALE_WAITING, symbol, f"a part of {symbol} may have been sold already, and {cause}")
         return
     working = [order for order in open_orders if order.status is OrderStatus.WORKING]
     others = [order for order in working if not order.is_limit_sale]

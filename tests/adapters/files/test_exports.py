@@ -159,6 +159,7 @@ def test_a_date_in_an_unknown_column_is_refused_with_the_line_that_settles_it(ke
         *(f"exchange={name}" for name in ("Cboe One", "BZX", "EDGX", "IEXG", "BOATS", "United States", "NYSE/NASDAQ")),
         *(f"exchange={name}" for name in ("Nasdaq - All Markets", "NASDAQ Stock Exchange", "New York", "NYSE Texas")),
         *("asset_class=us_equity", "Security Type=Common Stock", "secType=STK", "Asset Type=ETF", "type=breakout"),
+        *("type=call", "strike=", "Strike=0", "message=3 calls today and up 50c", "description=Q3 calls for more"),
     ],
 )
 def test_an_ordinary_column_is_no_reason_to_refuse_a_row(cell):
@@ -178,6 +179,8 @@ def test_an_ordinary_column_is_no_reason_to_refuse_a_row(cell):
         "Type=PUT",
         "Instrument Type=Equity Option",
         "secType=CFD",
+        *("Put/Call=CALL", "right=C", "optionType=call", "option.type=put", "Strike=200", "strike_price=2.5"),
+        *("contract=ETH260320C00200000", "message=BTO ETH 200C", "comment=ETH $200 calls", "content=eth 200p 3/20"),
     ],
 )
 def test_a_buy_of_something_else_is_no_buy_of_the_stock(cell):
@@ -387,3 +390,8 @@ def test_a_foreign_chart_is_not_the_us_stock_and_a_stray_comma_rescales_no_other
         tmp_path, {"TSX_SHOP, 1D.csv": history(USUAL, *ISO), "all_data.csv": history(USUAL, *ISO), "F.csv": stray}
     )
     assert (files.symbols(), list(files.series("F").closes)) == (["F"], [1.234, 1.2])
+
+
+def test_a_profile_that_reads_a_scanner_as_bullish_takes_its_calls_and_not_its_puts():
+    call, put = read("ticker,strike,put/call\nF,12,CALL\nT,20,PUT\n", **BULLISH)
+    assert call.symbol == "F" and "`put/call` is 'PUT'" in put.message

@@ -42,15 +42,6 @@ _NOT_TO_BUY = (
     rf"|(?:^ *#|###)[^,\n]{{0,40}}?\b{_NO_BUY}\b(?![ -](?:list\b.|term|squeeze|interest|off))[^,\n]*"
 )
 """A line that is only such a word, or a comment or section that has one."""
-_OTHER_ASSETS = {
-    **dict.fromkeys(
-        ("sectype", "securitytype", "assettype", "assetclass", "instrumenttype", "quotetype"),
-        r"(?i)^(?:opt|fop|war|cfd|cash|fx|forex)$|option|^fut|crypto|bond",
-    ),
-    **dict.fromkeys(("put/call", "call/put", "putcall", "optiontype", "c/p", "p/c", "right"), r"(?i)^p(?:uts?)?$"),
-    "type": r"(?i)^(?:puts?|crypto)$",
-}
-"""For each column, the values by which a row trades something else than the stock that it names."""
 
 
 def to_ticker(text: str) -> str:
@@ -96,12 +87,6 @@ def _is_foreign(kind: str, text: str) -> bool:
     if kind == "market":
         return re.fullmatch(_FOREIGN_MARKET, name) is not None
     return not re.fullmatch(_US_EXCHANGE if kind == "exchange" else "USD?|USDOLLARS?", name)
-
-
-def asset_columns(keys: Sequence[str], plain: Collection[str]) -> list[tuple[int, str]]:
-    """The position of each column that says what a row trades, with the pattern of what is no stock."""
-    names = enumerate(map(fold, keys))
-    return [(at, _OTHER_ASSETS[name]) for at, name in names if name in _OTHER_ASSETS and name not in plain]
 
 
 def listed_words(name: str, text: str) -> Iterator[tuple[int, str]]:

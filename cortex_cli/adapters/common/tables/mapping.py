@@ -1,6 +1,5 @@
 """Rows as signals. For speed, columns are found once for each list of keys, and a repeated cell is parsed once."""
 
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
@@ -14,7 +13,8 @@ from cortex_cli.adapters.common.tables.cells import AmbiguousError, Notation, jo
 from cortex_cli.adapters.common.tables.columns import Columns, lacking
 from cortex_cli.adapters.common.tables.fields import BLANK, is_a_date, names_a_time, to_field
 from cortex_cli.adapters.common.tables.identity import Tokens, digest, identities
-from cortex_cli.adapters.common.tables.listings import asset_columns, listing_columns, why_foreign
+from cortex_cli.adapters.common.tables.listings import listing_columns, why_foreign
+from cortex_cli.adapters.common.tables.other_assets import asset_columns
 from cortex_cli.adapters.common.tables.text import TableRow, fold
 from cortex_cli.adapters.common.tables.values import is_secret, safe_text
 from cortex_cli.domain.errors import excerpt
@@ -63,7 +63,8 @@ class _RowReader:
         self._columns = columns = Columns(keys, settings)
         self._source, self._constants = settings.label, settings.constants
         self._maps_time = bool(settings.map.timestamp)
-        self._has_secret, self._assets = any(map(is_secret, keys)), asset_columns(keys, columns.plain)
+        self._has_secret = any(map(is_secret, keys))
+        self._assets = asset_columns(keys, columns.plain, has_one_view=bool(settings.constants.direction))
         self._has_listing = bool(listing_columns(keys) or self._assets)
         readers: dict[str, Callable[[Any], Any]] = {
             "id": values.to_id,
@@ -162,8 +163,8 @@ class _RowReader:
     def _why_no_stock(self, cells: list[Any]) -> str | None:
         """An options scanner's `bullish` is a view on the stock, and its `buy` is an order for the option."""
         for at, other in self._assets:
-            if re.search(other, str(cells[at])) and not fold(str(cells[self._side])).startswith(("bull", "bear")):
-                return f"`{self._keys[at]}` is {excerpt(cells[at])}, so this is no trade in the stock"
+            if other.search(str(cells[at])) and not fold(str(cells[self._side])).startswith(("bull", "bear")):
+                return f"`{self._keys[at]}` is {excerpt(safe_text(str(cells[at])))}, so this is no trade in the stock"
         return None
 
     def _direction(self, cells: list[Any], symbol: str, direction: Direction | None) -> Direction:

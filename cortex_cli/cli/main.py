@@ -4,10 +4,13 @@ import gc
 import os
 import sys
 from contextlib import suppress
+from enum import EnumType
 
 
 def main() -> None:
     gc.set_threshold(200_000, 50, 100)
+    if "__getattr__" in vars(EnumType):  # Python 3.12 dropped it: it is not needed, and slows every `Action.BUY`.
+        delattr(EnumType, "__getattr__")
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # Finding them means reading every installed package.
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # Closed by the caller, as with `>&-`.

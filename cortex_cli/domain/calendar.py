@@ -17,7 +17,7 @@ class Session:
     closes: datetime
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=8192)  # Enough for the ticks of a replay, which a sweep repeats.
 def trading_date(moment: datetime) -> date:
     return moment.astimezone(NEW_YORK).date()
 
@@ -51,6 +51,14 @@ def _scheduled_session(day: date) -> Session | None:
     return Session(*(datetime.combine(day, clock, NEW_YORK).astimezone(UTC) for clock in (OPENING_TIME, closes)))
 
 
+@cache
+def _previous_trading_day(day: date, extra_closures: frozenset[date]) -> date:
+    day -= DAY
+    while day in extra_closures or _scheduled_session(day) is None:
+        day -= DAY
+    return day
+
+
 @frozen
 class Calendar:
     """Regular sessions, less any closures that were announced after the holidays package was released."""
@@ -71,10 +79,7 @@ class Calendar:
         return session.opens
 
     def previous_trading_day(self, day: date) -> date:
-        day -= DAY
-        while self.session(day) is None:
-            day -= DAY
-        return day
+        return _previous_trading_day(day, self.extra_closures)
 
     def open_time_between(self, start: datetime, end: datetime) -> timedelta:
         total, day, last = timedelta(), trading_date(start), trading_date(end)

@@ -27,12 +27,6 @@ def _utc_text(moment: datetime) -> str:
     return moment.isoformat().replace("+00:00", "Z")
 
 
-@lru_cache(maxsize=8)  # The proposals and orders of one commit share their time.
-def stamp(moment: datetime) -> str:
-    """The moment as it goes into the digest of an id."""
-    return str(moment.astimezone(UTC))
-
-
 def wall_clock(moment: datetime) -> str:
     return f"{moment.astimezone(NEW_YORK):%Y-%m-%d %H:%M} ET"
 

@@ -1,14 +1,15 @@
 """What one command's work runs in: the profile and ports, and the book while it is locked."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+import sys
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import field, replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from types import TracebackType
+from typing import TYPE_CHECKING, Any, Self
 
 from cortex_cli.domain.book import Alert, AlertKind, Book, Cooldown, alert_key
 from cortex_cli.domain.book_events.account import AlertCleared, AlertRaised, BookOpened, BookRestated, CooldownStarted
@@ -19,7 +20,7 @@ from cortex_cli.domain.position import Position
 from cortex_cli.domain.structs import frozen, mutable
 from cortex_cli.engine.calls import Start, in_turn
 from cortex_cli.engine.documents import PAPER, book_document
-from cortex_cli.engine.ports import ActionFeed, Broker, Clock, History, Prices, Store, StrategyData, Transaction
+from cortex_cli.engine.ports import ActionFeed, Broker, Clock, History, Prices, Store, StrategyData
 from cortex_cli.profile.schema import Profile
 from cortex_cli.profile.strategies import Strategies
 from cortex_cli.strategy.exits import Exits
@@ -83,7 +84,8 @@ class Engine:
 
     def __post_init__(self) -> None:
         self.document = book_document(self.book_name)
-        self._is_open = lru_cache(maxsize=8)(self.profile.calendar.is_open)
+        is_open = self.profile.calendar.is_open if self.profile.market_hours_only else lambda moment: True
+        self.in_hours: Callable[[datetime], bool] = lru_cache(maxsize=8)(is_open)
         self.strategies = Strategies(self.profile)
         self.has_strategies = bool(self.strategies.named)
         """Whether the profile has named strategies, or the book kept any when it was last locked."""
@@ -97,14 +99,13 @@ class Engine:
             return book.positions
         if not (wanted := self.focus.holdings):
             return {}
+        if len(wanted) == 1:  # With more, their order is the book's.
+            return {symbol: book.positions[symbol] for symbol in wanted if symbol in book.positions}
         return {symbol: book.positions[symbol] for symbol in filter(wanted.__contains__, book.positions)}
 
     def priced(self, book: Book) -> Mapping[str, Position]:
         """The holdings whose prices this tick needs."""
         return book.positions if self.focus is None or self.focus.needs_equity else self.watched(book)
-
-    def in_hours(self, moment: datetime) -> bool:
-        return not self.profile.market_hours_only or self._is_open(moment)
 
     def refresh_posture(self) -> None:
         if self.posture_now:
@@ -114,31 +115,43 @@ class Engine:
         if problem not in self.problems:
             self.problems.append(problem)
 
-    @contextmanager
-    def transaction(self) -> Iterator["BookTransaction"]:
-        with self.store.transaction() as documents:
-            # The clock is read under the lock, since a slow source or model may have come before.
-            tx = BookTransaction(self, self.profile, documents, documents.edit(self.document), self.clock.now())
-            if not tx.book.is_logged:
-                tx.apply(BookRestated(state=deepcopy(replace(tx.book, marks=Marks()))))
-            if not tx.book.salt:
-                tx.apply(BookOpened(salt=self.new_salt()))
-            tx.book.marks.kept_since = min(tx.book.marks.kept_since or tx.now, tx.now)
-            yield tx
-        self.has_strategies = bool(self.strategies.named or tx.book.strategies)
-        self.records += tx.records
+    def transaction(self) -> "BookTransaction":
+        return BookTransaction(self)
 
 
-@mutable
 class BookTransaction:
-    """The book while the state lock is held. Its changes and their events are committed together."""
+    """The book while the state lock is held, in a `with` block. Its changes and their events are committed together."""
 
-    engine: Engine
-    profile: Profile
-    documents: Transaction
-    book: Book
-    now: datetime
-    records: list[Record] = field(default_factory=list)
+    def __init__(self, engine: Engine) -> None:
+        self.engine, self.profile, self._locked = engine, engine.profile, engine.store.transaction()
+        self.records: list[Record] = []
+
+    def __enter__(self) -> Self:
+        self.documents = self._locked.__enter__()
+        try:
+            self._open_book()
+        except BaseException:
+            self._locked.__exit__(*sys.exc_info())
+            raise
+        return self
+
+    def _open_book(self) -> None:
+        book = self.book = self.documents.edit(self.engine.document)
+        now = self.now = self.engine.clock.now()  # Under the lock, since a slow source or model may have come before.
+        if not book.is_logged:
+            self.apply(BookRestated(state=deepcopy(replace(book, marks=Marks()))))
+        if not book.salt:
+            self.apply(BookOpened(salt=self.engine.new_salt()))
+        if book.marks.kept_since is None or now < book.marks.kept_since:
+            book.marks.kept_since = now
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._locked.__exit__(kind, error, trace)
+        if kind is None:
+            self.engine.has_strategies = bool(self.engine.strategies.named or self.book.strategies)
+            self.engine.records += self.records
 
     def apply(self, event: BookEvent) -> None:
         """Change the book, and put the change on record."""

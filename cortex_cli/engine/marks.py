@@ -79,10 +79,11 @@ def mark(tx: BookTransaction, quotes: Quotes) -> None:
     book, marks = tx.book, tx.book.marks
     _drop_outdated(book, tx.now)
     bases: dict[str, Decimal] = {}
+    counts_the_day = tx.engine.focus is None or tx.engine.focus.reads_back
     for symbol, quote in quotes.items():
         if isinstance(quote, Quote) and (position := book.positions.get(symbol)):
             marks.prices[symbol] = Mark(quote.price, quote.as_of)
-            if symbol not in book.day.bases:
+            if counts_the_day and symbol not in book.day.bases:
                 bases[symbol] = quote.price
             if position.lots and (position.peak is None or quote.price > position.peak):
                 tx.apply(PeakRaised(symbol=symbol, peak=quote.price))

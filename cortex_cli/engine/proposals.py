@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
-from hashlib import sha256
+from hashlib import blake2s
 from itertools import cycle, islice
 
 from cortex_cli.domain.book import AlertKind, Book, Cooldown
@@ -20,7 +20,6 @@ from cortex_cli.domain.book_events.proposals import (
 from cortex_cli.domain.intents import MARKET, Action, ExitRule, Intent, Purpose
 from cortex_cli.domain.orders import AUTO, PRESUMED, Order, Proposal, ProposalStatus
 from cortex_cli.domain.position import Position
-from cortex_cli.domain.times import stamp
 from cortex_cli.engine.blocks import why_blocked
 from cortex_cli.engine.context import BookTransaction, minutes
 from cortex_cli.engine.risk import risk_of
@@ -34,7 +33,7 @@ def draft(tx: BookTransaction, intent: Intent, shares: Decimal, price: Decimal) 
     The number makes an id unique. The letters keep a mistyped or outdated id from naming another proposal.
     """
     number = tx.book.issued + 1
-    digest = sha256(f"{tx.book.salt}{number}{stamp(tx.now)}".encode()).digest()
+    digest = blake2s(f"{tx.book.salt}{number} {int(tx.now.timestamp())}".encode()).digest()
     letters = digest[:ID_LETTERS].translate(_LETTER_OF_BYTE).decode()
     expires_at = tx.now + minutes(tx.profile.execution_behavior.proposal_ttl_minutes)
     return Proposal(f"{letters}{number}", intent, shares, price, tx.now, expires_at)

@@ -60,6 +60,8 @@ def observe(
     failure of an earlier call for them, which is then not made again.
     """
     book = engine.peek()
+    if engine.focus and not (book.orders or engine.actions):
+        return _observe_in_focus(engine, book, to_buy)
     reading = _Reading(engine, book, patient)
     feed = reading.start_feed() if prices else None
     snapshot = reading.do_without_holdings(without_holdings) if without_holdings else reading.read_holdings()
@@ -74,10 +76,16 @@ def observe(
     if assets and not isinstance(found := deadline.wait(assets), ServiceError):
         snapshot.assets = found
     snapshot.actions = {**(recorded or {}), **corporate_actions.due(book, snapshot, engine.clock.now())}
-    if engine.focus and not (book.orders or snapshot.actions):
-        return snapshot  # A replay would only be given the same answers again, and its broker has nothing to follow.
     reading.look_again()
     return observe_again(engine, snapshot, is_new=True) if reading.show_market() else snapshot
+
+
+def _observe_in_focus(engine: Engine, book: Book, to_buy: Collection[str]) -> Snapshot:
+    """A replay's snapshot while it has no order to follow. No call can be slow, or answer otherwise a second time."""
+    snapshot = Snapshot(book.revision, engine.clock.now(), engine.broker.holdings(), True, engine.broker.balance())
+    snapshot.has_new_list = True
+    snapshot.quotes = engine.prices.quotes([*engine.priced(book), *book.proposals, *to_buy])
+    return snapshot
 
 
 def observe_again(engine: Engine, earlier: Snapshot, *, is_new: bool = False) -> Snapshot:

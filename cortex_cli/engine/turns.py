@@ -14,7 +14,6 @@ from cortex_cli.domain.book import Book
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.intents import Action, OrderType, Purpose
 from cortex_cli.domain.orders import Cause, ListedOrder, Order, OrderReport, OrderStatus, Proposal
-from cortex_cli.domain.times import stamp
 from cortex_cli.engine.context import BookTransaction
 from cortex_cli.engine.snapshot import Snapshot
 
@@ -53,8 +52,10 @@ def _is_free(book: Book, client_id: str) -> bool:
 
 def take(tx: BookTransaction, snapshot: Snapshot, proposal: Proposal) -> str:
     """The client id for the proposal's order."""
-    if tx.engine.broker.abilities.is_private or not _knows_the_turn(tx.book, proposal):
-        return client_ids.client_id(tx.book.salt, f"{proposal.id}{stamp(proposal.created_at)}")
+    if tx.engine.broker.abilities.is_private:
+        return f"{tx.book.salt[:8]}-{proposal.id}"
+    if not _knows_the_turn(tx.book, proposal):
+        return client_ids.client_id(tx.book.salt, f"{proposal.id} {proposal.created_at.timestamp()}")
     series = _series(tx, snapshot, proposal)
     turn = next(each for each in count(_next_turn(tx, series)) if _is_free(tx.book, client_ids.in_series(series, each)))
     tx.book.marks.turns[series] = (turn + 1, tx.now)

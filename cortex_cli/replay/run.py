@@ -283,26 +283,30 @@ class Replay:
 
     def _take_stock(self) -> None:
         book, outcome = self.engine.peek(), self.outcome
-        changed = []
+        changed: dict[str, None] = {}
         for record in self.engine.records:
-            if "symbol" in record.data:
-                changed.append(record.data["symbol"])
+            if "symbol" not in record.data:
+                continue
+            changed[record.data["symbol"]] = None
             if record.event in _TRADED:
                 outcome.records.append(record)
             elif record.event in _PASSED_OVER:
                 outcome.skips[record.data["reason"]] += 1
                 outcome.passed_over.append(record)
-            elif record.data.get("direction") == "bullish" and record.event == Event.SIGNAL_EXPIRED:
+            elif record.event == Event.SIGNAL_EXPIRED and record.data.get("direction") == "bullish":
                 outcome.skips["expired_before_the_open"] += 1
         for problem in self.engine.problems:
             if "there is no bar" not in problem:
                 outcome.problems[problem] = None
-        timed_out = [symbol for symbol, each in self._watch.awake.items() if self._is_over(each.quiet)]
-        self._watch.update(dict.fromkeys(changed + timed_out))
+        for symbol, each in self._watch.awake.items():
+            if self._is_over(each.quiet):
+                changed[symbol] = None
+        self._watch.update(changed)
         self.engine.records.clear()
         self.engine.problems.clear()
-        resting = (order for order in book.orders.values() if order.is_open)
-        self._limits = {order.symbol: order.terms.limit_price for order in resting if order.terms.limit_price}
+        self._limits = {
+            each.symbol: limit for each in book.orders.values() if each.is_open and (limit := each.terms.limit_price)
+        }
         self._cash = float(book.cash_after_fills) if book.marks.synced_at else self._cash
 
     def _is_over(self, quiet: NoExitRange) -> bool:

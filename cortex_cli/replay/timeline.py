@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from datetime import date
 from functools import cached_property, lru_cache
-from itertools import compress, count, pairwise
+from itertools import compress, count, pairwise, repeat
 from math import inf
 from operator import ge, le
 from typing import TypeVar
@@ -70,8 +70,8 @@ class Track:
     def first_outside(self, floor: float, ceiling: float, start: int, end: int) -> int:
         """The first session from `start` in which a price is not between the two, or `end` if none before it is."""
         if ceiling < inf:
-            end = next(compress(count(start), map(ceiling.__le__, self._highs[start:end])), end)
-        return next(compress(count(start), map(floor.__ge__, self._lows[start:end])), end)
+            end = next(compress(count(start), map(le, repeat(ceiling), self._highs[start:end])), end)
+        return next(compress(count(start), map(ge, repeat(floor), self._lows[start:end])), end)
 
     @cached_property
     def _last_bars(self) -> list[int]:

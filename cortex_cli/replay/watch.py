@@ -3,7 +3,8 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from itertools import pairwise
+from itertools import pairwise, repeat
+from operator import add, mul
 from typing import TYPE_CHECKING, NamedTuple
 
 from cortex_cli.domain.position import Position
@@ -96,8 +97,7 @@ class Watch:
         for closes, counts in self._spells:
             for start, end in pairwise([*counts, len(values)]):
                 if shares := counts[start]:
-                    days = zip(values[start:end], closes[start:end], strict=True)
-                    values[start:end] = [value + shares * close for value, close in days]
+                    values[start:end] = map(add, values[start:end], map(mul, repeat(shares), closes[start:end]))
         return values
 
     def _spell_of(self, symbol: str) -> Spell:

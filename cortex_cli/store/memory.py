@@ -1,7 +1,6 @@
 """The store's in-memory twin, for replay and dry runs. It has one user, so it needs no lock and no rollback."""
 
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from cortex_cli.domain.events import Record
 from cortex_cli.engine.ports import Document, Draft, Store
@@ -40,8 +39,14 @@ class MemoryStore:
     def include(self, draft: Draft) -> None:
         """Its edits were made in place."""
 
-    def transaction(self) -> AbstractContextManager["MemoryStore"]:
-        return nullcontext(self)
+    def transaction(self) -> Self:
+        return self
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Its edits were made in place."""
 
     def hold_sender(self) -> str:
         return "memory"

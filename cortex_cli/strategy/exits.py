@@ -169,8 +169,11 @@ class Exits:
 
     def no_exit_range(self, position: Position, now: datetime) -> NoExitRange:
         levels, rules = self.levels(position), self.rules
-        floor = max((level.price for level in levels if level.is_stop), default=ZERO)
-        target = min((level.price for level in levels if not level.is_stop), default=_NO_CEILING)
+        stops: list[Decimal] = []
+        targets = [_NO_CEILING]
+        for rule, price in levels:
+            (stops if rule in STOPS else targets).append(price)
+        floor, target = max(stops) if stops else ZERO, min(targets)
         follows_peak = self._trail or rules.atr_stop_multiplier
         times = []
         for timed in self.time_exits(position):

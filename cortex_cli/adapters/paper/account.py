@@ -58,6 +58,8 @@ class PaperAccount:
         return reserved
 
     def spendable(self) -> Decimal:
+        if not self.resting:
+            return self.cash
         buys = (ticket for ticket in self.resting.values() if ticket.action is Action.BUY)
         return self.cash - sum(ticket.shares * (ticket.terms.price or ZERO) for ticket in buys)
 

@@ -110,8 +110,10 @@ def _wait_for_end(engine: Engine, awaited: list[Order], attempts: Attempts) -> d
     the others are not waited for.
     """
     ended: dict[str, OrderReport] = {}
+    if not awaited:
+        return ended
     cancels = {order.client_id for order in awaited if attempts.has(Attempt.CANCEL, order.client_id)}
-    for pause in POLL_PAUSES_SECONDS if awaited else ():
+    for pause in POLL_PAUSES_SECONDS:
         engine.clock.sleep(pause)
         reports = Deadline(REPLY_SECONDS).wait(engine.start(partial(engine.broker.lookup, awaited)))
         if isinstance(reports, ServiceError):

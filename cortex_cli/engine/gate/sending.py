@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.intents import MARKET, Action
@@ -20,11 +19,6 @@ LAST_REPLY_SECONDS = 12.0
 _BUY_SECONDS = 40.0
 _TURN_SECONDS, _LULL_TURNS = 0.05, 5
 _RETRY_PAUSE_SECONDS = 1.5
-
-
-class InFlight(NamedTuple):
-    orders: list[Order]
-    call: Call[list[OrderReport]]
 
 
 def _should_fill_at_once(order: Order) -> bool:
@@ -46,7 +40,7 @@ class Sending:
 
     def __init__(self, engine: Engine, attempts: Attempts) -> None:
         self.engine, self.attempts = engine, attempts
-        self._in_flight: list[InFlight] = []
+        self._in_flight: list[tuple[list[Order], Call[list[OrderReport]]]] = []
         self._cancels: list[tuple[Order, Call[None]]] = []
         self._answers: list[tuple[Order, OrderReport]] = []
 
@@ -56,11 +50,9 @@ class Sending:
 
     def carry_out(self, work: Work) -> list[Order]:
         """Returns the orders that should end within moments."""
-        engine = self.engine
         buys, sales, stops = _by_kind(work.send)
         self._start(sales)
-        self._cancels += [(order, engine.start(partial(engine.broker.cancel, order))) for order in work.cancel]
-        cancelled = self._collect_exits() if work.cancel else self._collect_both(Deadline(REPLY_SECONDS), Deadline(0))
+        cancelled = self._cancel(work.cancel) if work.cancel else self._collect_briefly()
         if stops:
             self._start(stops)
             self._collect(Deadline(REPLY_SECONDS))
@@ -79,7 +71,7 @@ class Sending:
             self._collect(deadline)
         self._cancels = []
         silence = OrderReport(OrderStatus.UNKNOWN, note="the broker did not answer in time")
-        self._answers += [(order, silence) for each in self._in_flight for order in each.orders]
+        self._answers += [(order, silence) for sent, _ in self._in_flight for order in sent]
         self._in_flight = []
         return self._record()
 
@@ -89,7 +81,9 @@ class Sending:
         return refusal is None
 
     def _batches(self, sent: list[Order]) -> list[list[Order]]:
-        return [sent] if sent and self.engine.broker.abilities.takes_batches else [[order] for order in sent]
+        if not sent:
+            return []
+        return [sent] if self.engine.broker.abilities.takes_batches else [[order] for order in sent]
 
     def _start(self, wanted: list[Order]) -> None:
         """The gate's check is made once more, since a halt may have come, or this process may have been suspended."""
@@ -111,21 +105,24 @@ class Sending:
                 self._answers.append((order, OrderReport(OrderStatus.REJECTED, note=note, cause=Cause.WITHHELD)))
             else:
                 cleared.append(order)
-        self._in_flight += [
-            InFlight(batch, engine.start(partial(engine.broker.submit, batch))) for batch in self._batches(cleared)
-        ]
+        for batch in self._batches(cleared):
+            self._in_flight.append((batch, engine.start(partial(engine.broker.submit, batch))))
 
-    def _collect_both(self, for_orders: Deadline, for_cancels: Deadline) -> list[Order]:
-        self._collect(for_orders)
-        return self._collect_cancels(for_cancels)
+    def _collect_briefly(self) -> list[Order]:
+        """Wait for the orders' answers, and return the orders whose earlier cancel has been taken by then."""
+        if self._in_flight:
+            self._collect(Deadline(REPLY_SECONDS))
+        return self._collect_cancels(Deadline(0)) if self._cancels else []
 
-    def _collect_exits(self) -> list[Order]:
+    def _cancel(self, unwanted: list[Order]) -> list[Order]:
         """The orders whose cancel has been taken. Once one has, a lull in the answers ends the wait for the rest."""
+        self._cancels += [(each, self.engine.start(partial(self.engine.broker.cancel, each))) for each in unwanted]
         cancelled: list[Order] = []
         quiet_turns = 0
         for _ in range(round(REPLY_SECONDS / _TURN_SECONDS)):
             turn = Deadline(_TURN_SECONDS)
-            taken = self._collect_both(turn, turn)
+            self._collect(turn)
+            taken = self._collect_cancels(turn)
             cancelled += taken
             quiet_turns = quiet_turns + 1 if cancelled and not taken else 0
             if not self.awaits_answers or quiet_turns == _LULL_TURNS:
@@ -134,11 +131,11 @@ class Sending:
 
     def _collect(self, deadline: Deadline) -> None:
         waiting, self._in_flight = self._in_flight, []
-        for each in waiting:
-            if isinstance(reports := deadline.wait(each.call), ServiceError):
-                self._in_flight.append(each)
+        for sent, call in waiting:
+            if isinstance(reports := deadline.wait(call), ServiceError):
+                self._in_flight.append((sent, call))
             else:
-                self._answers += zip(each.orders, reports, strict=True)
+                self._answers += zip(sent, reports, strict=True)
 
     def _collect_cancels(self, deadline: Deadline) -> list[Order]:
         """The orders whose cancel has been taken. One that is overdue may land yet, so it stays awaited."""
@@ -156,13 +153,16 @@ class Sending:
         answers, self._answers = self._answers, []
         if not answers:
             return []
+        awaited, is_put_off = [], False
         with self.engine.transaction() as tx:
-            recorded = [self._take(tx, sent, report) for sent, report in answers]
-        put_off = (sent for sent, report in answers if report.cause is Cause.TRY_AGAIN)
-        if any(sent.action is Action.SELL and not sent.replaces for sent in put_off):
+            for sent, report in answers:
+                order = self._take(tx, sent, report)
+                if order and order.status is OrderStatus.WORKING and not order.protects and _should_fill_at_once(order):
+                    awaited.append(order)
+                is_put_off |= report.cause is Cause.TRY_AGAIN and sent.action is Action.SELL and not sent.replaces
+        if is_put_off:
             self.engine.clock.sleep(_RETRY_PAUSE_SECONDS)
-        working = (each for each in recorded if each and each.status is OrderStatus.WORKING and not each.protects)
-        return [each for each in working if _should_fill_at_once(each)]
+        return awaited
 
     def _take(self, tx: BookTransaction, sent: Order, report: OrderReport) -> Order | None:
         if (order := tx.book.orders.get(sent.client_id)) is None or order.id != sent.id:

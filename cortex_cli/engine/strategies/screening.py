@@ -89,9 +89,12 @@ def can_pass(candidate: Candidate) -> bool:
 
 def judge(candidate: Candidate, price: Decimal | None) -> tuple[bool | None, float | None]:
     """Whether it passes at this price, and its rank. None is unknown."""
-    live = at_cost(price) if price else _UNPRICED
-    passes = value_of(candidate.condition, live)
-    return None if passes is None else bool(passes), value_of(candidate.rank, live)
+    if is_live(candidate.condition) or is_live(candidate.rank):
+        live = at_cost(price) if price else _UNPRICED
+        passes, rank = value_of(candidate.condition, live), value_of(candidate.rank, live)
+    else:
+        passes, rank = fixed_value(candidate.condition), fixed_value(candidate.rank)
+    return None if passes is None else bool(passes), rank
 
 
 def best_first(candidates: Sequence[Candidate], prices: dict[str, Decimal]) -> list[Candidate]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import compress, count, repeat
 from math import isclose
-from operator import ge, gt, is_not, le, lt
+from operator import ge, gt, is_, is_not, le, lt
 from typing import Any
 
 from cortex_cli.strategy.expressions.operators import OPERATORS, apply
@@ -12,6 +12,7 @@ from cortex_cli.strategy.expressions.operators import OPERATORS, apply
 Column = Sequence[Any]
 
 _ORDERINGS = {">": gt, "<": lt, ">=": ge, "<=": le}
+_OPPOSITES = {">": le, "<": ge}
 _CROSSES = {"crossesAbove": ">", "crossesBelow": "<"}
 
 
@@ -31,6 +32,19 @@ def operate(op: str, args: Sequence[Column]) -> Column:
     return [None] * start + _from_the_first_known(op, known)
 
 
+def surely_false(op: str, args: Sequence[Column]) -> bytes:
+    """For each bar, 1 only if the condition is False. A sweep asks it of every setting, so the usual ones are quick."""
+    start = max(map(_first_known, args))
+    known = [each[start:] for each in args]
+    with suppress(TypeError):  # There is an unknown value after all.
+        if op in _OPPOSITES:
+            return bytes(start) + bytes(map(_OPPOSITES[op], *known))
+        if op in _CROSSES and known[0]:
+            marked = bytes(_compare(_CROSSES[op], *known)).replace(b"\0\1", b"\0x")
+            return bytes(start + 1) + marked[1:].translate(bytes.maketrans(b"\0x", b"\1\0"))
+    return bytes(map(is_, operate(op, args), repeat(False)))
+
+
 def _first_known(column: Column) -> int:
     return next(compress(count(), map(is_not, column, repeat(None))), len(column))
 
@@ -46,7 +60,7 @@ def _from_the_first_known(op: str, args: Sequence[Column]) -> list[Any]:
 def _compare(op: str, left: Column, right: Column) -> list[Any]:
     """Python's own comparison is right but for the few numbers that are close enough to count as equal."""
     results = list(map(_ORDERINGS[op], left, right))
-    if left and isinstance(left[0], float):
+    if left and isinstance(left[0], float) and any(map(isclose, left, right)):
         for at in compress(count(), map(isclose, left, right)):
             results[at] = OPERATORS[op](left[at], right[at])
     return results

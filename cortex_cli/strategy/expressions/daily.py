@@ -47,12 +47,14 @@ def ruled_out(node: Node, symbol: str, charts: Mapping[str, Chart]) -> Sequence[
     chart, subject = charts[symbol], Subject(symbol, date.max, charts, lambda name: None)
     found = chart.computed.get(key := (False, _key(node, subject)))
     if found is None:
-        if not any(each.op in ("live", "field") for each in node.walk()):
-            found = bytes(map(is_, _series(node, chart, subject), repeat(False)))
-        elif node.op in ("and", "or"):
+        if node.op in ("and", "or"):
             found = bytes(map(max if node.op == "and" else min, *(ruled_out(arg, symbol, charts) for arg in node.args)))
-        else:
+        elif any(each.op in ("live", "field") for each in node.walk()):
             found = bytes(len(chart.days))
+        elif node.op in (">", "<", "crossesAbove", "crossesBelow"):
+            found = columns.surely_false(node.op, [_series(arg, chart, subject) for arg in node.args])
+        else:
+            found = bytes(map(is_, _series(node, chart, subject), repeat(False)))
         chart.computed[key] = found
     return found
 

@@ -6,6 +6,7 @@ TA-Lib needs numpy, which is 110 MB and slow to import, and because its running 
 
 from array import array
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from itertools import accumulate, compress, count, repeat
 from math import fsum, inf, sqrt
 from operator import is_, sub
@@ -29,9 +30,14 @@ def _window_sums(values: Iterable[int], period: int) -> Iterable[int]:
     return map(sub, totals[period:], totals)
 
 
+@lru_cache(maxsize=128)  # A sweep averages the same closes over many periods.
+def _running_totals(values: tuple[float, ...]) -> list[int]:
+    return list(accumulate(_scaled(values), initial=0))
+
+
 def _sma(values: Values, period: int) -> Values:
-    divisor = float(period * _SCALE)
-    return [total / divisor for total in _window_sums(_scaled(values), period)]
+    totals, divisor = _running_totals(tuple(values)), float(period * _SCALE)
+    return [total / divisor for total in map(sub, totals[period:], totals)]
 
 
 def _stdev(values: Values, period: int) -> Values:

@@ -17,7 +17,7 @@ from cortex_cli.engine.context import BookTransaction, Engine, Refusal
 from cortex_cli.engine.documents import INTAKE
 from cortex_cli.engine.entries import draft_buy, obstacle
 from cortex_cli.engine.gate.buys import check_buy, claim_or_refuse, may_add, over_cap
-from cortex_cli.engine.gate.dispatch import trade
+from cortex_cli.engine.gate.dispatch import Plan, trade
 from cortex_cli.engine.gate.gate_pass import GatePass
 from cortex_cli.engine.manage import offer_sales
 from cortex_cli.engine.ports import Decider, Decision, Situation, Skip, Sources
@@ -52,20 +52,17 @@ def buy_by_rules(engine: Engine) -> None:
 def _carry_out(engine: Engine, situation: Situation, state: Intake, decision: Decision) -> None:
     """Act on the decision, and on what the named strategies would buy."""
     offers: list[Offer] = []
+    take, carded = None, [each.symbol for each in decision.buys]
     if engine.has_strategies:
-        from cortex_cli.engine.strategies.session import gather_offers
+        from cortex_cli.engine.strategies.session import gather_offers, take_offers
 
         offers = gather_offers(engine, situation, decision)
+        take = partial(take_offers, offers, carded) if offers else None
     if offers or decision.buys or decision.sells:
-        wanted = [each.symbol for offer in offers for each in offer.candidates] + [
-            each.symbol for each in decision.buys
-        ]
-        trade(engine, observe(engine, dict.fromkeys(wanted)), lambda gate: _act_on(gate, decision, offers))
+        wanted = dict.fromkeys([each.symbol for offer in offers for each in offer.candidates] + carded)
+        trade(engine, observe(engine, wanted), partial(_act_on, decision, take))
         if any(each.awaits_fills for each in offers) and not engine.dry_run:
-            from cortex_cli.engine.strategies.session import take_offers
-
-            take = partial(take_offers, offers=offers, carded={each.symbol for each in decision.buys})
-            trade(engine, observe(engine, dict.fromkeys(wanted)), take)
+            trade(engine, observe(engine, wanted), take)
     elif any(is_news(state, skip) for skip in decision.skips):
         with engine.transaction() as tx:
             record_skips(tx, decision.skips)
@@ -151,15 +148,15 @@ def _enforce_bounds(engine: Engine, decision: Decision, candidates: Mapping[str,
             decision.sells.append(intent)
 
 
-def _act_on(gate: GatePass, decision: Decision, offers: "list[Offer]") -> None:
+def _act_on(decision: Decision, take_offers: Plan | None, gate: GatePass) -> None:
     tx = gate.tx
     state = tx.documents.edit(INTAKE)
-    record_skips(tx, decision.skips)
-    offer_sales(gate, decision.sells)
-    if offers:
-        from cortex_cli.engine.strategies.session import take_offers
-
-        take_offers(gate, offers, {each.symbol for each in decision.buys})
+    if decision.skips:
+        record_skips(tx, decision.skips)
+    if decision.sells:
+        offer_sales(gate, decision.sells)
+    if take_offers:
+        take_offers(gate)
     for intent in decision.buys:
         if not _is_clear(tx, state, intent.symbol, on_order=intent.symbol in gate.commitments.symbols):
             continue

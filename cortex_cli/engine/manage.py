@@ -118,14 +118,14 @@ def offer_sales(gate: GatePass, intents: list[Intent]) -> None:
 
 def sell_by_rules(engine: Engine, earlier: Snapshot | None = None, attempts: Attempts | None = None) -> None:
     """Send what `sellWhen` and `rotate` call for. An `earlier` snapshot saves a new one if its prices call for none."""
-    from cortex_cli.engine.strategies import selling
+    from cortex_cli.engine.strategies.selling import bind_sell_checks, due_sales
 
-    selling.bind_sell_checks(engine, engine.peek())
-    if earlier and not selling.due_sales(engine, engine.peek(), earlier.quotes):
+    bind_sell_checks(engine, engine.peek())
+    if earlier and not due_sales(engine, engine.peek(), earlier.quotes):
         return
 
     def plan(gate: GatePass) -> None:
-        offer_sales(gate, selling.due_sales(engine, gate.tx.book, gate.quotes))
+        offer_sales(gate, due_sales(engine, gate.tx.book, gate.quotes))
 
     trade(engine, observe(engine), plan, attempts)
 

@@ -195,8 +195,9 @@ class Replay:
         for point in (OPEN, LOW, HIGH, CLOSE):
             if not (forced or watch.awake):
                 break
-            time_exits = (each.quiet.until for each in watch.awake.values())
-            prices.point, self.clock.moment = point, time_of(session, point, self.clock.moment, time_exits)
+            if point != OPEN:
+                time_exits = (each.quiet.until for each in watch.awake.values())
+                prices.point, self.clock.moment = point, time_of(session, point, self.clock.moment, time_exits)
             self._walk_to(point, forced=point in forced)
         if tomorrow and self._dividends:
             prices.point, self.clock.moment = CLOSE, close_of(session)

@@ -9,7 +9,7 @@ from tests.sim.referee import Violation
 
 
 def test_evenings_under_faults():
-    faults = sum((EveningWorld(seed).run() for seed in range(25)), Counter())
+    faults = sum((EveningWorld(seed).run() for seed in range(40)), Counter())
     assert faults["evening's buy sent"] > 1 and faults["evening's sell sent"] > 1
 
 

@@ -131,7 +131,8 @@ def test_storing_a_bound_expression_changes_nothing(case):
 @pytest.mark.parametrize(
     "text",
     [
-        *(f"close * 1.1 {sign} 12.1" for sign in ("<", "<=", ">", ">=", "==", "!=")),
+        *(f"close * 1.1 {sign} 12.1" for sign in ("<=", ">=", "==", "!=")),
+        *("close < 11", "close > sma(2)", "volume > 1", "crossesAbove(volume, 2)", "crossesBelow(close, close[9])"),
         "crossesAbove(close * 1.1, 12.1)",
         "crossesBelow(sma(2), close[1]) or volume == 2",
         "not (close > 11)[2] and 1 / (close - close[1]) > 0",
@@ -146,6 +147,19 @@ def test_the_bars_rule_a_condition_out_on_just_the_days_when_it_binds_to_false(t
     known, expression = subject(A=own), condition(text)
     bound = [bind(expression, known._replace(day=day + timedelta(1))) for day in own.days]
     assert list(ruled_out(expression.root, "A", known.charts)) == [each == "False" for each in bound]
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(
+    st.lists(st.sampled_from([10, 11, 12]), min_size=1, max_size=9),
+    st.sampled_from(["X > Y", "X < Y", "crossesAbove(X, Y)", "crossesBelow(X, Y)", "X > Y or not (X < Y)"]),
+    st.permutations(["close * 1.1", "12.1", "sma(2) * 1.1"]),
+)
+def test_no_day_is_ruled_out_on_which_a_near_tie_could_pass(closes, text, sides):
+    known, expression = subject(A=chart(*closes)), condition(text.replace("X", sides[0]).replace("Y", sides[1]))
+    bound = [bind(expression, known._replace(day=day + timedelta(1))) for day in known.charts["A"].days]
+    is_out = ruled_out(expression.root, "A", known.charts)
+    assert {each for each, out in zip(bound, is_out, strict=True) if out} <= {"False"}
 
 
 def test_a_series_that_reads_another_chart_follows_that_chart():

@@ -84,11 +84,14 @@ class DayOpened(BookEvent, event=Event.DAY_OPENED):
     past_since: datetime | None = None
 
     def apply_to(self, book: Book, at: datetime) -> None:
-        day = book.day_before if book.day_before and book.day_before.date == self.date else Day(self.date)
-        day.bases = self.bases | {symbol: base for symbol, base in day.bases.items() if symbol in book.positions}
+        if (day := book.day_before) and day.date == self.date:
+            day.bases = self.bases | {symbol: base for symbol, base in day.bases.items() if symbol in book.positions}
+        else:
+            day = Day(self.date, bases=dict(self.bases))
         book.day, book.day_before = day, None if day is book.day_before else book.day
         book.cooldowns = {symbol: ends for symbol, ends in book.cooldowns.items() if max(ends.values()) > at}
-        book.vanished = {key: each for key, each in book.vanished.items() if at - each.booked_at < _VANISHED_KEPT}
+        if book.vanished:
+            book.vanished = {key: each for key, each in book.vanished.items() if at - each.booked_at < _VANISHED_KEPT}
         oldest = self.date - _LONGEST_PERIOD
         book.bought_on = {symbol: day for symbol, day in book.bought_on.items() if day >= oldest}
         book.sold_on = {symbol: day for symbol, day in book.sold_on.items() if day >= self.date}

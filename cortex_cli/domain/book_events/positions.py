@@ -69,11 +69,14 @@ def add_bought(book: Book, order: Order, shares: Decimal, price: Decimal, fees: 
         position.adjusted_cost = average(held, position.adjusted_cost, shares, price)
     position.cost = average(held, position.cost, shares, price)
     position.peak = max(position.peak or ZERO, position.basis or price)
-    lot = next((each for each in position.lots if each.order_id == order.id), Lot(order.id, ZERO, None))
-    if intent.set_levels and not lot.shares:  # Only at its first fill, since the owner may move them before the next.
+    for lot in position.lots:
+        if lot.order_id == order.id:
+            grown = Lot(order.id, lot.shares + shares, average(lot.shares, lot.price, shares, price), lot.fees + fees)
+            position.lots = [*(each for each in position.lots if each is not lot), grown]
+            return
+    position.lots = [*position.lots, Lot(order.id, shares, price, fees)]
+    if intent.set_levels:  # Only at its first fill, since the owner may move them before the next.
         position.set_levels = intent.set_levels.over(position.set_levels)
-    grown = Lot(order.id, lot.shares + shares, average(lot.shares, lot.price, shares, price), lot.fees + fees)
-    position.lots = [*(each for each in position.lots if each is not lot), grown]
 
 
 class PositionEvent(BookEvent):

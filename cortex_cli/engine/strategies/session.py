@@ -48,15 +48,16 @@ def _one_skip_each(decision: Decision, offers: list[Offer]) -> list[Skip]:
     return [skip for symbol, skip in skips.items() if symbol not in carded]
 
 
-def take_offers(gate: GatePass, offers: list[Offer], carded: set[str]) -> None:
+def take_offers(offers: list[Offer], carded: list[str], gate: GatePass) -> None:
     """A symbol that a card wants too is `carded`, and the card has the last word on why it is skipped."""
     buying, state = Buying(gate), gate.tx.documents.edit(INTAKE)
     for offer in offers:
-        # Another process may have spent a signal meanwhile.
-        offer.candidates = [each for each in offer.candidates if not offer.signals or each.symbol in state.window]
+        if offer.signals:  # Another process may have spent one meanwhile.
+            offer.candidates = [each for each in offer.candidates if each.symbol in state.window]
         buying.take(offer)
-    wanted = carded.union(buying.proposed)
-    skips = {skip.symbol: skip for skip in reversed(buying.signal_skips) if skip.symbol not in wanted}
-    record_skips(gate.tx, list(skips.values()))
+    if buying.signal_skips:
+        wanted = {*carded, *buying.proposed}
+        skips = {skip.symbol: skip for skip in reversed(buying.signal_skips) if skip.symbol not in wanted}
+        record_skips(gate.tx, list(skips.values()))
     for symbol in filter(state.window.__contains__, buying.proposed):
         spend(state, symbol)

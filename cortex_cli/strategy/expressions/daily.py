@@ -42,7 +42,7 @@ def constant_value(node: Node) -> Any:
 def ruled_out(node: Node, symbol: str, charts: Mapping[str, Chart]) -> Sequence[int]:
     """For each of the symbol's bars, whether the bars alone make the condition false, whatever else is known.
 
-    A replay asks this once, so that it need not work the condition out on those days.
+    A replay asks this once, so that it need not work the condition out on those days. A near tie may be left in.
     """
     chart, subject = charts[symbol], Subject(symbol, date.max, charts, lambda name: None)
     found = chart.computed.get(key := (False, _key(node, subject)))

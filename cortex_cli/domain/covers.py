@@ -20,7 +20,6 @@ _OPEN_OR_CLOSE = ("openclose", "opencloseindicator")
 _FLAGS = ("reduceonly", "closeposition", "isexit", "exit")
 _POSITIONS = ("position", "positionside", "posside", "newposition", "prevposition")
 """These may be from before or after the order, or a rank, so they can show a cover and never an entry."""
-_SIZES = (Part.SHARES, Part.QUANTITY, Part.DOLLARS)
 _ENDS = r"(?:cover(?:ed|ing)?|clos(?:e|ed|ing)|exit(?:ed|ing)?)"
 _CLOSING = (
     rf"{_ENDS}|flat(?:ten)?|takeprofit|stop(?:loss|ped)?|trail(?:ing)?|tp|sl|sx|xs"
@@ -52,9 +51,7 @@ def why_only_a_cover(signal: Signal) -> str | None:
         return None
     stated = [(name, signal.fields.get(name, signal.type)) for name in telling]
     after = [(name, value, ends) for name, value in stated if (ends := _ends_long(name, value)) is not None]
-    if no_size := [(name, value) for name, value in stated if _asks_for_nothing(name, value)]:
-        signs = no_size
-    elif after:
+    if after:
         signs = [(name, value) for name, value, ends_long in after if not ends_long]
     else:
         signs = [each for each in stated if _says_closing(*each)]
@@ -65,7 +62,7 @@ def why_only_a_cover(signal: Signal) -> str | None:
 def _telling(kind: str, *names: str) -> list[str]:
     """Those of a signal's fields that may tell, and its `type` if that does."""
     labels = (*_ORDER_NAMES, *_LABELS, *_OPEN_OR_CLOSE, *_FLAGS, *_POSITIONS, "exitreason")
-    fields = [name for name in names if _part(name) in (*POSITION_PARTS, *_SIZES) or _label(name) in labels]
+    fields = [name for name in names if _part(name) in POSITION_PARTS or _label(name) in labels]
     return [*fields, "type"] if _closes(kind) else fields
 
 
@@ -78,10 +75,6 @@ def _label(name: str) -> str:
 
 def _part(name: str) -> Part | None:
     return part_named(_label(name))
-
-
-def _asks_for_nothing(name: str, value: Scalar) -> bool:
-    return _part(name) in _SIZES and (size := to_decimal(value)) is not None and size <= 0
 
 
 def _ends_long(name: str, value: Scalar) -> bool | None:
@@ -97,8 +90,6 @@ def _ends_long(name: str, value: Scalar) -> bool | None:
 
 def _says_closing(name: str, value: Scalar) -> bool:
     label, word = _label(name), word_of(value)
-    if _part(name) in _SIZES:
-        return False
     if _part(name) is Part.POSITION_BEFORE or label == "prevposition":
         return word in SHORT
     if label in _POSITIONS:

@@ -33,10 +33,12 @@ class Marks:
     """When these marks began. An order from before then cannot be one that a restored backup has lost."""
     met_other_home_at: datetime | None = None
     """When the order list last proved that another home trades in this account."""
+    met_unknown_order_at: datetime | None = None
+    """When the broker last had an order of Cortex's that this book had not made: another home's, or a lost state's."""
     others_orders: dict[str, datetime] = field(default_factory=dict)
     """The shared client ids that are another home's or an earlier state's, and since when that is known."""
     owners_offers: dict[str, Decimal] = field(default_factory=dict)
-    """By symbol, the shares in open sell orders that are not Cortex's, when the order list was last read."""
+    """By symbol, the shares that were reserved for no order of Cortex's, when the order list was last read."""
     turns: dict[str, tuple[int, datetime]] = field(default_factory=dict)
     """For each series of client ids, the next free turn, and when that was last noted."""
     freed_ids: dict[str, datetime] = field(default_factory=dict)

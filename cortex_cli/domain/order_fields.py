@@ -30,6 +30,7 @@ class Part(Enum):
     UNSUPPORTED = auto()
 
 
+SIZES = frozenset({Part.SHARES, Part.DOLLARS, Part.QUANTITY})
 POSITION_PARTS = frozenset({Part.POSITION_BEFORE, Part.POSITION_AFTER, Part.SHARES_AFTER})
 """These describe the sender's own position, and ask for nothing."""
 

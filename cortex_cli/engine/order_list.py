@@ -19,7 +19,6 @@ FOUND = "recovered"
 """The rule of an order that was found in the list, since its own was lost with the state."""
 _SIGNALS_LAST_MINUTES = Decimal(4 * 24 * 60)
 """How long the signal behind a forgotten buy may be read again. The next `intake` cuts it to the signals' life."""
-_OTHER_HOME_REMEMBERED = timedelta(days=30)
 _CLOCKS_DIFFER = timedelta(seconds=20)
 
 
@@ -75,8 +74,10 @@ def net_shares(trades: list[ListedOrder]) -> Decimal:
 def meet_the_past(tx: BookTransaction, snapshot: Snapshot) -> None:
     """Take in Cortex's orders that the book lacks, so that a restored backup or a second home does not buy again."""
     marks = tx.book.marks
-    if snapshot.listed or marks.turns or marks.others_orders or marks.owners_offers:
+    if snapshot.listed or marks.turns or marks.others_orders:
         _take_in_the_list(tx, snapshot)
+    if marks.met_unknown_order_at:
+        marks.owners_offers = _owners_offers(tx.book, snapshot)
     marks.listed_at = snapshot.began_at
 
 
@@ -85,9 +86,6 @@ def _take_in_the_list(tx: BookTransaction, snapshot: Snapshot) -> None:
     broker_ids = {order.broker_id for order in book.orders.values()}
     everything = [each for listed in snapshot.listed.values() for each in listed]
     turns.note_taken(tx, everything)
-    marks.owners_offers = {
-        symbol: shares for symbol, each in snapshot.listed.items() if (shares := _owners_offer(each))
-    }
     marks.others_orders = {key: at for key, at in marks.others_orders.items() if at >= (book.past_since or at)}
     lacking = [each for each in everything if _matters(book, each) and not _is_in(book, each, broker_ids)]
     if any(_proves_another_home(book, each) for each in lacking):
@@ -98,9 +96,15 @@ def _take_in_the_list(tx: BookTransaction, snapshot: Snapshot) -> None:
         _alert_unmanaged(tx, snapshot, symbol)
 
 
-def _owners_offer(listed: list[ListedOrder]) -> Decimal:
-    owners = (each for each in listed if not client_ids.is_cortexs(each.client_id))
-    return unfilled([each for each in owners if each.is_open and each.action is Action.SELL])
+def _owners_offers(book: Book, snapshot: Snapshot) -> dict[str, Decimal]:
+    """Shares can be reserved with no stock order, as for a covered call."""
+    offers = {}
+    for symbol in book.positions.keys() & snapshot.holdings.long.keys():
+        holding, listed = snapshot.holdings.long[symbol], snapshot.listed.get(symbol, [])
+        cortexs = [each for each in listed if each.is_open and client_ids.is_cortexs(each.client_id)]
+        offered = unfilled([each for each in cortexs if each.action is Action.SELL])
+        offers[symbol] = holding.shares - holding.free_shares - offered
+    return {symbol: shares for symbol, shares in offers.items() if shares > 0}
 
 
 def yield_to_another_home(tx: BookTransaction, buy: Order) -> OrderReport:
@@ -165,7 +169,7 @@ def _is_for_this_book(tx: BookTransaction, snapshot: Snapshot, listed: ListedOrd
         return False
     if listed.action is Action.SELL:
         return _managed_or_coming(book, snapshot, listed.symbol) > 0
-    return book.marks.met_other_home_at is None or tx.now - book.marks.met_other_home_at > _OTHER_HOME_REMEMBERED
+    return book.marks.met_other_home_at is None or tx.now - book.marks.met_other_home_at > turns.OTHER_HOME_REMEMBERED
 
 
 def _managed_or_coming(book: Book, snapshot: Snapshot, symbol: str) -> Decimal:
@@ -197,6 +201,7 @@ def _alert_unmanaged(tx: BookTransaction, snapshot: Snapshot, symbol: str) -> No
 
 def _meet(tx: BookTransaction, snapshot: Snapshot, listed: ListedOrder) -> None:
     book, symbol, is_buy = tx.book, listed.symbol, listed.action is Action.BUY
+    book.marks.met_unknown_order_at = tx.now
     if _is_for_this_book(tx, snapshot, listed):
         if sent := _already_sent(book, listed):
             proposals.end(tx, sent, ProposalWithdrawn, "the broker lists its order as already sent")

@@ -17,6 +17,7 @@ from cortex_cli.domain.orders import Cause, ListedOrder, Order, OrderReport, Ord
 from cortex_cli.engine.context import BookTransaction
 from cortex_cli.engine.snapshot import Snapshot
 
+OTHER_HOME_REMEMBERED = timedelta(days=30)
 _KEPT = timedelta(days=2)
 _CLOCKS_DIFFER = timedelta(minutes=1)
 
@@ -25,6 +26,16 @@ def has_other_shares(book: Book, snapshot: Snapshot, symbol: str) -> bool:
     """Whether a second sell order would find shares, so that the broker's own count would not refuse it."""
     position, holding = book.positions[symbol], snapshot.holdings.long.get(symbol)
     return bool(position.external_shares or (holding and holding.shares > position.shares))
+
+
+def may_race(tx: BookTransaction, snapshot: Snapshot, symbol: str) -> bool:
+    """Whether another home may be selling the symbol too, with the owner's shares at stake.
+
+    Only then does a sale wait on that account, so that a home that is alone never delays a stop for it.
+    """
+    met_at = tx.book.marks.met_unknown_order_at
+    is_recent = met_at is not None and tx.now - met_at <= OTHER_HOME_REMEMBERED
+    return is_recent and has_other_shares(tx.book, snapshot, symbol)
 
 
 def _series(tx: BookTransaction, snapshot: Snapshot, proposal: Proposal) -> str:
@@ -115,6 +126,9 @@ def placed_instead(sale: Order, report: OrderReport) -> ListedOrder | None:
     terms = report.terms
     sells_at_once = terms.type is not OrderType.STOP and (sale.price is None or terms.are_met(sale.action, sale.price))
     is_alike = (terms.type, terms.price) == (sale.terms.type, sale.terms.price)
-    if report.shares == sale.shares and (is_alike or (sells_at_once and not sale.is_resting_sale)):
+    may_be_its_first_try = sale.attempts > 1 and terms.type is not OrderType.STOP  # That may have had other terms.
+    if report.shares == sale.shares and (
+        is_alike or ((sells_at_once or may_be_its_first_try) and not sale.is_resting_sale)
+    ):
         return None
     return ListedOrder(sale.client_id, sale.symbol, sale.action, report.shares, sale.created_at, report)

@@ -28,7 +28,7 @@ def sift(signals: list[Signal]) -> tuple[list[Signal], list[Skip]]:
         if signal.direction is bearish:
             kept.append(signal)
         elif sign := why_only_a_cover(signal):
-            message = f"{sign}, so this buy from {signal.source} opens no trade, as when it only covers a short"
+            message = f"{sign}, so this buy from {signal.source} only covers a short, or ends or keeps a trade"
             skips.append(Skip(signal.symbol, "not_an_entry", message))
         elif turns and (turn := turns.get((signal.symbol, signal.source))) and turn.timestamp > signal.timestamp:
             skips.append(Skip(signal.symbol, "withdrawn", _why_withdrawn(turn)))

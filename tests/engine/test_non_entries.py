@@ -54,9 +54,6 @@ def at(time):
         {"exit_reason": "roi"},
         {"status": "Closed"},
         {"position": "long", "comment": "Exit"},
-        *({name: 0} for name in ("quantity", "Qty", "shares", "dollars")),
-        {"strategy": {"order_contracts": "0", "market_position": "long"}},
-        {"quantity": -5},
     ],
     ids=str,
 )
@@ -71,7 +68,6 @@ def test_a_cover_is_no_entry(desk, cells):
     "cells",
     [
         {"market_position": "long", "prev_market_position": "short", "order_id": "Exit Short"},
-        {"quantity": 0.5, "contracts": "all"},
         {"prev_market_position": "short", "position_size": 3},
         {"comment": "Close above the 200 day", "order_id": "Recovery", "close": 100},
         {"comment": "Short covering rally", "reason": "Close short-term high"},

@@ -196,21 +196,35 @@ def test_a_stop_that_the_other_home_rested_sells_the_managed_shares_and_not_the_
     assert (sales(holding), len(closed(other)), holding.exchange.shares("AAPL")) == ([], 1, 15)
 
 
-@on_alpaca
-@pytest.mark.parametrize(("whose", "sold"), [("the owner's", [("AAPL", 10)]), ("the other home's", [])])
-def test_with_no_order_list_only_an_offer_known_as_the_owners_lets_a_sale_go(holding, monkeypatch, whose, sold):
-    other = twin(holding, with_state=True)
-    if whose == "the other home's":
-        other.arm(exit={"brokerStop": True, "stopLossPct": 20})
-        other.manage(AAPL=100)
-    holding.exchange.by_hand("buy", "AAPL", 15)
-    if whose == "the owner's":
-        holding.exchange.by_hand("sell", "AAPL", 15, limit=200)
-        holding.manage(AAPL=100)
-
+@pytest.fixture
+def lose_the_list(monkeypatch):
     def fail(*_):
         raise ServiceError("down")
 
-    monkeypatch.setattr(AlpacaBroker, "listed", fail)
-    holding.manage(code=None, AAPL=94)
-    assert (sales(holding), unprotected(holding)) == (sold, set() if sold else {"AAPL"})
+    return lambda: monkeypatch.setattr(AlpacaBroker, "listed", fail)
+
+
+@on_alpaca
+def test_with_no_order_list_a_home_that_is_alone_takes_a_new_offer_for_the_owners(holding, lose_the_list):
+    holding.exchange.by_hand("buy", "AAPL", 15)
+    holding.exchange.by_hand("sell", "AAPL", 15, limit=200)
+    lose_the_list()
+    holding.manage(code=4, AAPL=94)
+    assert sales(holding) == [("AAPL", 10)]
+
+
+@on_alpaca
+@pytest.mark.parametrize("is_the_owners", [True, False])
+def test_with_no_order_list_a_second_home_sells_only_beside_an_offer_that_it_knows(
+    holding, lose_the_list, is_the_owners
+):
+    other = sharing(holding)
+    if is_the_owners:
+        holding.exchange.by_hand("sell", "AAPL", 15, limit=200)
+        other.manage(AAPL=100)
+    else:
+        holding.arm(exit={"brokerStop": True, "stopLossPct": 20})
+        holding.manage(AAPL=100)
+    lose_the_list()
+    other.manage(code=4, AAPL=94)
+    assert (sales(holding), unprotected(other)) == (([("AAPL", 10)], set()) if is_the_owners else ([], {"AAPL"}))

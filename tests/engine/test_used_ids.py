@@ -1,5 +1,7 @@
 """A client id that the broker has seen before neither holds a stop back nor has an older order taken for it."""
 
+from datetime import timedelta
+
 import pytest
 
 from cortex_cli.adapters.alpaca.broker import AlpacaBroker
@@ -8,7 +10,7 @@ from cortex_cli.domain.errors import ServiceError
 from cortex_cli.engine import turns
 from tests.engine.test_amnesia import backup, removal
 from tests.support.exchange import Refusal
-from tests.support.protection import closed, on_robinhood, unprotected, verifies
+from tests.support.protection import closed, on_alpaca, on_robinhood, resting, unprotected, verifies
 
 
 @pytest.fixture
@@ -62,20 +64,44 @@ def used(holding, monkeypatch):
     return used
 
 
-@pytest.mark.parametrize(("owners", "minutes"), [(0, [3]), (5, [3, 5])])
-def test_a_refusal_that_used_up_the_id_holds_the_next_sale_only_beside_the_owners_shares(
-    holding, used, owners, minutes
-):
+@pytest.mark.parametrize("owners", [0, 5])
+def test_a_refusal_that_used_up_the_id_does_not_hold_the_next_sale(holding, used, owners):
     if owners:
         holding.exchange.by_hand("buy", "AAPL", owners)
     holding.exchange.untradable.add("AAPL")
     holding.manage(code=4, AAPL=90)
     holding.exchange.untradable.clear()
-    for pause in minutes:
-        assert unprotected(holding) == {"AAPL"}
-        holding.wait(minutes=pause)
-        ran = holding.manage(code=None, AAPL=90)
-    assert (ran.code, len(used), closed(holding)) == (0, 2, [("10", "90", "stop-loss")])
+    holding.wait(minutes=3)
+    holding.manage(AAPL=90)
+    assert (len(used), closed(holding), unprotected(holding)) == (2, [("10", "90", "stop-loss")], set())
+
+
+@on_alpaca
+def test_a_wash_trade_that_used_up_the_id_is_followed_by_its_limit_in_that_tick(holding, used):
+    holding.exchange.by_hand("buy", "AAPL", 5)
+    holding.exchange.by_hand("buy", "AAPL", 5, limit=50)
+    holding.manage(AAPL=90)
+    assert closed(holding) == [("10", "90", "stop-loss")]
+
+
+@on_alpaca
+def test_a_sale_that_was_sent_again_on_other_terms_is_still_the_stop_loss(holding):
+    holding.exchange.by_hand("buy", "AAPL", 5, limit=50)
+    holding.exchange.listing_delay = timedelta(seconds=90)
+    holding.exchange.fail("place", None, "error_after")
+    for price in (90, 85, 85):
+        holding.manage(code=None, AAPL=price)
+        holding.wait(minutes=1)
+    assert closed(holding) == [("10", "90", "stop-loss")]
+
+
+def test_in_a_home_that_is_alone_an_unknown_part_sale_holds_only_its_own_shares(holding):
+    holding.exchange.by_hand("buy", "AAPL", 15)
+    holding.arm(exit={"brokerStop": True})
+    holding.manage(AAPL=100)
+    holding.exchange.refuse("place", 500, "down", type="limit")
+    holding.run("sell", "AAPL", "--shares", 2, "--limit", 120, code=4)
+    assert resting(holding) == [(8, 95)]
 
 
 def test_a_lost_stop_that_arrives_late_finds_its_id_taken_by_the_next(holding):

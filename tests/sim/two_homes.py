@@ -10,6 +10,7 @@ from functools import cache, partial
 from threading import Condition
 
 from cortex_cli.adapters.common.clock import SetClock
+from cortex_cli.domain.client_ids import client_id
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.times import parse_time
 from cortex_cli.engine.context import Engine
@@ -64,7 +65,7 @@ class Interleaving:
 
 
 class TwoHomes:
-    """The homes differ in their exits, and are copies of each other or not. They meet the broker's faults together."""
+    """The homes differ in their exits, and are copies of each other or not. Each has met an order not its own."""
 
     symbols, announced = (SYMBOL,), ()
 
@@ -99,10 +100,11 @@ class TwoHomes:
             action(Engine(self.profiles[home], store, self.clock, broker, broker, lambda: home, start=broker.start))
 
     def _open(self):
-        self.exchange.quote(**{SYMBOL: 100})
+        self.exchange.quote(**{SYMBOL: 100, "BBB": 1})
+        self.exchange.place(client_id("an earlier state", "BBB"), "BBB", "buy", Decimal(1))
         self.exchange.hold(SYMBOL, self.rng.choice([10, Decimal("10.5")]), 100)
         for home in self.platters:
-            self._command(home, lambda engine: corrections.adopt(engine, None))
+            self._command(home, lambda engine: corrections.adopt(engine, SYMBOL))
         if self.rng.random() < 0.5:
             self.platters["second"].files = {name: list(each) for name, each in self.platters["first"].files.items()}
         self.clock.moment += timedelta(minutes=1)

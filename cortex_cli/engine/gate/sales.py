@@ -36,7 +36,7 @@ def held_elsewhere(gate: GatePass, symbol: str) -> Decimal:
 def awaits_its_turn(gate: GatePass, symbol: str, open_orders: list[Order]) -> bool:
     """Whether an order is in doubt where one too many would sell the owner's shares: another home may have its id."""
     is_in_doubt = any(each.action is Action.SELL and each.status in IN_DOUBT for each in open_orders)
-    return is_in_doubt and not gate.abilities.is_private and turns.has_other_shares(gate.tx.book, gate.snapshot, symbol)
+    return is_in_doubt and turns.may_race(gate.tx, gate.snapshot, symbol)
 
 
 def sellable(gate: GatePass, position: Position, open_orders: list[Order]) -> Decimal:
@@ -50,10 +50,10 @@ def sellable(gate: GatePass, position: Position, open_orders: list[Order]) -> De
     if free != holding.free_shares:
         holding = replace(holding, free_shares=max(ZERO, free))
     free = free_shares(position, holding) - _sold_elsewhere(gate, position, holding.shares)
-    maybe_ours = (
-        _unexplained(gate, position, ours) if turns.has_other_shares(gate.tx.book, gate.snapshot, symbol) else 0
-    )
-    return min(free, position.shares - ours - maybe_ours)
+    unsold = position.shares - ours
+    if Part.ORDER_LIST in gate.snapshot.failures and turns.has_other_shares(gate.tx.book, gate.snapshot, symbol):
+        unsold -= _gone_unexplained(gate, position) + _offered_unexplained(gate, symbol, ours)
+    return min(free, unsold)
 
 
 def _about_to_be_sent(gate: GatePass, orders: list[Order]) -> Decimal:
@@ -62,14 +62,29 @@ def _about_to_be_sent(gate: GatePass, orders: list[Order]) -> Decimal:
     return held_by([each for each in new if any(each is sent for sent in gate.work.send)]) if orders else ZERO
 
 
-def _unexplained(gate: GatePass, position: Position, ours: Decimal) -> Decimal:
-    """The shares that have gone, or been offered, with no order list to say whether by an order of Cortex's."""
-    book, symbol, holding = gate.tx.book, position.symbol, gate.snapshot.holdings.long.get(position.symbol)
+def _gone_unexplained(gate: GatePass, position: Position) -> Decimal:
+    """The shares that have gone, with no order list to say whether by an order of Cortex's."""
+    holding = gate.snapshot.holdings.long.get(position.symbol)
     if Part.ORDER_LIST not in gate.snapshot.failures or position.split_lag or holding is None:
         return ZERO
-    explained = ours + _just_released(gate, symbol) + book.marks.owners_offers.get(symbol, ZERO)
-    gone, offered = position.total_shares - holding.shares, holding.shares - holding.free_shares - explained
-    return max(ZERO, gone) + max(ZERO, offered)
+    return max(ZERO, position.total_shares - holding.shares)
+
+
+def _offered_unexplained(gate: GatePass, symbol: str, ours: Decimal) -> Decimal:
+    """The shares that another home may have offered since the order list could last be read."""
+    holding = gate.snapshot.holdings.long.get(symbol)
+    if not (Part.ORDER_LIST in gate.snapshot.failures and holding and turns.may_race(gate.tx, gate.snapshot, symbol)):
+        return ZERO
+    explained = ours + _just_released(gate, symbol) + gate.tx.book.marks.owners_offers.get(symbol, ZERO)
+    return max(ZERO, holding.shares - holding.free_shares - explained)
+
+
+def _may_be_made_already(gate: GatePass, sale: Proposal, open_orders: list[Order]) -> bool:
+    """Whether the sale must wait for the order list. A part would be sold twice, and a stop cancelled for nothing."""
+    if Part.ORDER_LIST not in gate.snapshot.failures:
+        return False
+    is_gone = sale.intent.is_partial and _gone_unexplained(gate, gate.tx.book.positions[sale.symbol])
+    return bool(is_gone or _offered_unexplained(gate, sale.symbol, held_by(open_orders)))
 
 
 def _just_released(gate: GatePass, symbol: str) -> Decimal:
@@ -109,10 +124,9 @@ def claim_sale(gate: GatePass, sale: Proposal, open_orders: list[Order]) -> None
         # It may be the quote that tells of a split, which would change what the shares and the limit mean.
         tx.alert(AlertKind.SALE_WAITING, symbol, f"a part or limit sale of {symbol} needs a price: {quote.reason}")
         return
-    if sale.intent.is_partial and _unexplained(gate, position, held_by(open_orders)):
-        # A restored backup or another home may have made this very sale, and the rest would be sold with it.
+    if _may_be_made_already(gate, sale, open_orders):
         cause = gate.snapshot.failure(Part.ORDER_LIST)
-        tx.alert(AlertKind.SALE_WAITING, symbol, f"a part of {symbol} may have been sold already, and {cause}")
+        tx.alert(AlertKind.SALE_WAITING, symbol, f"{symbol} may have been sold or offered already, and {cause}")
         return
     working = [order for order in open_orders if order.status is OrderStatus.WORKING]
     others = [order for order in working if not order.is_limit_sale]

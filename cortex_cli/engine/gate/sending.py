@@ -170,6 +170,8 @@ class Sending:
         if order.attempts == sent.attempts:
             tx.book.marks.senders.pop(order.client_id, None)
         is_taken = report.duplicate and order.attempts == 1 and order.status in IN_DOUBT
+        if is_taken and order.client_id not in tx.book.marks.freed_ids:
+            tx.book.marks.met_unknown_order_at = tx.now
         if report.status is OrderStatus.REJECTED and order.attempts > 1 and report.broker_id is None:
             # The first attempt may exist, and may be the very reason for this refusal.
             report = replace(report, status=OrderStatus.UNKNOWN)

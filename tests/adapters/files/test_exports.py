@@ -160,6 +160,8 @@ def test_a_date_in_an_unknown_column_is_refused_with_the_line_that_settles_it(ke
         *(f"exchange={name}" for name in ("Nasdaq - All Markets", "NASDAQ Stock Exchange", "New York", "NYSE Texas")),
         *("asset_class=us_equity", "Security Type=Common Stock", "secType=STK", "Asset Type=ETF", "type=breakout"),
         *("type=call", "strike=", "Strike=0", "message=3 calls today and up 50c", "description=Q3 calls for more"),
+        *(f"message={text}" for text in ("Strong B2C growth", "P2P lender", "AMZN 3P sellers", "ref 7F3C")),
+        *(f"comment={text}" for text in ("ahead of Q3 call 10/28", "BEAT ON Q4 CALL", "it repeats its $250 call")),
     ],
 )
 def test_an_ordinary_column_is_no_reason_to_refuse_a_row(cell):
@@ -181,6 +183,7 @@ def test_an_ordinary_column_is_no_reason_to_refuse_a_row(cell):
         "secType=CFD",
         *("Put/Call=CALL", "right=C", "optionType=call", "option.type=put", "Strike=200", "strike_price=2.5"),
         *("contract=ETH260320C00200000", "message=BTO ETH 200C", "comment=ETH $200 calls", "content=eth 200p 3/20"),
+        *("alert_message=BUY ETH 200C", "msg=buy ETH 200 calls", "text=ETH 3/20 200C", "text=BTO F 9C @ 0.45"),
     ],
 )
 def test_a_buy_of_something_else_is_no_buy_of_the_stock(cell):
@@ -395,3 +398,17 @@ def test_a_foreign_chart_is_not_the_us_stock_and_a_stray_comma_rescales_no_other
 def test_a_profile_that_reads_a_scanner_as_bullish_takes_its_calls_and_not_its_puts():
     call, put = read("ticker,strike,put/call\nF,12,CALL\nT,20,PUT\n", **BULLISH)
     assert call.symbol == "F" and "`put/call` is 'PUT'" in put.message
+
+
+@pytest.mark.parametrize("key", ["quantity", "Qty", "shares", "strategy.order_contracts", "dollars"])
+def test_a_buy_of_nothing_is_no_buy(key):
+    text = f"ticker,side,{key}\nA,buy,0\nB,buy,-5\nC,buy,0.5\nD,buy,\nE,sell,-5\nF,bullish,0\n"
+    nothing, negative, *others = read(text)
+    assert f"`{key}` is '0'" in nothing.message and "buys nothing" in negative.message
+    assert [each.symbol for each in others] == list("CDEF")
+    for settings in ({"plainFields": [key]}, BULLISH):
+        assert read(text, **settings)[0].symbol == "A"
+
+
+def test_one_size_above_zero_makes_a_buy():
+    assert [each.symbol for each in read("ticker,side,qty,notional\nA,buy,0,500\nB,buy,10,-1000\n")] == ["A", "B"]

@@ -18,11 +18,13 @@ from cortex_cli.adapters.common.tables.other_assets import asset_columns
 from cortex_cli.adapters.common.tables.text import TableRow, fold
 from cortex_cli.adapters.common.tables.values import is_secret, safe_text
 from cortex_cli.domain.errors import excerpt
-from cortex_cli.domain.order_fields import part_named
+from cortex_cli.domain.money import to_decimal
+from cortex_cli.domain.order_fields import SIZES, part_named
 from cortex_cli.domain.signals import Direction, Scalar, Signal
 from cortex_cli.engine.ports import BadRow
 from cortex_cli.profile.sources import RowSource
 
+_IF_PLAIN = "if that column means something else, list it in `plainFields`"
 _UNMAPPED = -1
 """The position of an empty cell added to every row. A part of a signal that has no column reads it."""
 
@@ -89,6 +91,11 @@ class _RowReader:
         ]
         self._closing_word = _CellCache("", values.closing_word)
         named = columns.fields if settings.order_fields else []
+        is_a_plain_order = not (settings.order_fields or settings.constants.direction)
+        sizes = (
+            name for at, name in columns.fields if part_named(name) in SIZES and fold(keys[at]) not in columns.plain
+        )
+        self._sizes = list(sizes) if is_a_plain_order else []
         self._order_fields = [(at, name, part) for at, name in named if (part := part_named(name))]
 
     def _time(self, value: Any) -> datetime:
@@ -118,6 +125,8 @@ class _RowReader:
             if value is not None:
                 fields[name] = value
                 labelled.append((label, tokens))
+        if self._sizes and direction is Direction.BULLISH and not self._is_a_view(cells):
+            self._require_a_size(fields)
         formers: tuple[str, ...] = ()
         if self._columns.identity:
             identity, formers = self._chosen_identities(cells, parts, dict(labelled))
@@ -154,16 +163,25 @@ class _RowReader:
             if cells[first] != cells[second]:
                 raise ValueError(f"two columns are named {excerpt(self._keys[first])}, and they differ; rename one")
         if self._has_listing and (found := why_foreign(self._keys, cells, columns.plain) or self._why_no_stock(cells)):
-            raise ValueError(f"{safe_text(found)}; if that column means something else, list it in `plainFields`")
+            raise ValueError(f"{safe_text(found)}; {_IF_PLAIN}")
         if columns.day is not None:
             at = columns.parts["timestamp"]
             cells[at] = join_day(cells[columns.day], cells[at])
         return cells
 
-    def _why_no_stock(self, cells: list[Any]) -> str | None:
+    def _is_a_view(self, cells: list[Any]) -> bool:
         """An options scanner's `bullish` is a view on the stock, and its `buy` is an order for the option."""
+        return fold(str(cells[self._side])).startswith(("bull", "bear"))
+
+    def _require_a_size(self, fields: dict[str, Scalar]) -> None:
+        stated = {name: to_decimal(fields[name]) for name in self._sizes if name in fields}
+        if stated and all(size is not None and size <= 0 for size in stated.values()):
+            name = next(iter(stated))
+            raise ValueError(f"`{name}` is {excerpt(fields[name])}, so this buys nothing; {_IF_PLAIN}")
+
+    def _why_no_stock(self, cells: list[Any]) -> str | None:
         for at, other in self._assets:
-            if other.search(str(cells[at])) and not fold(str(cells[self._side])).startswith(("bull", "bear")):
+            if other.search(str(cells[at])) and not self._is_a_view(cells):
                 return f"`{self._keys[at]}` is {excerpt(safe_text(str(cells[at])))}, so this is no trade in the stock"
         return None
 

@@ -7,11 +7,14 @@ from cortex_cli.adapters.common.tables.text import fold
 
 _KINDS = "sectype securitytype assettype assetclass instrumenttype quotetype"
 _RIGHTS = "put/call call/put putcall callput optiontype c/p p/c right"
-_TEXTS = "contract optionsymbol localsymbol description message content text comment"
+_TEXTS = "contract optionsymbol localsymbol description message alertmessage msg content text comment"
+_STRIKE = r"\$?\d+(?:\.\d+)? ?(?i:[cp]|calls?|puts?)\b"
+_EXPIRY = r"\d\d?/\d\d?(?:/\d+)?"
 _CONTRACT = (
-    r"\d{6}[CP]\d{8}|\d(?:[CP]| (?:CALL|PUT)S?)\b|(?i:\$[\d.]+ (?:call|put)s?\b|\d ?(?:[cp]|calls?|puts?) \d+/\d)"
+    rf"\d{{6}}[CP]\d{{8}}|(?<![\w.])(?:{_STRIKE} {_EXPIRY}|{_EXPIRY} {_STRIKE})"
+    rf"|\b[A-Z]{{1,5}} (?:(?=[$\d][\d.]){_STRIKE}|{_STRIKE} ?(?:@|$))"
 )
-"""As in `AAPL260320C00200000`, `200C`, `$200 call` and `200c 3/20`."""
+"""As in `AAPL260320C00200000`, `200c 3/20` and `AAPL 200 calls`, but not `B2C` or `AMZN 3P sellers`."""
 _NO_STOCK = {
     _KINDS: r"(?i)^(?:opt|fop|war|cfd|cash|fx|forex)$|option|^fut|crypto|bond",
     _RIGHTS: r"(?i)^p(?:uts?)?$",

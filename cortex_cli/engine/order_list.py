@@ -1,5 +1,6 @@
 """What the broker's order list tells: this book's own forgotten orders, another home's, and the owner's."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 
@@ -119,6 +120,10 @@ def follow_instead(tx: BookTransaction, snapshot: Snapshot, sale: Order, other: 
     """End a sale whose id another order has taken, and meet that one. What the sale was for is then judged anew."""
     note = "the broker has another order under its id, as when another Cortex home has just made one; run only one"
     orders.apply_report(tx, sale, OrderReport(OrderStatus.REJECTED, note=note, cause=Cause.ID_TAKEN))
+    listed = (each for each in snapshot.listed.get(sale.symbol, ()) if each.report.broker_id == other.report.broker_id)
+    other = replace(
+        other, created_at=next(listed, other).created_at
+    )  # Which tells whether it is of a waiting proposal.
     if _matters(tx.book, other):
         _meet(tx, snapshot, other)
 

@@ -24,8 +24,8 @@ _CLOCKS_DIFFER = timedelta(minutes=1)
 
 def has_other_shares(book: Book, snapshot: Snapshot, symbol: str) -> bool:
     """Whether a second sell order would find shares, so that the broker's own count would not refuse it."""
-    position, holding = book.positions[symbol], snapshot.holdings.long.get(symbol)
-    return bool(position.external_shares or (holding and holding.shares > position.shares))
+    position, holding = book.positions.get(symbol), snapshot.holdings.long.get(symbol)
+    return bool(position and (position.external_shares or (holding and holding.shares > position.shares)))
 
 
 def may_race(tx: BookTransaction, snapshot: Snapshot, symbol: str) -> bool:

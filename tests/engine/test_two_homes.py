@@ -228,3 +228,14 @@ def test_with_no_order_list_a_second_home_sells_only_beside_an_offer_that_it_kno
     lose_the_list()
     other.manage(code=4, AAPL=94)
     assert (sales(holding), unprotected(other)) == (([("AAPL", 10)], set()) if is_the_owners else ([], {"AAPL"}))
+
+
+@on_alpaca
+def test_of_two_part_sales_of_different_sizes_one_is_made(holding, race):
+    other = sharing(holding)
+    holding.arm(exit={"partialTpPct": 4, "partialCloseFraction": 0.6})
+    other.arm(exit={"partialTpPct": 4, "partialCloseFraction": 0.3})
+    holding.quote(AAPL=105)
+    race(holding, other, "manage")
+    other.manage(AAPL=105)
+    assert (sales(holding), other.shares()) == ([("AAPL", 6)], holding.shares())

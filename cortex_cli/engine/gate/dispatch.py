@@ -82,6 +82,8 @@ def _claim_approved(gate: GatePass) -> None:
     for proposal in sorted(approved, key=lambda proposal: proposal.action is Action.BUY):
         if proposals.approval_has_lapsed(gate.tx, proposal):
             proposals.end(gate.tx, proposal, ProposalWithdrawn, "it may no longer be sent unasked")
+        elif proposal.action is Action.SELL and sales.is_spent(gate, proposal):
+            proposals.end(gate.tx, proposal, ProposalWithdrawn, "another order has sold that part")
         elif proposal.action is Action.SELL:
             sales.claim_sale(gate, proposal, open_orders.get(proposal.symbol, []))
         elif proposal.is_held and additions.is_void(gate, proposal):

@@ -4,7 +4,7 @@ from dataclasses import replace
 from decimal import Decimal
 
 from cortex_cli.domain.book import AlertKind, Cooldown
-from cortex_cli.domain.intents import MARKET, Action, OrderType, Terms
+from cortex_cli.domain.intents import MARKET, Action, ExitRule, OrderType, Terms
 from cortex_cli.domain.market import NoQuote
 from cortex_cli.domain.money import CENT, ZERO, plain, round_shares, round_to_tick
 from cortex_cli.domain.orders import IN_DOUBT, Order, OrderStatus, Proposal, offered_at_limits
@@ -108,6 +108,11 @@ def must_wait(gate: GatePass, sale: Proposal) -> bool:
     """Whether the sale has had its try for now."""
     is_resting = gate.tx.cooldown_end(Cooldown.RETRY, sale.symbol)
     return gate.attempts.has(Attempt.SELL, sale.symbol) or bool(is_resting) or not may_sell(gate)
+
+
+def is_spent(gate: GatePass, sale: Proposal) -> bool:
+    """Whether it takes a part of the profit that an order found at the broker has taken since."""
+    return sale.rule == ExitRule.PARTIAL_TAKE_PROFIT and gate.tx.book.positions[sale.symbol].partial_taken
 
 
 def claim_sale(gate: GatePass, sale: Proposal, open_orders: list[Order]) -> None:

@@ -72,13 +72,9 @@ def _is_wanted(gate: GatePass, order: Order, others: list[Order]) -> bool:
 
 def _lost_after(gate: GatePass, sale: Order) -> timedelta:
     """Longest where a second sale would find the owner's shares."""
-    book = gate.tx.book
-    has_other_shares = sale.symbol in book.positions and turns.has_other_shares(book, gate.snapshot, sale.symbol)
-    if turns.may_be_used_up(book, sale) and not (
-        has_other_shares and turns.may_race(gate.tx, gate.snapshot, sale.symbol)
-    ):
+    if turns.may_be_used_up(gate.tx.book, sale) and not turns.may_race(gate.tx, gate.snapshot, sale.symbol):
         return timedelta()
-    if has_other_shares:
+    if turns.has_other_shares(gate.tx.book, gate.snapshot, sale.symbol):
         return _SALE_LOST_AFTER
     is_id_used_up = sale.exists and sale.attempts == 1 and gate.abilities.never_shorts
     return _STOP_LOST_AFTER if sale.is_resting_sale or is_id_used_up else _SALE_LOST_AFTER

@@ -1,8 +1,10 @@
 """What the last ticks saw. It is kept beside the book and not in the log, which would grow with every quote."""
 
+from collections.abc import Container
 from dataclasses import field
 from datetime import datetime
 from decimal import Decimal
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 from cortex_cli.domain.corporate_actions import CorporateAction
@@ -78,7 +80,7 @@ class Marks:
         mark = self.prices.get(symbol)
         return mark.price if mark else None
 
-    def keep_only(self, symbols: dict[str, Any]) -> None:
+    def keep_only(self, symbols: Container[str]) -> None:
         tables: list[dict[str, Any]] = [
             self.prices,
             self.broker_costs,
@@ -87,5 +89,5 @@ class Marks:
             self.day_only,
         ]
         for table in filter(None, tables):
-            for symbol in set(table).difference(symbols):
+            for symbol in list(filterfalse(symbols.__contains__, table)):
                 del table[symbol]

@@ -30,6 +30,11 @@ if TYPE_CHECKING:
     from cortex_cli.engine.focus import Focus
 
 _FIGURES = re.compile(r"[\d.,]+")
+_UNREAD_IN_A_REPLAY = {
+    *(Event.DAY_OPENED, Event.ACCOUNT_SYNCED, Event.STRATEGY_SCREENED),
+    *(Event.PROPOSAL_CREATED, Event.ORDER_INTENDED, Event.COOLDOWN_STARTED),
+}
+"""They change no position, and are most of what it would record."""
 
 
 @frozen
@@ -156,11 +161,13 @@ class BookTransaction:
     def apply(self, event: BookEvent) -> None:
         """Change the book, and put the change on record."""
         self.book.apply(event, self.now)
-        self._record(event.event, vars(event))
+        if not (self.engine.focus and event.event in _UNREAD_IN_A_REPLAY):
+            self._record(event.event, vars(event))
 
     def record(self, event: Event, /, **data: Any) -> None:
         """Put on record something that does not change the book."""
-        self._record(event, data)
+        if not (self.engine.focus and event in _UNREAD_IN_A_REPLAY):
+            self._record(event, data)
 
     def _record(self, event: Event, data: dict[str, Any]) -> None:
         record = Record(self.now, event, self.engine.actor, {"book": self.engine.book_name, **data})

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 from cortex_cli.domain.book import Book, Day
@@ -46,19 +46,27 @@ def today(tx: BookTransaction) -> Day:
     book = tx.book
     if book.day_at(tx.now) is book.day:
         return book.day
-    date, calendar = trading_date(tx.now), tx.profile.calendar
+    day = trading_date(tx.now)
     has_prices = not tx.engine.focus  # With one, most of them are old.
-    if has_prices and date > book.day.date and book.day.date.year > 1 and calendar.session(book.day.date):
+    if has_prices and day > book.day.date and book.day.date.year > 1 and tx.profile.calendar.session(book.day.date):
         tx.record(
             Event.DAY_CLOSED, date=book.day.date, equity=book.equity, cash=book.cash_after_fills, pnl=book.day_pnl
         )
-    eve, prices, listed_at = calendar.previous_trading_day(date), book.marks.prices, book.marks.listed_at
-    held = tx.engine.priced(book)
-    bases = {symbol: mark.price for symbol in held if (mark := prices.get(symbol)) and trading_date(mark.at) >= eve}
+    bases, listed_at = _last_closes(tx, day) if _counts_the_day(tx.engine) else {}, book.marks.listed_at
     pnl, ended = book.day_pnl if book.brakes.drawdown else ZERO, book.day
-    tx.apply(DayOpened(date=date, bases=bases, past_since=listed_at and listed_at - _PAST_ORDERS_KEPT))
+    tx.apply(DayOpened(date=day, bases=bases, past_since=listed_at and listed_at - _PAST_ORDERS_KEPT))
     carry_drawdown(tx, pnl, ended.bases)
     return book.day
+
+
+def _counts_the_day(engine: Engine) -> bool:
+    """A replay needs the day's result only for a loss cap or a payout."""
+    return engine.focus is None or engine.focus.reads_back or engine.actions is not None
+
+
+def _last_closes(tx: BookTransaction, day: date) -> dict[str, Decimal]:
+    eve, prices, held = tx.profile.calendar.previous_trading_day(day), tx.book.marks.prices, tx.engine.priced(tx.book)
+    return {symbol: mark.price for symbol in held if (mark := prices.get(symbol)) and trading_date(mark.at) >= eve}
 
 
 def _drop_outdated(book: Book, now: datetime) -> None:
@@ -79,7 +87,7 @@ def mark(tx: BookTransaction, quotes: Quotes) -> None:
     book, marks = tx.book, tx.book.marks
     _drop_outdated(book, tx.now)
     bases: dict[str, Decimal] = {}
-    counts_the_day = tx.engine.focus is None or tx.engine.focus.reads_back
+    counts_the_day = _counts_the_day(tx.engine)
     for symbol, quote in quotes.items():
         if isinstance(quote, Quote) and (position := book.positions.get(symbol)):
             marks.prices[symbol] = Mark(quote.price, quote.as_of)

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
-from hashlib import blake2s
 from itertools import cycle, islice
+from zlib import crc32
 
 from cortex_cli.domain.book import AlertKind, Book, Cooldown
 from cortex_cli.domain.book_events.account import CooldownStarted
@@ -33,7 +33,7 @@ def draft(tx: BookTransaction, intent: Intent, shares: Decimal, price: Decimal) 
     The number makes an id unique. The letters keep a mistyped or outdated id from naming another proposal.
     """
     number = tx.book.issued + 1
-    digest = blake2s(f"{tx.book.salt}{number} {int(tx.now.timestamp())}".encode()).digest()
+    digest = crc32(f"{tx.book.salt}{number} {hash(tx.now)}".encode()).to_bytes(4)
     letters = digest[:ID_LETTERS].translate(_LETTER_OF_BYTE).decode()
     expires_at = tx.now + minutes(tx.profile.execution_behavior.proposal_ttl_minutes)
     return Proposal(f"{letters}{number}", intent, shares, price, tx.now, expires_at)

@@ -46,7 +46,7 @@ class PaperBroker(Broker):
 
     def holdings(self) -> Holdings:
         account = self._read()
-        holdings = dict(account.holdings)
+        holdings = account.holdings.copy()
         for symbol, reserved in account.reserved_shares().items():
             holdings[symbol] = replace(holdings[symbol], free_shares=holdings[symbol].shares - reserved)
         return Holdings(holdings)

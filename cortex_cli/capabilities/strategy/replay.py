@@ -17,7 +17,7 @@ from cortex_cli.capabilities.strategy.replay_results import (
     Summary,
     WalkForward,
 )
-from cortex_cli.capabilities.strategy.replay_runs import Run, run_profile
+from cortex_cli.capabilities.strategy.replay_runs import Run, outcome_of, run_profile, summed_up
 from cortex_cli.capabilities.strategy.replay_setup import Setup, set_up
 from cortex_cli.capabilities.views.breakdown import breakdown
 from cortex_cli.capabilities.views.left_out import LeftOut
@@ -35,12 +35,14 @@ def replay(home: Home, args: ReplayArgs) -> Replayed:
     setup = set_up(home, args)
     choices, inputs, schedule = setup.choices, setup.inputs, setup.schedule
     with home.console.progress(setup.days_to_run) as advance:
-        ranked, on_day = rankings(choices, inputs, schedule.tried, args.rank_by, advance), partial(advance, 1)
+        ranked, outcome = rankings(choices, inputs, schedule.tried, args.rank_by, advance)
+        on_day, shown = partial(advance, 1), schedule.shown
         if args.walk_forward:
             run, walk = walk_forward(choices, ranked, inputs, schedule, on_day)
         else:
             _, best = choices[ranked[0][0].choice if ranked else 0]
-            run, walk = run_profile(best, inputs, schedule.shown, on_day), None
+            outcome = outcome or outcome_of(best, inputs, shown, on_day)
+            run, walk = summed_up(best, outcome, best.paper.starting_cash, inputs.unpriced(*shown.days)), None
         against = run_profile(*setup.against, on_day).summary if setup.against else None
     result = _result(setup, run, [] if walk else sweep_of(choices, ranked), walk, against)
     result.warnings[:0] = about_idle_settings(choices, ranked)

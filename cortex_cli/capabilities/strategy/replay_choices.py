@@ -19,7 +19,7 @@ from cortex_cli.profile.edit import with_changes
 from cortex_cli.profile.schema import Profile
 from cortex_cli.replay.bar_path import close_of
 from cortex_cli.replay.inputs import LONG_WEEKEND, ReplayInput
-from cortex_cli.replay.run import Days
+from cortex_cli.replay.run import Days, ReplayOutcome
 from cortex_cli.replay.sweep import on_all_cores
 from cortex_cli.replay.windows import joined, sold_out, windows
 
@@ -62,21 +62,41 @@ class Trial(NamedTuple):
     summary: Summary
 
 
+class _Leader:
+    """The outcome of the best run that it has been offered. Of equals, the earlier leads."""
+
+    def __init__(self, rank_by: RankBy) -> None:
+        self._rank_by = rank_by
+        self._best: tuple[Decimal, Decimal] | None = None
+        self.outcome: ReplayOutcome | None = None
+
+    def takes(self, summary: Summary, outcome: ReplayOutcome) -> bool:
+        score = _score(summary, self._rank_by)
+        if is_better := self._best is None or score > self._best:
+            self._best, self.outcome = score, outcome
+        return is_better
+
+
 def rankings(
     choices: list[Variant], inputs: ReplayInput, periods: list[Period], rank_by: RankBy, advance: Advance
-) -> list[list[Trial]]:
-    """For each period, every choice's result on that period alone, best first. Of equals, the earlier choice leads."""
+) -> tuple[list[list[Trial]], ReplayOutcome | None]:
+    """For each period, every choice's result on that period alone, best first; and the first period's best outcome."""
     jobs = [(choice, part) for choice in range(len(choices)) for part in range(len(periods))]
+    in_a_worker, of_all = _Leader(rank_by), _Leader(rank_by)
 
-    def job(index: int) -> Summary:
+    def job(index: int) -> tuple[Summary, ReplayOutcome | None]:
         choice, part = jobs[index]
-        return run_profile(choices[choice][1], inputs, periods[part]).summary
+        run = run_profile(choices[choice][1], inputs, periods[part])
+        return run.summary, run.outcome if part == 0 and in_a_worker.takes(run.summary, run.outcome) else None
 
     trials: list[list[Trial]] = [[] for _ in periods]
-    for (choice, part), summary in zip(jobs, on_all_cores(job, len(jobs)), strict=True):
+    for (choice, part), (summary, outcome) in zip(jobs, on_all_cores(job, len(jobs)), strict=True):
         trials[part].append(Trial(choice, summary))
+        if outcome:
+            of_all.takes(summary, outcome)
         advance(len(periods[part].sessions))
-    return [sorted(each, key=lambda trial: _score(trial.summary, rank_by), reverse=True) for each in trials]
+    ranked = [sorted(each, key=lambda trial: _score(trial.summary, rank_by), reverse=True) for each in trials]
+    return ranked, of_all.outcome
 
 
 def _score(summary: Summary, rank_by: RankBy) -> tuple[Decimal, Decimal]:

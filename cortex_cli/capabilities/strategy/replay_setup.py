@@ -47,7 +47,8 @@ class Setup(NamedTuple):
     @property
     def days_to_run(self) -> int:
         swept = len(self.choices) * sum(len(each.sessions) for each in self.schedule.tried)
-        return swept + len(self.schedule.shown.sessions) + (len(self.against.period.sessions) if self.against else 0)
+        shown = 0 if swept and not self.args.walk_forward else len(self.schedule.shown.sessions)
+        return swept + shown + (len(self.against.period.sessions) if self.against else 0)
 
 
 def set_up(home: Home, args: ReplayArgs) -> Setup:

@@ -136,7 +136,8 @@ def _screen(engine: Engine, book: Book, strategy: Strategy, earlier: Shortlist |
     candidates = [candidate_of(selection, subjects, symbol) for symbol in symbols]
     shortlist = Shortlist(subjects.day, strategy.definition, [each for each in candidates if can_pass(each)])
     prices = prices_for(engine, shortlist.waiting, is_final=True) if selection.rotates else {}
-    unknown = [each.symbol for each in candidates if _is_unknown(each, prices, is_final=selection.rotates)]
+    is_shown = selection.rotates or not engine.focus
+    unknown = [each.symbol for each in candidates if is_shown and _is_unknown(each, prices, is_final=selection.rotates)]
     if selection.rotates:
         ranked, most = best_first(shortlist.waiting, prices), strategy.limits.max_positions
         if earlier and earlier.day != subjects.day and not _is_new_period(selection, earlier, subjects.day):

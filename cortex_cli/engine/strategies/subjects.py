@@ -17,6 +17,7 @@ from cortex_cli.strategy.expressions.parsing import Expression
 
 _OF_A_COMPANY = (SECTOR, DAYS_TO_EARNINGS)
 _NAMED_MAX = 5
+_NONE = frozenset[str]()
 
 
 class Subjects:
@@ -38,11 +39,11 @@ class Subjects:
         self._engine, self._now = engine, engine.clock.now()
         self.day = trading_date(self._now)
         self.eve = engine.profile.calendar.previous_trading_day(self.day)
-        self._count, others, names = 0, set[str](), {SECTOR} if with_sector else set()
+        self._count, others, names = 0, _NONE, frozenset({SECTOR}) if with_sector else _NONE
         for each in expressions:
             self._count = max(self._count, each.bars_needed)
-            others.update(each.other_symbols)
-            names.update(each.fields)
+            others |= each.other_symbols
+            names |= each.fields
         self._others = sorted(others) if symbols else []
         self._charts = self._read_charts([*symbols, *self._others]) if self._count and symbols else {}
         self._fields: dict[str, dict[str, Value]] = {symbol: {} for symbol in symbols}
@@ -108,10 +109,9 @@ class Subjects:
         """The expression, and the figures in it that are known before the open. A replay shows them nowhere."""
         if expression is None:
             return ""
-        text = " ".join(expression.text.split())
         if self._engine.focus:
-            return text
-        figures = terms(expression, subject, Live())
+            return expression.one_line
+        text, figures = expression.one_line, terms(expression, subject, Live())
         shown = ", ".join(f"{each.text} is {_figure(each.value)}" for each in figures if isinstance(each.value, float))
         return f"{text} ({shown})" if shown else text
 

@@ -78,7 +78,7 @@ def _field(node: Node, chart: Chart, at: int, subject: Subject) -> Any:
 
 
 def _indicator(node: Node, chart: Chart, at: int, subject: Subject) -> Any:
-    return _indicator_series(node, chart, subject)[at] if at >= 0 else None
+    return (chart.computed.get(node.key) or _indicator_series(node, chart, subject))[at] if at >= 0 else None
 
 
 def _key(node: Node, subject: Subject) -> object:
@@ -134,7 +134,7 @@ def _cross(node: Node, chart: Chart, at: int, subject: Subject) -> Any:
     if at < 1:
         return None
     rising, falling = node.args if node.op == "crossesAbove" else reversed(node.args)
-    values = [_value(each, chart, bar, subject) for bar in (at, at - 1) for each in (rising, falling)]
+    values = [_RULES[each.op](each, chart, bar, subject) for bar in (at, at - 1) for each in (rising, falling)]
     return None if None in values else above(values[0], values[1]) and not above(values[2], values[3])
 
 

@@ -37,6 +37,10 @@ class Expression:
     root: Node
 
     @cached_property
+    def one_line(self) -> str:
+        return " ".join(self.text.split())
+
+    @cached_property
     def terms(self) -> dict[str, Node]:
         """Each comparison, call and name in it by its text, in reading order."""
         return dict(_terms(self.root, self.text))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from enum import StrEnum
+from sys import intern
 from typing import Any, NamedTuple
 
 BARS = ("open", "high", "low", "close", "volume")
@@ -39,7 +40,7 @@ class Node(NamedTuple):
 
 
 def make_node(op: str, args: tuple[Node, ...], value: object, type: Type, span: tuple[int, int]) -> Node:
-    key = f"{op}:{value!r}({','.join(arg.key for arg in args)})"
+    key = intern(f"{op}:{value!r}({','.join(arg.key for arg in args)})")
     symbols = {symbol for arg in args for symbol in arg.symbols} | ({str(value)} if op == "of" else set())
     is_live = op == "live" or any(arg.is_live for arg in args)
     return Node(op, args, value, type, *span, key, is_live, tuple(sorted(symbols)))

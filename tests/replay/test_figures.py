@@ -111,15 +111,25 @@ def test_brief_charts_the_whole_period(desk):
     assert (brief["equity"], "curve" in brief.json) == (whole["equity"][-20:], False)
 
 
-@pytest.mark.parametrize("more", [{}, {"holdout": DAYS[20]}, {"walk_forward": 2}, {"against": "cortex.json"}])
-def test_progress_runs_once_from_nothing_to_the_whole(desk, monkeypatch, more):
+@pytest.mark.parametrize(
+    ("more", "steps"),
+    [
+        ({}, 2),
+        ({"holdout": DAYS[20]}, 4),
+        ({"walk_forward": 2}, 10),
+        ({"against": "cortex.json"}, 10),
+        ({"set": []}, 10),
+    ],
+)
+def test_progress_runs_once_from_nothing_to_the_whole(desk, monkeypatch, more, steps):
+    """A sweep moves it once for each of its runs, and a run of its own once for each day."""
     monkeypatch.chdir(trend_follower(desk, 40).home)
     heard = []
     home = Home(desk.home, console=Console(on_progress=lambda *step: heard.append(step)))
-    replay(home, ReplayArgs(set=["strategies[0].params.fast=2,3"], **more))
+    replay(home, ReplayArgs(**{"set": ["strategies[0].params.fast=2,3"]} | more))
     (total,), done = {total for _, total in heard}, [done for done, _ in heard]
     assert (done[0], done[-1], done) == (0, total, sorted(set(done)))
-    assert len(done) > 10
+    assert len(done) > steps
 
 
 def test_the_bar_is_only_for_a_terminal(desk, monkeypatch):

@@ -67,10 +67,9 @@ def define(cls: Any, *, hashable: bool = False, kw_only: bool = False) -> Any:
     for each in fields(dataclass(cls, init=False, eq=False, repr=False, kw_only=kw_only)):
         if each.default_factory is list:
             each.default_factory = _new_list
+        # A default left on the class, such as an enum member, slows each read of the field.
         if each.init and each.name in vars(cls):
-            delattr(
-                cls, each.name
-            )  # A default left on the class, such as an enum member, slows each read of the field.
+            delattr(cls, each.name)
     return cls
 
 

@@ -121,9 +121,8 @@ def follow_instead(tx: BookTransaction, snapshot: Snapshot, sale: Order, other: 
     note = "the broker has another order under its id, as when another Cortex home has just made one; run only one"
     orders.apply_report(tx, sale, OrderReport(OrderStatus.REJECTED, note=note, cause=Cause.ID_TAKEN))
     listed = (each for each in snapshot.listed.get(sale.symbol, ()) if each.report.broker_id == other.report.broker_id)
-    other = replace(
-        other, created_at=next(listed, other).created_at
-    )  # Which tells whether it is of a waiting proposal.
+    # Only the list has its true time, which tells whether it was made from a proposal that still waits.
+    other = replace(other, created_at=next(listed, other).created_at)
     if _matters(tx.book, other):
         _meet(tx, snapshot, other)
 

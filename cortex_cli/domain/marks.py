@@ -24,6 +24,17 @@ class Sender(NamedTuple):
     since: datetime
 
 
+class SeenHolding(NamedTuple):
+    """A holding as last read, the owner's shares included."""
+
+    shares: Decimal
+    cost: Decimal | None
+    offered: Decimal = ZERO
+    """What was reserved for no order of Cortex's, when the order list was last read."""
+    hidden: Decimal = ZERO
+    """The managed shares that may have been sold, though the list does not show it and the count may not."""
+
+
 @mutable
 class Marks:
     """All of it can be lost without harm, since the next tick reads it again."""
@@ -35,16 +46,15 @@ class Marks:
     """When these marks began. An order from before then cannot be one that a restored backup has lost."""
     met_other_home_at: datetime | None = None
     """When the order list last proved that another home trades in this account."""
-    met_unknown_order_at: datetime | None = None
-    """When the broker last had an order of Cortex's that this book had not made: another home's, or a lost state's."""
     others_orders: dict[str, datetime] = field(default_factory=dict)
     """The shared client ids that are another home's or an earlier state's, and since when that is known."""
-    owners_offers: dict[str, Decimal] = field(default_factory=dict)
-    """By symbol, the shares that were reserved for no order of Cortex's, when the order list was last read."""
+    seen_holdings: dict[str, SeenHolding] = field(default_factory=dict)
     turns: dict[str, tuple[int, datetime]] = field(default_factory=dict)
     """For each series of client ids, the next free turn, and when that was last noted."""
     freed_ids: dict[str, datetime] = field(default_factory=dict)
-    """The client ids of orders that were refused or lost, and when. Each goes to the next order of its series."""
+    """The client ids of orders that the broker refused, and when. Each goes to the next order of its series."""
+    keeps_refused_ids: bool = False
+    """Whether the broker has called such an id a repeat, and never had an order under it."""
     checked_at: datetime | None = None
     """When the exits were last judged."""
     account: str | None = None
@@ -84,6 +94,7 @@ class Marks:
         tables: list[dict[str, Any]] = [
             self.prices,
             self.broker_costs,
+            self.seen_holdings,
             self.faults,
             self.disputing_reads,
             self.day_only,

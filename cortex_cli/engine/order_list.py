@@ -15,11 +15,11 @@ from cortex_cli.domain.orders import Cause, ListedOrder, Order, OrderReport, Ord
 from cortex_cli.engine import orders, proposals, turns
 from cortex_cli.engine.context import BookTransaction, minutes
 from cortex_cli.engine.snapshot import Snapshot
+from cortex_cli.engine.turns import FOUND
 
-FOUND = "recovered"
-"""The rule of an order that was found in the list, since its own was lost with the state."""
 _SIGNALS_LAST_MINUTES = Decimal(4 * 24 * 60)
 """How long the signal behind a forgotten buy may be read again. The next `intake` cuts it to the signals' life."""
+_OTHER_HOME_REMEMBERED = timedelta(days=30)
 _CLOCKS_DIFFER = timedelta(seconds=20)
 
 
@@ -77,18 +77,15 @@ def meet_the_past(tx: BookTransaction, snapshot: Snapshot) -> None:
     marks = tx.book.marks
     if snapshot.listed or marks.turns or marks.others_orders:
         _take_in_the_list(tx, snapshot)
-    if marks.met_unknown_order_at:
-        marks.owners_offers = _owners_offers(tx.book, snapshot)
     marks.listed_at = snapshot.began_at
 
 
 def _take_in_the_list(tx: BookTransaction, snapshot: Snapshot) -> None:
     book, marks = tx.book, tx.book.marks
-    broker_ids = {order.broker_id for order in book.orders.values()}
     everything = [each for listed in snapshot.listed.values() for each in listed]
     turns.note_taken(tx, everything)
     marks.others_orders = {key: at for key, at in marks.others_orders.items() if at >= (book.past_since or at)}
-    lacking = [each for each in everything if _matters(book, each) and not _is_in(book, each, broker_ids)]
+    lacking = _unmet(book, everything)
     if any(_proves_another_home(book, each) for each in lacking):
         marks.met_other_home_at = tx.now
     for each in lacking:
@@ -97,15 +94,13 @@ def _take_in_the_list(tx: BookTransaction, snapshot: Snapshot) -> None:
         _alert_unmanaged(tx, snapshot, symbol)
 
 
-def _owners_offers(book: Book, snapshot: Snapshot) -> dict[str, Decimal]:
-    """Shares can be reserved with no stock order, as for a covered call."""
-    offers = {}
-    for symbol in book.positions.keys() & snapshot.holdings.long.keys():
-        holding, listed = snapshot.holdings.long[symbol], snapshot.listed.get(symbol, [])
-        cortexs = [each for each in listed if each.is_open and client_ids.is_cortexs(each.client_id)]
-        offered = unfilled([each for each in cortexs if each.action is Action.SELL])
-        offers[symbol] = holding.shares - holding.free_shares - offered
-    return {symbol: shares for symbol, shares in offers.items() if shares > 0}
+def _unmet(book: Book, listed: list[ListedOrder]) -> list[ListedOrder]:
+    broker_ids = {order.broker_id for order in book.orders.values()}
+    return [each for each in listed if _matters(book, each) and not _is_in(book, each, broker_ids)]
+
+
+def shows_unmet_buy(book: Book, listed: list[ListedOrder]) -> bool:
+    return any(each.action is Action.BUY for each in _unmet(book, listed))
 
 
 def yield_to_another_home(tx: BookTransaction, buy: Order) -> OrderReport:
@@ -173,7 +168,7 @@ def _is_for_this_book(tx: BookTransaction, snapshot: Snapshot, listed: ListedOrd
         return False
     if listed.action is Action.SELL:
         return _managed_or_coming(book, snapshot, listed.symbol) > 0
-    return book.marks.met_other_home_at is None or tx.now - book.marks.met_other_home_at > turns.OTHER_HOME_REMEMBERED
+    return book.marks.met_other_home_at is None or tx.now - book.marks.met_other_home_at > _OTHER_HOME_REMEMBERED
 
 
 def _managed_or_coming(book: Book, snapshot: Snapshot, symbol: str) -> Decimal:
@@ -205,7 +200,6 @@ def _alert_unmanaged(tx: BookTransaction, snapshot: Snapshot, symbol: str) -> No
 
 def _meet(tx: BookTransaction, snapshot: Snapshot, listed: ListedOrder) -> None:
     book, symbol, is_buy = tx.book, listed.symbol, listed.action is Action.BUY
-    book.marks.met_unknown_order_at = tx.now
     if _is_for_this_book(tx, snapshot, listed):
         if sent := _already_sent(book, listed):
             proposals.end(tx, sent, ProposalWithdrawn, "the broker lists its order as already sent")

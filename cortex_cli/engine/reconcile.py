@@ -23,6 +23,7 @@ from cortex_cli.engine import (
     renames,
     splits,
     turns,
+    unexplained,
 )
 from cortex_cli.engine.context import BookTransaction
 from cortex_cli.engine.snapshot import Snapshot
@@ -45,6 +46,8 @@ def absorb(tx: BookTransaction, snapshot: Snapshot) -> Quotes:
         tx.book.marks.actions = snapshot.feed
     if tx.book.orders or snapshot.actions:
         _book_orders_and_actions(tx, snapshot)
+    if not tx.engine.broker.abilities.is_private:
+        unexplained.note(tx, snapshot)
     if is_current and tx.engine.focus and not snapshot.actions:
         _take_balance(tx, snapshot, list(tx.book.settling), [])  # Nothing but its own fills changes a replay's shares.
     elif is_current:
@@ -99,7 +102,7 @@ def _book_orders_and_actions(tx: BookTransaction, snapshot: Snapshot) -> None:
             if order.client_id not in tx.book.orders:
                 continue
             order = tx.book.orders[order.client_id]
-        if order.action is Action.BUY and order.proposal.rule == order_list.FOUND:
+        if order.action is Action.BUY and order.proposal.rule == turns.FOUND:
             if _may_follow_an_unread_sale(tx, snapshot, order):
                 continue
             counts.close_if_sold_before(tx, snapshot, order, report.filled_shares)
@@ -193,6 +196,6 @@ def _may_hide_a_fill(snapshot: Snapshot, holding: Holding | None, known: list[Or
 
 def _rests(snapshot: Snapshot, holding: Holding | None, stop: Order) -> bool:
     """Whether a resting stop is surely unfilled: the orders say so, or the holdings still reserve its shares."""
-    if stop.client_id in snapshot.reports and snapshot.has_read(stop):
+    if snapshot.has_found(stop):
         return True
     return holding is not None and holding.shares - holding.free_shares >= stop.unfilled

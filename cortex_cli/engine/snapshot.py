@@ -66,6 +66,9 @@ class Snapshot:
     def is_unlisted(self, order: Order) -> bool:
         return self.unlisted.get(order.client_id) == order.attempts
 
+    def has_found(self, order: Order) -> bool:
+        return order.client_id in self.reports and self.has_read(order)
+
     def has_read(self, order: Order) -> bool:
         report = self.reports.get(order.client_id)
         return report.status is not OrderStatus.UNKNOWN if report else order.client_id in self.unlisted

@@ -13,11 +13,13 @@ from cortex_cli.domain import client_ids
 from cortex_cli.domain.book import Book
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.intents import Action, OrderType, Purpose
-from cortex_cli.domain.orders import Cause, ListedOrder, Order, OrderReport, OrderStatus, Proposal
+from cortex_cli.domain.orders import IN_DOUBT, Cause, ListedOrder, Order, OrderReport, OrderStatus, Proposal
 from cortex_cli.engine.context import BookTransaction
 from cortex_cli.engine.snapshot import Snapshot
 
-OTHER_HOME_REMEMBERED = timedelta(days=30)
+FOUND = "recovered"
+"""The rule of an order that was found in the list, since its own was lost with the state."""
+_AT_ONCE = timedelta(minutes=1)
 _KEPT = timedelta(days=2)
 _CLOCKS_DIFFER = timedelta(minutes=1)
 
@@ -28,21 +30,18 @@ def has_other_shares(book: Book, snapshot: Snapshot, symbol: str) -> bool:
     return bool(position and (position.external_shares or (holding and holding.shares > position.shares)))
 
 
-def may_race(tx: BookTransaction, snapshot: Snapshot, symbol: str) -> bool:
-    """Whether another home may be selling the symbol too, with the owner's shares at stake.
-
-    Only then does a sale wait on that account, so that a home that is alone never delays a stop for it.
-    """
-    met_at = tx.book.marks.met_unknown_order_at
-    is_recent = met_at is not None and tx.now - met_at <= OTHER_HOME_REMEMBERED
-    return is_recent and has_other_shares(tx.book, snapshot, symbol)
-
-
 def _series(tx: BookTransaction, snapshot: Snapshot, proposal: Proposal) -> str:
-    """A resting stop that needs no shared id has its book's tag, by which one home knows of another."""
-    is_tagged = proposal.intent.purpose is Purpose.PROTECT and not has_other_shares(tx.book, snapshot, proposal.symbol)
+    """The stop that follows a book's own first buy has its tag, by which another home knows to leave that buy alone."""
+    position = tx.book.positions.get(proposal.symbol)
+    is_just_bought = position and position.entry_rule not in (None, FOUND) and tx.now - position.opened_at < _AT_ONCE
+    is_tagged = is_just_bought and proposal.intent.purpose is Purpose.PROTECT
+    salt = tx.book.salt if is_tagged and not has_other_shares(tx.book, snapshot, proposal.symbol) else None
+    return _todays_series(tx, proposal, salt)
+
+
+def _todays_series(tx: BookTransaction, proposal: Proposal, salt: str | None) -> str:
     unique = f"{tx.book.account_key} {trading_date(tx.now)} {proposal.symbol} {proposal.action}"
-    return client_ids.series_of(client_ids.client_id(tx.book.salt if is_tagged else None, unique))
+    return client_ids.series_of(client_ids.client_id(salt, unique))
 
 
 def _next_turn(tx: BookTransaction, series: str) -> int:
@@ -52,7 +51,9 @@ def _next_turn(tx: BookTransaction, series: str) -> int:
 def _knows_the_turn(book: Book, proposal: Proposal) -> bool:
     """Not until the order list is read, nor once a sale has met a used id that the list lacks, as more may follow."""
     unlisted = (each for each in book.orders.values() if each.exists and each.status is OrderStatus.LOST)
-    is_behind = proposal.action is Action.SELL and any(each.symbol == proposal.symbol for each in unlisted)
+    is_behind = proposal.action is Action.SELL and any(
+        each.symbol == proposal.symbol and not may_be_used_up(book, each) for each in unlisted
+    )
     return book.marks.listed_at is not None and not is_behind
 
 
@@ -65,7 +66,7 @@ def take(tx: BookTransaction, snapshot: Snapshot, proposal: Proposal) -> str:
     """The client id for the proposal's order."""
     if tx.engine.broker.abilities.is_private:
         return f"{tx.book.salt[:8]}-{proposal.id}"
-    if not _knows_the_turn(tx.book, proposal):
+    if not (_knows_the_turn(tx.book, proposal) or has_other_shares(tx.book, snapshot, proposal.symbol)):
         return client_ids.client_id(tx.book.salt, f"{proposal.id} {proposal.created_at.timestamp()}")
     series = _series(tx, snapshot, proposal)
     turn = next(each for each in count(_next_turn(tx, series)) if _is_free(tx.book, client_ids.in_series(series, each)))
@@ -73,13 +74,25 @@ def take(tx: BookTransaction, snapshot: Snapshot, proposal: Proposal) -> str:
     return client_ids.in_series(series, turn)
 
 
-def give_back(tx: BookTransaction, order: Order) -> None:
+def is_in_doubt(orders: list[Order]) -> bool:
+    """Whether a sell order among them may have left its turn free, so that the next would skip it."""
+    sales = (each for each in orders if each.action is Action.SELL and each.status in IN_DOUBT)
+    return any(client_ids.is_shared(each.client_id) for each in sales)
+
+
+def would_pass_on(tx: BookTransaction, order: Order) -> bool:
+    """Whether the next order would get its id if it were given up, so that only one of the two could be placed."""
+    series = _todays_series(tx, order.proposal, None)
+    is_last = order.client_id == client_ids.in_series(series, _next_turn(tx, series) - 1)
+    return is_last and not (order.broker_id or order.exists)
+
+
+def give_back(tx: BookTransaction, order: Order, report: OrderReport) -> None:
     """Free the turn of an order that was not placed, since no other home can learn that it was taken."""
-    series, turn = client_ids.series_of(order.client_id), client_ids.turn_of(order.client_id)
-    is_last = client_ids.is_shared(order.client_id) and _next_turn(tx, series) == turn + 1
-    if is_last and order.was_never_placed and not order.exists:
-        tx.book.marks.turns[series] = (turn, tx.now)
-        tx.book.marks.freed_ids[order.client_id] = tx.now
+    if order.was_never_placed and would_pass_on(tx, order):
+        tx.book.marks.turns[client_ids.series_of(order.client_id)] = (client_ids.turn_of(order.client_id), tx.now)
+        if report.status is OrderStatus.REJECTED and report.cause not in (Cause.TRY_AGAIN, Cause.WITHHELD):
+            tx.book.marks.freed_ids[order.client_id] = tx.now
 
 
 def may_be_used_up(book: Book, order: Order) -> bool:

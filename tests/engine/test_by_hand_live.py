@@ -52,7 +52,7 @@ def test_a_limit_sale_leaves_the_stop_on_the_rest_and_gives_its_shares_back(cove
 
 def test_a_limit_sale_does_not_hide_that_the_rest_has_no_stop(covered):
     covered.run("sell", "AAPL", "--shares", 4, "--limit", 110)
-    covered.exchange.open_orders()[-1].status = "cancelled"
+    next(each for each in covered.exchange.open_orders() if each.stop_price).status = "cancelled"
     covered.exchange.on_place = "reject"
     covered.manage(AAPL=100, code=4)
     assert not covered.run("status")["protection"]["ok"]

@@ -6,7 +6,6 @@ from copy import copy
 import pytest
 
 from cortex_cli.adapters.alpaca.broker import AlpacaBroker
-from cortex_cli.domain.errors import ServiceError
 from cortex_cli.engine.gate.sending import Sending
 from tests.support.protection import buys, closed, on_alpaca, resting, sales, unprotected, verifies
 
@@ -196,38 +195,30 @@ def test_a_stop_that_the_other_home_rested_sells_the_managed_shares_and_not_the_
     assert (sales(holding), len(closed(other)), holding.exchange.shares("AAPL")) == ([], 1, 15)
 
 
-@pytest.fixture
-def lose_the_list(monkeypatch):
-    def fail(*_):
-        raise ServiceError("down")
-
-    return lambda: monkeypatch.setattr(AlpacaBroker, "listed", fail)
-
-
-@on_alpaca
-def test_with_no_order_list_a_home_that_is_alone_takes_a_new_offer_for_the_owners(holding, lose_the_list):
+def test_a_lost_part_sale_does_not_let_a_stop_skip_the_other_homes_sale(holding, race):
+    """Neither home has met an order of the other's."""
     holding.exchange.by_hand("buy", "AAPL", 15)
-    holding.exchange.by_hand("sell", "AAPL", 15, limit=200)
-    lose_the_list()
-    holding.manage(code=4, AAPL=94)
-    assert sales(holding) == [("AAPL", 10)]
+    other = twin(holding, with_state=True)
+    outage = holding.exchange.refuse("place", 500, "down")
+    other.run("sell", "AAPL", "--shares", 4, code=4)
+    outage.end()
+    holding.wait(minutes=1)
+    holding.quote(AAPL=90)
+    race(holding, other, "manage")
+    assert (sales(holding), holding.exchange.shares("AAPL"), verifies(other)) == ([("AAPL", 10)], 15, True)
 
 
 @on_alpaca
-@pytest.mark.parametrize("is_the_owners", [True, False])
-def test_with_no_order_list_a_second_home_sells_only_beside_an_offer_that_it_knows(
-    holding, lose_the_list, is_the_owners
-):
-    other = sharing(holding)
-    if is_the_owners:
-        holding.exchange.by_hand("sell", "AAPL", 15, limit=200)
-        other.manage(AAPL=100)
-    else:
-        holding.arm(exit={"brokerStop": True, "stopLossPct": 20})
-        holding.manage(AAPL=100)
-    lose_the_list()
-    other.manage(code=4, AAPL=94)
-    assert (sales(holding), unprotected(other)) == (([("AAPL", 10)], set()) if is_the_owners else ([], {"AAPL"}))
+def test_homes_that_buy_different_symbols_at_once_pass_a_cap_by_one_buy_at_most(live, race):
+    live.arm(caps={"maxOpenPositions": 3})
+    other = twin(live, with_state=False)
+    for desk, symbols in ((live, ("AAPL", "MSFT", "JPM")), (other, ("KO", "XOM", "WMT"))):
+        for symbol in symbols:
+            desk.quote(**{symbol: 100})
+            desk.signal(symbol)
+    lost = race(live, other, "intake")
+    assert (len(buys(live)), lost.code, verifies(other)) == (4, 4, True)
+    assert "another Cortex home has just bought" in lost.out
 
 
 @on_alpaca

@@ -4,23 +4,10 @@ from datetime import timedelta
 
 import pytest
 
-from cortex_cli.adapters.alpaca.broker import AlpacaBroker
-from cortex_cli.adapters.robinhood.broker import RobinhoodBroker
-from cortex_cli.domain.errors import ServiceError
 from cortex_cli.engine import turns
 from tests.engine.test_amnesia import backup, removal
 from tests.support.exchange import Refusal
-from tests.support.protection import closed, on_alpaca, on_robinhood, resting, unprotected, verifies
-
-
-@pytest.fixture
-def without_the_list(holding, monkeypatch):
-    """Returns what makes the order list fail, while orders can still be looked up."""
-
-    def fail(*_):
-        raise ServiceError("down")
-
-    return lambda: [monkeypatch.setattr(broker, "listed", fail) for broker in (AlpacaBroker, RobinhoodBroker)]
+from tests.support.protection import closed, next_day, on_alpaca, on_robinhood, resting, unprotected, verifies
 
 
 def forget_a_sale_that_was_rejected(desk):
@@ -64,21 +51,32 @@ def used(holding, monkeypatch):
     return used
 
 
-@pytest.mark.parametrize("owners", [0, 5])
-def test_a_refusal_that_used_up_the_id_does_not_hold_the_next_sale(holding, used, owners):
-    if owners:
-        holding.exchange.by_hand("buy", "AAPL", owners)
-    holding.exchange.untradable.add("AAPL")
-    holding.manage(code=4, AAPL=90)
-    holding.exchange.untradable.clear()
-    holding.wait(minutes=3)
+def refuse_the_stop(desk):
+    desk.exchange.untradable.add("AAPL")
+    desk.manage(code=4, AAPL=90)
+    desk.exchange.untradable.clear()
+    desk.wait(minutes=3)
+
+
+def test_a_refusal_that_used_up_the_id_does_not_hold_the_next_sale(holding, used):
+    refuse_the_stop(holding)
     holding.manage(AAPL=90)
     assert (len(used), closed(holding), unprotected(holding)) == (2, [("10", "90", "stop-loss")], set())
 
 
+def test_beside_the_owners_shares_it_holds_one_sale_until_the_broker_is_known_to_keep_refused_ids(holding, used):
+    holding.exchange.by_hand("buy", "AAPL", 5)
+    refuse_the_stop(holding)
+    holding.manage(code=4, AAPL=90)
+    holding.wait(minutes=5)
+    refuse_the_stop(holding)
+    assert closed(holding) == []
+    holding.manage(AAPL=90)
+    assert (closed(holding), holding.exchange.shares("AAPL")) == ([("10", "90", "stop-loss")], 5)
+
+
 @on_alpaca
 def test_a_wash_trade_that_used_up_the_id_is_followed_by_its_limit_in_that_tick(holding, used):
-    holding.exchange.by_hand("buy", "AAPL", 5)
     holding.exchange.by_hand("buy", "AAPL", 5, limit=50)
     holding.manage(AAPL=90)
     assert closed(holding) == [("10", "90", "stop-loss")]
@@ -95,8 +93,10 @@ def test_a_sale_that_was_sent_again_on_other_terms_is_still_the_stop_loss(holdin
     assert closed(holding) == [("10", "90", "stop-loss")]
 
 
-def test_in_a_home_that_is_alone_an_unknown_part_sale_holds_only_its_own_shares(holding):
-    holding.exchange.by_hand("buy", "AAPL", 15)
+@pytest.mark.parametrize("owners", [0, 15])
+def test_an_unknown_part_sale_leaves_the_rest_under_a_stop(holding, owners):
+    if owners:
+        holding.exchange.by_hand("buy", "AAPL", owners)
     holding.arm(exit={"brokerStop": True})
     holding.manage(AAPL=100)
     holding.exchange.refuse("place", 500, "down", type="limit")
@@ -104,7 +104,8 @@ def test_in_a_home_that_is_alone_an_unknown_part_sale_holds_only_its_own_shares(
     assert resting(holding) == [(8, 95)]
 
 
-def test_a_lost_stop_that_arrives_late_finds_its_id_taken_by_the_next(holding):
+@pytest.mark.parametrize("can_look_it_up", [True, False])
+def test_a_due_stop_goes_at_once_under_the_id_of_an_unknown_resting_one(holding, can_look_it_up):
     exchange = holding.exchange
     exchange.by_hand("buy", "AAPL", 15)
     holding.arm(exit={"brokerStop": True})
@@ -112,10 +113,20 @@ def test_a_lost_stop_that_arrives_late_finds_its_id_taken_by_the_next(holding):
     holding.manage(code=4, AAPL=100)
     lost = [each["clientId"] for each in holding.events("order_intended") if each["purpose"] == "protect"]
     outage.end()
-    holding.wait(minutes=6)
+    if not can_look_it_up:
+        exchange.refuse("orders", 500, "down")
     holding.manage(code=None, AAPL=90)
-    assert ([exchange.orders[-1].client_id], closed(holding)) == (lost, [("10", "90", "stop-loss")])
-    assert verifies(holding)
+    assert ([exchange.orders[-1].client_id], exchange.shares("AAPL"), verifies(holding)) == (lost, 15, True)
+
+
+def test_yesterdays_unknown_sale_is_sent_under_an_id_of_today(holding):
+    outage = holding.exchange.refuse("place", 500, "down")
+    holding.manage(code=4, AAPL=90)
+    outage.end()
+    next_day(holding)
+    holding.manage(code=None, AAPL=90)
+    ids = {each["clientId"] for each in holding.events("order_intended") if each["action"] == "sell"}
+    assert (len(ids), closed(holding)) == (2, [("10", "90", "stop-loss")])
 
 
 @on_robinhood

@@ -28,7 +28,7 @@ class Lies:
     """What the broker gets wrong for a while."""
 
     def __init__(self):
-        self.split_lag, self.understated, self.omitted = {}, set(), set()
+        self.split_lag, self.understated, self.omitted, self.has_no_list = {}, set(), set(), False
 
 
 class SkewedClock:
@@ -133,7 +133,7 @@ class SimBroker(Broker):
             recent = (each for each in self._exchange.listed() if each.created_at >= since or each.status == "open")
             return [row(each) for each in recent if symbol in (None, each.symbol)]
 
-        return self._read("order list", answer)
+        return self._read("order list", answer, 1 if self.lies.has_no_list else 0.02)
 
     def _report(self, placed):
         terms = Terms(

@@ -1,7 +1,6 @@
 import pytest
 
-from cortex_cli.engine import turns
-from cortex_cli.engine.gate import sales
+from cortex_cli.engine import turns, unexplained
 from tests.sim.referee import Violation
 from tests.sim.two_homes import TwoHomes
 
@@ -11,14 +10,20 @@ def test_seeds(first):
     assert sum(TwoHomes(seed).run().total() for seed in range(first, first + 50)) > 500
 
 
-@pytest.mark.parametrize("seed", [3048, 4092, 5088, 5338, 5638, 6232])
+@pytest.mark.parametrize("seed", [854, 1301, 5433, 6642, 8248, 9375, 9762, 11628])
 def test_seeds_that_once_failed(seed):
     assert TwoHomes(seed).run().total()
 
 
 @pytest.mark.parametrize(
     ("module", "safeguard"),
-    [(turns, "has_other_shares"), (turns, "give_back"), (turns, "placed_instead"), (sales, "awaits_its_turn")],
+    [
+        (turns, "has_other_shares"),
+        (turns, "give_back"),
+        (turns, "placed_instead"),
+        (turns, "is_in_doubt"),
+        (unexplained, "note"),
+    ],
 )
 def test_without_a_safeguard_the_owners_shares_are_sold(monkeypatch, module, safeguard):
     monkeypatch.setattr(module, safeguard, lambda *_: None)

@@ -10,13 +10,13 @@ from functools import cache, partial
 from threading import Condition
 
 from cortex_cli.adapters.common.clock import SetClock
-from cortex_cli.domain.client_ids import client_id
 from cortex_cli.domain.errors import ServiceError
+from cortex_cli.domain.intents import Intent, Purpose, Size, Unit
 from cortex_cli.domain.times import parse_time
 from cortex_cli.engine.context import Engine
 from cortex_cli.engine.manage import manage
 from cortex_cli.engine.ports import Abilities
-from cortex_cli.engine.requests import corrections
+from cortex_cli.engine.requests import buying, corrections
 from cortex_cli.profile.schema import Profile
 from cortex_cli.store.files import FileStore
 from tests.sim.broker import Lies, SimBroker
@@ -24,13 +24,14 @@ from tests.sim.disk import Platter, SimDisk
 from tests.sim.referee import require
 from tests.support.exchange import Exchange
 
-SYMBOL, OWNERS_SHARES, STEPS = "AAA", 25, 6
+SYMBOL, STEPS = "AAA", 6
 
 
 @cache
 def _profile(broker_stop, stop_pct, partial_pct):
     exits = {"brokerStop": broker_stop, "stopLossPct": stop_pct, "partialTpPct": partial_pct, "maxHoldDays": None}
-    return Profile.model_validate({"execution": "auto", "exit": exits})
+    caps = {"maxSharesPerOrder": 10, "maxDollarsPerPosition": 1100}
+    return Profile.model_validate({"execution": "auto", "exit": exits, "caps": caps})
 
 
 class Interleaving:
@@ -65,7 +66,7 @@ class Interleaving:
 
 
 class TwoHomes:
-    """The homes differ in their exits, and are copies of each other or not. Each has met an order not its own."""
+    """The homes differ in their exits, and are copies of each other or not. They start unaware of each other."""
 
     symbols, announced = (SYMBOL,), ()
 
@@ -90,7 +91,7 @@ class TwoHomes:
         return None
 
     def check_placed(self, order, before):
-        offered = sum(each.shares - each.filled for each in self.exchange.open_orders())
+        offered = sum(each.shares - each.filled for each in self.exchange.open_orders() if each.side == "sell")
         left = self.exchange.shares(SYMBOL) - offered
         require(left >= self.owners, f"sold or offered {self.owners - left} of its owner's shares")
 
@@ -99,22 +100,54 @@ class TwoHomes:
         with suppress(ServiceError):
             action(Engine(self.profiles[home], store, self.clock, broker, broker, lambda: home, start=broker.start))
 
-    def _open(self):
-        self.exchange.quote(**{SYMBOL: 100, "BBB": 1})
-        self.exchange.place(client_id("an earlier state", "BBB"), "BBB", "buy", Decimal(1))
-        self.exchange.hold(SYMBOL, self.rng.choice([10, Decimal("10.5")]), 100)
+    def _owner_buys(self, shares):
+        self.owners += self.exchange.by_hand("buy", SYMBOL, shares).filled
+
+    def _files(self, home):
+        return {name: list(each) for name, each in self.platters[home].files.items()}
+
+    def _first_buys(self):
+        """The second home may read the order list between the buy and its stop, and then takes the buy over."""
+        self._command("second", manage)
+        self.clock.moment += timedelta(minutes=1)
+        intent = Intent(SYMBOL, Purpose.ENTER, "manual", "", Size(Unit.SHARES, Decimal(10)))
+        first = partial(self._command, "first", lambda engine: buying.buy(engine, intent))
+        Interleaving(self.rng).run({"first": first, "second": partial(self._command, "second", manage)})
+
+    def _both_adopt(self):
+        self.exchange.hold(SYMBOL, self.rng.choice([10, Decimal("10.5")]), self.exchange.prices[SYMBOL])
         for home in self.platters:
             self._command(home, lambda engine: corrections.adopt(engine, SYMBOL))
+
+    def _open(self):
+        self.exchange.quote(**{SYMBOL: "99.9"})  # No later purchase is at this price, so each moves the average cost.
+        self.rng.choice([self._first_buys, self._both_adopt])()
         if self.rng.random() < 0.5:
-            self.platters["second"].files = {name: list(each) for name, each in self.platters["first"].files.items()}
+            self.platters["second"].files = self._files("first")
         self.clock.moment += timedelta(minutes=1)
-        self.owners = self.exchange.by_hand("buy", SYMBOL, OWNERS_SHARES).filled
+        self.exchange.quote(**{SYMBOL: 100})
+        if self.rng.random() < 0.6:
+            self._owner_buys(25)
         for home in self.platters:
             self._command(home, manage)
+        self.backup = self._files("second")
+
+    def _between_ticks(self):
+        """What can hide one home's order from the other."""
+        if self.fault("night", 0.1):
+            self.exchange.end_day()
+            self.exchange.frozen_positions = None
+            self.clock.moment = self.profiles["first"].calendar.next_open(self.clock.moment) + timedelta(minutes=5)
+        if self.fault("restored backup", 0.05):
+            self.platters["second"].files = {name: list(each) for name, each in self.backup.items()}
+        if self.fault("owner's purchase", 0.15):
+            self._owner_buys(self.rng.choice([5, 10, 25]))
+        self.lies.has_no_list = self.fault("order list outage", 0.7 if self.lies.has_no_list else 0.15)
 
     def _step(self, minutes, price):
         self.clock.moment += timedelta(minutes=minutes)
         exchange = self.exchange
+        self._between_ticks()
         exchange.frozen_positions = exchange.positions() if self.fault("lagging positions", 0.1) else None
         exchange.quote(**{SYMBOL: price})
         for order in exchange.open_orders():
@@ -122,7 +155,8 @@ class TwoHomes:
                 exchange.fill(order)
             elif order.waits:
                 exchange.fill(order, order.filled + (order.shares - order.filled) // 2)
-        Interleaving(self.rng).run({home: partial(self._command, home, manage) for home in self.platters})
+        awake = [home for home in self.platters if home == "first" or not self.fault("missed tick", 0.15)]
+        Interleaving(self.rng).run({home: partial(self._command, home, manage) for home in awake})
 
     def run(self):
         self._open()
@@ -133,5 +167,5 @@ class TwoHomes:
         self.faulty = False
         for _ in range(3):
             self._step(10, 90)
-        require(self.exchange.shares(SYMBOL) == OWNERS_SHARES, "the stop was not sent")
+        require(self.exchange.shares(SYMBOL) == self.owners, "the stop was not sent")
         return self.faults

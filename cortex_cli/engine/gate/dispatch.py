@@ -13,7 +13,7 @@ from cortex_cli.engine.context import Engine
 from cortex_cli.engine.gate import additions, buys, sales, unlisted
 from cortex_cli.engine.gate.attempts import Attempt, Attempts
 from cortex_cli.engine.gate.gate_pass import GatePass
-from cortex_cli.engine.gate.resting import keep_stops
+from cortex_cli.engine.gate.resting import cover_the_rest, keep_stops
 from cortex_cli.engine.gate.sending import REPLY_SECONDS, Sending
 from cortex_cli.engine.reading import observe_again
 from cortex_cli.engine.reconcile import absorb
@@ -85,7 +85,8 @@ def _claim_approved(gate: GatePass) -> None:
         elif proposal.action is Action.SELL and sales.is_spent(gate, proposal):
             proposals.end(gate.tx, proposal, ProposalWithdrawn, "another order has sold that part")
         elif proposal.action is Action.SELL:
-            sales.claim_sale(gate, proposal, open_orders.get(proposal.symbol, []))
+            if not cover_the_rest(gate, proposal, orders := open_orders.get(proposal.symbol, [])):
+                sales.claim_sale(gate, proposal, orders)
         elif proposal.is_held and additions.is_void(gate, proposal):
             proposals.end(gate.tx, proposal, ProposalWithdrawn, "the position that it was to add to has changed")
         elif not gate.snapshot.why_no_buys():

@@ -7,7 +7,7 @@ from cortex_cli.domain.intents import Action, Intent, OrderType, Purpose, Terms,
 from cortex_cli.domain.money import ONE, SUB_DOLLAR_TICK, ZERO, round_shares, round_to_tick
 from cortex_cli.domain.orders import Order, OrderStatus, Proposal, ProposalStatus
 from cortex_cli.domain.position import Position
-from cortex_cli.engine import proposals
+from cortex_cli.engine import proposals, turns
 from cortex_cli.engine.blocks import why_blocked
 from cortex_cli.engine.gate import sales
 from cortex_cli.engine.gate.attempts import Attempt
@@ -43,6 +43,20 @@ def keep_stops(gate: GatePass) -> None:
             gate.attempts.forget(Attempt.PROTECT, order.symbol)
 
 
+def cover_the_rest(gate: GatePass, sale: Proposal, orders: list[Order]) -> bool:
+    """Place the stop for what a part sale leaves, ahead of that sale, and return whether it went.
+
+    No stop follows an order that is in doubt, so after a sale that got no answer those shares would be uncovered.
+    """
+    position = gate.tx.book.positions[sale.symbol]
+    if not (sale.intent.is_partial and (level := wanted_level(gate, position))) or sales.must_wait(gate, sale):
+        return False
+    is_clear = all(order.is_limit_sale for order in orders) and not _must_wait(gate, sale.symbol, orders)
+    if is_clear and not gate.abilities.is_private:
+        _place(gate, position, level, sales.sellable(gate, position, orders) - sale.shares)
+    return any(order.protects and order.symbol == sale.symbol for order in gate.work.send)
+
+
 def _is_being_replaced(gate: GatePass, stop: Order, stops: list[Order]) -> bool:
     return any(each.replaces == stop.broker_id and gate.attempts.has(Attempt.SEND, each.client_id) for each in stops)
 
@@ -56,14 +70,15 @@ def wanted_level(gate: GatePass, position: Position | None) -> Level | None:
 
 def _may_place(gate: GatePass, position: Position, orders: list[Order]) -> bool:
     """Not beside an open buy, which a stop could meet, nor ahead of an order that is about to go."""
-    tx, symbol = gate.tx, position.symbol
-    waiting = tx.book.proposals.get(symbol)
+    waiting = gate.tx.book.proposals.get(position.symbol)
     if waiting and waiting.status is ProposalStatus.APPROVED and _is_about_to_go(gate, waiting):
         return False
-    is_resting = gate.attempts.has(Attempt.PROTECT, symbol) or tx.cooldown_end(Cooldown.BROKER_STOP, symbol)
-    if is_resting or sales.awaits_its_turn(gate, symbol, orders):
-        return False
-    return all(order.action is Action.SELL for order in orders)
+    return all(order.action is Action.SELL for order in orders) and not _must_wait(gate, position.symbol, orders)
+
+
+def _must_wait(gate: GatePass, symbol: str, orders: list[Order]) -> bool:
+    has_had_its_try = gate.attempts.has(Attempt.PROTECT, symbol) or gate.tx.cooldown_end(Cooldown.BROKER_STOP, symbol)
+    return bool(has_had_its_try) or turns.is_in_doubt(orders)
 
 
 def _is_about_to_go(gate: GatePass, approved: Proposal) -> bool:

@@ -7,9 +7,9 @@ from cortex_cli.domain.book import AlertKind, Cooldown
 from cortex_cli.domain.intents import MARKET, Action, ExitRule, OrderType, Terms
 from cortex_cli.domain.market import NoQuote
 from cortex_cli.domain.money import CENT, ZERO, plain, round_shares, round_to_tick
-from cortex_cli.domain.orders import IN_DOUBT, Order, OrderStatus, Proposal, offered_at_limits
+from cortex_cli.domain.orders import Order, OrderStatus, Proposal, offered_at_limits
 from cortex_cli.domain.position import Position
-from cortex_cli.engine import order_list, turns
+from cortex_cli.engine import order_list, turns, unexplained
 from cortex_cli.engine.blocks import why_blocked
 from cortex_cli.engine.gate.attempts import Attempt
 from cortex_cli.engine.gate.gate_pass import GatePass
@@ -33,27 +33,20 @@ def held_elsewhere(gate: GatePass, symbol: str) -> Decimal:
     return order_list.unfilled(order_list.open_elsewhere(gate.tx.book, gate.snapshot, symbol, Action.SELL))
 
 
-def awaits_its_turn(gate: GatePass, symbol: str, open_orders: list[Order]) -> bool:
-    """Whether an order is in doubt where one too many would sell the owner's shares: another home may have its id."""
-    is_in_doubt = any(each.action is Action.SELL and each.status in IN_DOUBT for each in open_orders)
-    return is_in_doubt and turns.may_race(gate.tx, gate.snapshot, symbol)
-
-
 def sellable(gate: GatePass, position: Position, open_orders: list[Order]) -> Decimal:
     """The lesser of what the broker has free and what the book has not already offered."""
     symbol, ours = position.symbol, held_by(open_orders)
-    if (holding := gate.snapshot.holdings.long.get(symbol)) is None or awaits_its_turn(gate, symbol, open_orders):
+    if (holding := gate.snapshot.holdings.long.get(symbol)) is None:
         return ZERO
+    if turns.is_in_doubt(open_orders) and turns.has_other_shares(gate.tx.book, gate.snapshot, symbol):
+        return ZERO  # Another home may have that order's id, for a sale of more.
+    unsold = position.shares - ours - _may_be_sold(gate, position, open_orders)
     free = holding.free_shares - _about_to_be_sent(gate, open_orders)
     if holding.free_shares < holding.shares and holding.free_shares < (released := _just_released(gate, symbol)):
         free = max(free, min(free + released, holding.shares - ours - held_elsewhere(gate, symbol)))
     if free != holding.free_shares:
         holding = replace(holding, free_shares=max(ZERO, free))
-    free = free_shares(position, holding) - _sold_elsewhere(gate, position, holding.shares)
-    unsold = position.shares - ours
-    if Part.ORDER_LIST in gate.snapshot.failures and turns.has_other_shares(gate.tx.book, gate.snapshot, symbol):
-        unsold -= _gone_unexplained(gate, position) + _offered_unexplained(gate, symbol, ours)
-    return min(free, unsold)
+    return min(free_shares(position, holding) - _sold_elsewhere(gate, position, holding.shares), unsold)
 
 
 def _about_to_be_sent(gate: GatePass, orders: list[Order]) -> Decimal:
@@ -62,29 +55,19 @@ def _about_to_be_sent(gate: GatePass, orders: list[Order]) -> Decimal:
     return held_by([each for each in new if any(each is sent for sent in gate.work.send)]) if orders else ZERO
 
 
-def _gone_unexplained(gate: GatePass, position: Position) -> Decimal:
-    """The shares that have gone, with no order list to say whether by an order of Cortex's."""
-    holding = gate.snapshot.holdings.long.get(position.symbol)
-    if Part.ORDER_LIST not in gate.snapshot.failures or position.split_lag or holding is None:
+def _may_be_sold(gate: GatePass, position: Position, open_orders: list[Order]) -> Decimal:
+    if gate.abilities.is_private:
         return ZERO
-    return max(ZERO, position.total_shares - holding.shares)
+    reserved = held_by(list(filter(gate.snapshot.has_found, open_orders))) + _just_released(gate, position.symbol)
+    return unexplained.may_be_sold(gate.tx, gate.snapshot, position, reserved)
 
 
-def _offered_unexplained(gate: GatePass, symbol: str, ours: Decimal) -> Decimal:
-    """The shares that another home may have offered since the order list could last be read."""
-    holding = gate.snapshot.holdings.long.get(symbol)
-    if not (Part.ORDER_LIST in gate.snapshot.failures and holding and turns.may_race(gate.tx, gate.snapshot, symbol)):
-        return ZERO
-    explained = ours + _just_released(gate, symbol) + gate.tx.book.marks.owners_offers.get(symbol, ZERO)
-    return max(ZERO, holding.shares - holding.free_shares - explained)
-
-
-def _may_be_made_already(gate: GatePass, sale: Proposal, open_orders: list[Order]) -> bool:
-    """Whether the sale must wait for the order list. A part would be sold twice, and a stop cancelled for nothing."""
-    if Part.ORDER_LIST not in gate.snapshot.failures:
-        return False
-    is_gone = sale.intent.is_partial and _gone_unexplained(gate, gate.tx.book.positions[sale.symbol])
-    return bool(is_gone or _offered_unexplained(gate, sale.symbol, held_by(open_orders)))
+def _awaits_the_list(gate: GatePass, sale: Proposal, position: Position, open_orders: list[Order]) -> bool:
+    """No stop is cancelled for a sale that cannot go. A part waits if any shares are gone: it may have taken them."""
+    in_doubt = _may_be_sold(gate, position, open_orders)
+    if sale.intent.is_partial:
+        return bool(in_doubt or unexplained.gone(gate.snapshot, position))
+    return in_doubt >= position.shares or bool(in_doubt and not all(map(gate.snapshot.has_found, open_orders)))
 
 
 def _just_released(gate: GatePass, symbol: str) -> Decimal:
@@ -115,6 +98,10 @@ def is_spent(gate: GatePass, sale: Proposal) -> bool:
     return sale.rule == ExitRule.PARTIAL_TAKE_PROFIT and gate.tx.book.positions[sale.symbol].partial_taken
 
 
+def _covers_the_rest(gate: GatePass, order: Order, spare: Decimal) -> bool:
+    return order.protects and order.unfilled <= spare and gate.attempts.has(Attempt.SEND, order.client_id)
+
+
 def claim_sale(gate: GatePass, sale: Proposal, open_orders: list[Order]) -> None:
     tx, symbol = gate.tx, sale.symbol
     if must_wait(gate, sale):
@@ -129,13 +116,14 @@ def claim_sale(gate: GatePass, sale: Proposal, open_orders: list[Order]) -> None
         # It may be the quote that tells of a split, which would change what the shares and the limit mean.
         tx.alert(AlertKind.SALE_WAITING, symbol, f"a part or limit sale of {symbol} needs a price: {quote.reason}")
         return
-    if _may_be_made_already(gate, sale, open_orders):
-        cause = gate.snapshot.failure(Part.ORDER_LIST)
+    if _awaits_the_list(gate, sale, position, open_orders):
+        cause = gate.snapshot.failure(Part.ORDER_LIST) or "the broker's order list does not explain its count"
         tx.alert(AlertKind.SALE_WAITING, symbol, f"{symbol} may have been sold or offered already, and {cause}")
         return
+    spare = position.shares - offered_at_limits(open_orders) - wanted
     working = [order for order in open_orders if order.status is OrderStatus.WORKING]
-    others = [order for order in working if not order.is_limit_sale]
-    in_the_way = others if wanted <= position.shares - offered_at_limits(open_orders) else working
+    others = [order for order in working if not (order.is_limit_sale or _covers_the_rest(gate, order, spare))]
+    in_the_way = others if spare >= 0 else working
     # A stop is not taken away for shares that the broker does not show, since no sale could follow.
     is_shown = symbol in gate.snapshot.holdings.long or any(order.action is Action.BUY for order in working)
     if is_shown and not all(gate.attempts.has(Attempt.CANCEL, order.client_id) for order in in_the_way):
@@ -143,7 +131,8 @@ def claim_sale(gate: GatePass, sale: Proposal, open_orders: list[Order]) -> None
             gate.cancel(order)
         return
     # A limit sale that is slow to be cancelled holds up only its own shares.
-    shares = ZERO if others else min(wanted, sellable(gate, position, open_orders))
+    is_out_of_turn = not sale.intent.sells_all_now and turns.is_in_doubt(open_orders)
+    shares = ZERO if others or is_out_of_turn else min(wanted, sellable(gate, position, open_orders))
     terms = sale_terms(gate, sale)
     if terms.price and not gate.abilities.fractional_limits and shares >= 1:
         shares = round_shares(shares, fractional=False)

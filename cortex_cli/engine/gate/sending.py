@@ -1,6 +1,7 @@
 """Outside the lock: the only calls to a broker's order methods, and the recording of what they answered."""
 
 from dataclasses import replace
+from datetime import timedelta
 from functools import partial
 
 from cortex_cli.domain.errors import ServiceError
@@ -17,6 +18,9 @@ REPLY_SECONDS = 1.5
 """How long the next step waits for the answers to this one. A later answer is recorded when it comes."""
 LAST_REPLY_SECONDS = 12.0
 _BUY_SECONDS = 40.0
+_LIST_OVERLAP = timedelta(minutes=5)
+_LIST_READS_MAX = 10
+"""Between the buys of one batch. More would use up requests that its stops need."""
 _TURN_SECONDS, _LULL_TURNS = 0.05, 5
 _RETRY_PAUSE_SECONDS = 1.5
 
@@ -56,10 +60,26 @@ class Sending:
         if stops:
             self._start(stops)
             self._collect(Deadline(REPLY_SECONDS))
-        for batch in self._batches(buys):
+        if buys:
+            self._buy(buys)
+        return cancelled + self._record()
+
+    def _buy(self, buys: list[Order]) -> None:
+        """The caps were checked without any buy that another home has made since, so such a buy ends the batch."""
+        batches = self._batches(buys)
+        for number, batch in enumerate(batches):
+            if 0 < number <= _LIST_READS_MAX and self._has_another_home_bought(batch[0]):
+                note = "it was not sent: another Cortex home has just bought in this account; run only one"
+                withheld = OrderReport(OrderStatus.REJECTED, note=note, cause=Cause.WITHHELD)
+                self._answers += [(each, withheld) for rest in batches[number:] for each in rest]
+                return
             self._start([each for each in batch if self._passes_review(each)])
             self._collect(Deadline(_BUY_SECONDS))
-        return cancelled + self._record()
+
+    def _has_another_home_bought(self, next_buy: Order) -> bool:
+        read = partial(self.engine.broker.listed, next_buy.created_at - _LIST_OVERLAP)
+        listed = Deadline(REPLY_SECONDS).wait(self.engine.start(read))
+        return not isinstance(listed, ServiceError) and order_list.shows_unmet_buy(self.engine.peek(), listed)
 
     def finish(self) -> list[Order]:
         """Wait for the answers that are still out. An order that gets none is unknown."""
@@ -170,8 +190,6 @@ class Sending:
         if order.attempts == sent.attempts:
             tx.book.marks.senders.pop(order.client_id, None)
         is_taken = report.duplicate and order.attempts == 1 and order.status in IN_DOUBT
-        if is_taken and order.client_id not in tx.book.marks.freed_ids:
-            tx.book.marks.met_unknown_order_at = tx.now
         if report.status is OrderStatus.REJECTED and order.attempts > 1 and report.broker_id is None:
             # The first attempt may exist, and may be the very reason for this refusal.
             report = replace(report, status=OrderStatus.UNKNOWN)
@@ -182,7 +200,7 @@ class Sending:
             self.attempts.allow_again(Attempt.PROTECT if order.protects else Attempt.SELL, order.symbol)
         orders.apply_report(tx, order, report)
         if order.status is OrderStatus.REJECTED and not is_taken:
-            turns.give_back(tx, order)
+            turns.give_back(tx, order, report)
         goes_again = order.action is Action.SELL and self._may_go_again(tx, order, report.cause)
         if order.status in (OrderStatus.UNKNOWN, OrderStatus.REJECTED) and not (goes_again or order.protects):
             self.engine.degrade(orders.trouble(order))

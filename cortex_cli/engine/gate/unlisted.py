@@ -4,9 +4,11 @@ from dataclasses import replace
 from datetime import timedelta
 
 from cortex_cli.domain.book_events.orders import OrderResent
+from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.intents import Action
 from cortex_cli.domain.orders import IN_DOUBT, Order, OrderReport, OrderStatus, ProposalStatus
 from cortex_cli.engine import orders, proposals, turns
+from cortex_cli.engine.context import BookTransaction
 from cortex_cli.engine.gate import sales
 from cortex_cli.engine.gate.attempts import Attempt
 from cortex_cli.engine.gate.buys import check_buy
@@ -27,17 +29,34 @@ def settle(gate: GatePass, order: Order, others: list[Order]) -> None:
         _resend(gate, order)
     elif is_unlisted and gate.abilities.lists_at_once:
         orders.apply_report(gate.tx, order, OrderReport(OrderStatus.CANCELLED, note="it was never sent"))
-    elif (is_unlisted or _cancel_is_unread(gate, order)) and _is_lost(gate, order, others):
-        note = "the broker does not list it, and holds no shares for it"
-        lost = OrderReport(OrderStatus.LOST, order.filled_shares, order.fill_price, note=note)
-        orders.apply_report(gate.tx, order, lost)
-        turns.give_back(gate.tx, order)
+    elif (is_unlisted or _cannot_wait_to_be_read(gate, order)) and _is_lost(gate, order, others):
+        _give_up(gate.tx, order)
+
+
+def _give_up(tx: BookTransaction, order: Order) -> None:
+    note = "the broker does not list it, and holds no shares for it"
+    lost = OrderReport(OrderStatus.LOST, order.filled_shares, order.fill_price, note=note)
+    orders.apply_report(tx, order, lost)
+    turns.give_back(tx, order, lost)
+    if turns.may_be_used_up(tx.book, order) and tx.now - order.created_at >= _SALE_LOST_AFTER:
+        tx.book.marks.keeps_refused_ids = True
 
 
 def _should_resend(gate: GatePass, order: Order, others: list[Order]) -> bool:
     if order.status not in IN_DOUBT or order.exists or not _is_wanted(gate, order, others):
         return False
-    return order.attempts < _SENDS_MAX or not _is_lost(gate, order, others)
+    has_an_old_id = trading_date(order.created_at) < trading_date(gate.tx.now)  # No other home would send that now.
+    is_better_given_up = order.attempts >= _SENDS_MAX or has_an_old_id or _must_make_way(gate, order)
+    return not (is_better_given_up and _is_lost(gate, order, others))
+
+
+def _must_make_way(gate: GatePass, order: Order) -> bool:
+    """Whether a sale of everything waits behind this unknown order, and can safely go under its id."""
+    waiting = gate.tx.book.proposals.get(order.symbol)
+    if not (waiting and waiting.status is ProposalStatus.APPROVED and waiting.intent.sells_all_now):
+        return False
+    is_in_the_way = order.status is OrderStatus.UNKNOWN and not order.proposal.intent.sells_all_now
+    return is_in_the_way and sales.may_sell(gate) and turns.would_pass_on(gate.tx, order)
 
 
 def _resend(gate: GatePass, order: Order) -> None:
@@ -47,9 +66,9 @@ def _resend(gate: GatePass, order: Order) -> None:
     gate.send(order)
 
 
-def _cancel_is_unread(gate: GatePass, order: Order) -> bool:
-    is_asked = order.is_resting_sale and gate.attempts.has(Attempt.CANCEL, order.client_id)
-    return is_asked and not gate.snapshot.has_read(order)
+def _cannot_wait_to_be_read(gate: GatePass, order: Order) -> bool:
+    is_being_cancelled = order.is_resting_sale and gate.attempts.has(Attempt.CANCEL, order.client_id)
+    return (is_being_cancelled or _must_make_way(gate, order)) and not gate.snapshot.has_read(order)
 
 
 def _is_wanted(gate: GatePass, order: Order, others: list[Order]) -> bool:
@@ -72,9 +91,13 @@ def _is_wanted(gate: GatePass, order: Order, others: list[Order]) -> bool:
 
 def _lost_after(gate: GatePass, sale: Order) -> timedelta:
     """Longest where a second sale would find the owner's shares."""
-    if turns.may_be_used_up(gate.tx.book, sale) and not turns.may_race(gate.tx, gate.snapshot, sale.symbol):
+    tx = gate.tx
+    has_other_shares = turns.has_other_shares(tx.book, gate.snapshot, sale.symbol)
+    if turns.may_be_used_up(tx.book, sale) and (tx.book.marks.keeps_refused_ids or not has_other_shares):
         return timedelta()
-    if turns.has_other_shares(gate.tx.book, gate.snapshot, sale.symbol):
+    if _must_make_way(gate, sale):  # A broker may free the id of a sale that has filled, so that gets time to show.
+        return timedelta() if sale.is_resting_sale else _STOP_LOST_AFTER
+    if has_other_shares and not (sale.is_resting_sale and turns.would_pass_on(tx, sale)):
         return _SALE_LOST_AFTER
     is_id_used_up = sale.exists and sale.attempts == 1 and gate.abilities.never_shorts
     return _STOP_LOST_AFTER if sale.is_resting_sale or is_id_used_up else _SALE_LOST_AFTER
@@ -92,7 +115,8 @@ def _is_lost(gate: GatePass, order: Order, others: list[Order]) -> bool:
         return True
     if holding is None or gate.snapshot.revision is None:
         return False
-    if holding.shares < position.total_shares and not position.split_lag:
+    seen = gate.tx.book.marks.seen_holdings.get(order.symbol)
+    if (holding.shares < position.total_shares and not position.split_lag) or (seen and seen.hidden):
         return False
     working = [each for each in others if each.status is OrderStatus.WORKING]
     return holding.shares - holding.free_shares <= sales.held_by(working) + sales.held_elsewhere(gate, order.symbol)

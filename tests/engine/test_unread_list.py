@@ -1,0 +1,93 @@
+"""While the order list is down or late, a stop goes unless it could take the owner's shares."""
+
+from datetime import timedelta
+
+import pytest
+
+from tests.engine.test_amnesia import backup
+from tests.engine.test_two_homes import sharing
+from tests.support.protection import closed, next_day, resting, sales, unprotected, verifies
+
+
+def test_the_owners_new_purchase_and_offer_do_not_hold_a_stop(holding, without_the_list):
+    holding.exchange.by_hand("buy", "AAPL", 15)
+    holding.exchange.by_hand("sell", "AAPL", 15, limit=200)
+    without_the_list()
+    holding.manage(code=4, AAPL=94)
+    assert sales(holding) == [("AAPL", 10)]
+
+
+def test_nor_does_their_standing_offer_on_a_later_day(holding, without_the_list):
+    holding.exchange.by_hand("buy", "AAPL", 15)
+    holding.exchange.by_hand("sell", "AAPL", 15, limit=200, time_in_force="gtc")
+    holding.manage(AAPL=100)
+    next_day(holding)
+    without_the_list()
+    holding.manage(code=4, AAPL=94)
+    assert sales(holding) == [("AAPL", 10)]
+
+
+def test_a_stop_that_is_seen_to_rest_shows_that_a_purchase_hides_no_sale(holding, without_the_list):
+    holding.arm(exit={"brokerStop": True})
+    holding.manage(AAPL=100)
+    next_day(holding)
+    holding.exchange.by_hand("buy", "AAPL", 15)
+    without_the_list()
+    holding.manage(code=4, AAPL=116)
+    assert sales(holding) == [("AAPL", 10)]
+
+
+@pytest.mark.parametrize("days", [0, 1])
+@pytest.mark.parametrize("bought", [10, 25])
+def test_a_purchase_that_hides_a_forgotten_sale_is_not_sold(holding, without_the_list, days, bought):
+    restore = backup(holding)
+    holding.wait(minutes=1)
+    holding.manage(AAPL=90)
+    holding.wait(minutes=1)
+    holding.exchange.by_hand("buy", "AAPL", bought)
+    next_day(holding, days)
+    restore()
+    without_the_list()
+    for _ in range(2):
+        holding.manage(code=4, AAPL=90)
+        holding.wait(minutes=6)
+    assert (holding.exchange.shares("AAPL"), verifies(holding)) == (bought, True)
+
+
+def test_a_stop_that_waits_for_the_list_is_told_and_goes_once_it_is_back(holding):
+    next_day(holding)
+    holding.exchange.by_hand("buy", "AAPL", 15)
+    outage = holding.exchange.refuse("orders", 500, "down")
+    holding.manage(code=4, AAPL=94)
+    assert (sales(holding), unprotected(holding)) == ([], {"AAPL"})
+    outage.end()
+    holding.manage(AAPL=94)
+    assert sales(holding) == [("AAPL", 10)]
+
+
+@pytest.mark.parametrize(("days", "stops", "sold"), [(0, [], [("AAPL", 10)]), (1, [(10, 93)], [])])
+def test_another_homes_stop_is_met_by_its_id_that_day_and_waited_for_later(
+    holding, without_the_list, days, stops, sold
+):
+    other = sharing(holding)
+    holding.arm(exit={"brokerStop": True, "stopLossPct": 20})
+    holding.manage(AAPL=100)
+    next_day(holding, days)
+    without_the_list()
+    other.manage(code=4, AAPL=94)
+    assert (resting(holding), sales(holding)) == (stops, sold)
+
+
+def test_an_unlisted_stop_is_not_given_up_when_the_owner_has_bought_back_what_it_sold(holding):
+    exchange = holding.exchange
+    holding.arm(exit={"brokerStop": True})
+    exchange.listing_delay = timedelta(minutes=3)
+    holding.manage(code=None, AAPL=100)
+    exchange.listing_delay = timedelta()
+    holding.wait(minutes=1)
+    holding.quote(AAPL=90)
+    exchange.by_hand("buy", "AAPL", 10)
+    for _ in range(2):
+        holding.manage(code=None, AAPL=90)
+        holding.wait(minutes=3)
+    assert (exchange.shares("AAPL"), len(closed(holding))) == (10, 1)

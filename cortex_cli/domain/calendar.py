@@ -54,7 +54,7 @@ def _scheduled_session(day: date) -> Session | None:
 @cache
 def _previous_trading_day(day: date, extra_closures: frozenset[date]) -> date:
     day -= DAY
-    while day in extra_closures or _scheduled_session(day) is None:
+    while Calendar(extra_closures).session(day) is None:
         day -= DAY
     return day
 

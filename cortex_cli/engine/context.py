@@ -161,15 +161,15 @@ class BookTransaction:
     def apply(self, event: BookEvent) -> None:
         """Change the book, and put the change on record."""
         self.book.apply(event, self.now)
-        if not (self.engine.focus and event.event in _UNREAD_IN_A_REPLAY):
-            self._record(event.event, vars(event))
+        self._record(event.event, vars(event))
 
     def record(self, event: Event, /, **data: Any) -> None:
         """Put on record something that does not change the book."""
-        if not (self.engine.focus and event in _UNREAD_IN_A_REPLAY):
-            self._record(event, data)
+        self._record(event, data)
 
     def _record(self, event: Event, data: dict[str, Any]) -> None:
+        if self.engine.focus and event in _UNREAD_IN_A_REPLAY:
+            return
         record = Record(self.now, event, self.engine.actor, {"book": self.engine.book_name, **data})
         self.records.append(record)
         self.documents.record(record)

@@ -140,8 +140,7 @@ def placed_instead(sale: Order, report: OrderReport) -> ListedOrder | None:
     sells_at_once = terms.type is not OrderType.STOP and (sale.price is None or terms.are_met(sale.action, sale.price))
     is_alike = (terms.type, terms.price) == (sale.terms.type, sale.terms.price)
     may_be_its_first_try = sale.attempts > 1 and terms.type is not OrderType.STOP  # That may have had other terms.
-    if report.shares == sale.shares and (
-        is_alike or ((sells_at_once or may_be_its_first_try) and not sale.is_resting_sale)
-    ):
+    serves_as_well = (sells_at_once or may_be_its_first_try) and not sale.is_resting_sale
+    if report.shares == sale.shares and (is_alike or serves_as_well):
         return None
     return ListedOrder(sale.client_id, sale.symbol, sale.action, report.shares, sale.created_at, report)

@@ -171,8 +171,8 @@ class Exits:
         levels, rules = self.levels(position), self.rules
         stops: list[Decimal] = []
         targets = [_NO_CEILING]
-        for rule, price in levels:
-            (stops if rule in STOPS else targets).append(price)
+        for level in levels:
+            (stops if level.is_stop else targets).append(level.price)
         floor, target = max(stops) if stops else ZERO, min(targets)
         follows_peak = self._trail or rules.atr_stop_multiplier
         times = []

@@ -84,6 +84,7 @@ def test_stops_and_targets(hook, fields, near, level, rule):
         ({"stopLoss": {"type": "stop_limit", "stopPrice": 95}}, "plain `stop`"),
         ({"stopLoss": 5}, "no stated unit"),
         ({"delay": 60}, "cannot follow"),
+        ({"action": "bullish", "optionType": "call"}, "cannot follow"),
         ({"sentiment": "flat"}, "covers a short"),
         ({"strategy": {"position_size": -3}}, "covers a short"),
         ({"contracts": 4, "prev_market_position": "short", "market_position": "long"}, "`position_size`"),

@@ -14,6 +14,7 @@ Column = Sequence[Any]
 _ORDERINGS = {">": gt, "<": lt, ">=": ge, "<=": le}
 _OPPOSITES = {">": le, "<": ge}
 _CROSSES = {"crossesAbove": ">", "crossesBelow": "<"}
+QUICK_TO_RULE_OUT = {*_OPPOSITES, *_CROSSES}
 
 
 def earlier(column: Column, bars: int) -> Column:

@@ -51,7 +51,7 @@ def ruled_out(node: Node, symbol: str, charts: Mapping[str, Chart]) -> Sequence[
             found = bytes(map(max if node.op == "and" else min, *(ruled_out(arg, symbol, charts) for arg in node.args)))
         elif any(each.op in ("live", "field") for each in node.walk()):
             found = bytes(len(chart.days))
-        elif node.op in (">", "<", "crossesAbove", "crossesBelow"):
+        elif node.op in columns.QUICK_TO_RULE_OUT:
             found = columns.surely_false(node.op, [_series(arg, chart, subject) for arg in node.args])
         else:
             found = bytes(map(is_, _series(node, chart, subject), repeat(False)))

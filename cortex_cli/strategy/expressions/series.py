@@ -25,8 +25,8 @@ def _scaled(values: Values) -> list[int]:
     return [(value * scale).__trunc__() for value in values]
 
 
-def _window_sums(values: Iterable[int], period: int) -> Iterable[int]:
-    totals = list(accumulate(values, initial=0))
+def _window_sums(totals: list[int], period: int) -> Iterable[int]:
+    """`totals` are running totals that start at 0."""
     return map(sub, totals[period:], totals)
 
 
@@ -36,13 +36,14 @@ def _running_totals(values: tuple[float, ...]) -> list[int]:
 
 
 def _sma(values: Values, period: int) -> Values:
-    totals, divisor = _running_totals(tuple(values)), float(period * _SCALE)
-    return [total / divisor for total in map(sub, totals[period:], totals)]
+    divisor = float(period * _SCALE)
+    return [total / divisor for total in _window_sums(_running_totals(tuple(values)), period)]
 
 
 def _stdev(values: Values, period: int) -> Values:
-    scaled, divisor = _scaled(values), float(period * _SCALE)
-    sums = zip(_window_sums(scaled, period), _window_sums([each * each for each in scaled], period), strict=True)
+    totals, divisor = _running_totals(tuple(values)), float(period * _SCALE)
+    squared = list(accumulate((each * each for each in _scaled(values)), initial=0))
+    sums = zip(_window_sums(totals, period), _window_sums(squared, period), strict=True)
     return [sqrt(period * squares - total * total) / divisor for total, squares in sums]
 
 

@@ -37,7 +37,7 @@ class SeenHolding(NamedTuple):
 
 @mutable
 class Marks:
-    """All of it can be lost without harm, since the next tick reads it again."""
+    """The book can be used without it, since the next tick reads the broker again."""
 
     synced_at: datetime | None = None
     listed_at: datetime | None = None
@@ -55,6 +55,8 @@ class Marks:
     """The client ids of orders that the broker refused, and when. Each goes to the next order of its series."""
     keeps_refused_ids: bool = False
     """Whether the broker has called such an id a repeat, and never had an order under it."""
+    lost_ids: dict[str, datetime] = field(default_factory=dict)
+    """Those of resting orders that were given up as lost, and when."""
     checked_at: datetime | None = None
     """When the exits were last judged."""
     account: str | None = None

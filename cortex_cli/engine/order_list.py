@@ -113,7 +113,7 @@ def yield_to_another_home(tx: BookTransaction, buy: Order) -> OrderReport:
 
 def follow_instead(tx: BookTransaction, snapshot: Snapshot, sale: Order, other: ListedOrder) -> None:
     """End a sale whose id another order has taken, and meet that one. What the sale was for is then judged anew."""
-    note = "the broker has another order under its id, as when another Cortex home has just made one; run only one"
+    note = "the broker has another order under its id: an earlier one that was slow to show, or another home's"
     orders.apply_report(tx, sale, OrderReport(OrderStatus.REJECTED, note=note, cause=Cause.ID_TAKEN))
     listed = (each for each in snapshot.listed.get(sale.symbol, ()) if each.report.broker_id == other.report.broker_id)
     # Only the list has its true time, which tells whether it was made from a proposal that still waits.

@@ -115,6 +115,10 @@ def apply_split(tx: BookTransaction, position: Position, split: Split, evidence:
             marks.prices[symbol] = Mark(split.price(mark.price), mark.at)
     if symbol in marks.broker_costs:
         marks.broker_costs[symbol] = split.price(marks.broker_costs[symbol])
+    if seen := marks.seen_holdings.get(symbol):
+        marks.seen_holdings[symbol] = seen._replace(
+            offered=split.shares(seen.offered), hidden=split.shares(seen.hidden)
+        )
     withdraw_outdated_sale(tx, symbol, saw_new_price=bool(keep))
 
 

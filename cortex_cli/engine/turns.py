@@ -13,7 +13,7 @@ from cortex_cli.domain import client_ids
 from cortex_cli.domain.book import Book
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.intents import Action, OrderType, Purpose
-from cortex_cli.domain.orders import IN_DOUBT, Cause, ListedOrder, Order, OrderReport, OrderStatus, Proposal
+from cortex_cli.domain.orders import Cause, ListedOrder, Order, OrderReport, OrderStatus, Proposal
 from cortex_cli.engine.context import BookTransaction
 from cortex_cli.engine.snapshot import Snapshot
 
@@ -27,6 +27,8 @@ _CLOCKS_DIFFER = timedelta(minutes=1)
 def has_other_shares(book: Book, snapshot: Snapshot, symbol: str) -> bool:
     """Whether a second sell order would find shares, so that the broker's own count would not refuse it."""
     position, holding = book.positions.get(symbol), snapshot.holdings.long.get(symbol)
+    if (seen := book.marks.seen_holdings.get(symbol)) and seen.hidden:
+        return True
     return bool(position and (position.external_shares or (holding and holding.shares > position.shares)))
 
 
@@ -74,12 +76,6 @@ def take(tx: BookTransaction, snapshot: Snapshot, proposal: Proposal) -> str:
     return client_ids.in_series(series, turn)
 
 
-def is_in_doubt(orders: list[Order]) -> bool:
-    """Whether a sell order among them may have left its turn free, so that the next would skip it."""
-    sales = (each for each in orders if each.action is Action.SELL and each.status in IN_DOUBT)
-    return any(client_ids.is_shared(each.client_id) for each in sales)
-
-
 def would_pass_on(tx: BookTransaction, order: Order) -> bool:
     """Whether the next order would get its id if it were given up, so that only one of the two could be placed."""
     series = _todays_series(tx, order.proposal, None)
@@ -93,11 +89,14 @@ def give_back(tx: BookTransaction, order: Order, report: OrderReport) -> None:
         tx.book.marks.turns[client_ids.series_of(order.client_id)] = (client_ids.turn_of(order.client_id), tx.now)
         if report.status is OrderStatus.REJECTED and report.cause not in (Cause.TRY_AGAIN, Cause.WITHHELD):
             tx.book.marks.freed_ids[order.client_id] = tx.now
+        elif report.status is OrderStatus.LOST and order.is_resting_sale:
+            tx.book.marks.lost_ids[order.client_id] = tx.now
 
 
 def may_be_used_up(book: Book, order: Order) -> bool:
     """Whether the broker may call its id a repeat only because it remembers an earlier order that it refused."""
-    return order.exists and order.attempts == 1 and order.client_id in book.marks.freed_ids
+    is_reused = order.client_id in book.marks.freed_ids or order.client_id in book.marks.lost_ids
+    return order.exists and order.attempts == 1 and is_reused
 
 
 def note_taken(tx: BookTransaction, listed: list[ListedOrder]) -> None:
@@ -107,6 +106,7 @@ def note_taken(tx: BookTransaction, listed: list[ListedOrder]) -> None:
     """
     marks = tx.book.marks
     marks.freed_ids = {key: at for key, at in marks.freed_ids.items() if tx.now - at < _KEPT}
+    marks.lost_ids = {key: at for key, at in marks.lost_ids.items() if tx.now - at < _KEPT}
     marks.turns = {key: each for key, each in marks.turns.items() if tx.now - each[1] < _KEPT}
     recent = (each.client_id for each in listed if tx.now - each.created_at < _KEPT)
     for client_id in sorted(filter(client_ids.is_cortexs, recent)):

@@ -4,8 +4,9 @@ A sale needs no list as long as the holding is as the book has it, or its client
 has missed. Where neither holds it could take the owner's own shares, so it waits and the owner is told.
 """
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
+from typing import NamedTuple
 
 from cortex_cli.domain import client_ids
 from cortex_cli.domain.account import Holding
@@ -13,70 +14,94 @@ from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.intents import Action
 from cortex_cli.domain.marks import SeenHolding
 from cortex_cli.domain.money import ZERO
-from cortex_cli.domain.orders import OrderStatus
+from cortex_cli.domain.orders import Order, OrderStatus
 from cortex_cli.domain.position import Position
-from cortex_cli.engine import order_list, turns
+from cortex_cli.engine import order_list, splits, turns
 from cortex_cli.engine.context import BookTransaction
 from cortex_cli.engine.snapshot import Part, Snapshot
 
-_SPLIT_ROUNDING = Decimal("0.005")
+_COST_ROUNDING = Decimal("0.005")
+_LISTED_WITHIN = timedelta(minutes=5)
 
 
 def note(tx: BookTransaction, snapshot: Snapshot) -> None:
     """Compare each managed holding with the last read of it. Call it before the book takes the broker's counts."""
-    seen = tx.book.marks.seen_holdings
+    seen, open_orders = tx.book.marks.seen_holdings, tx.book.open_orders()
     for symbol, position in tx.book.positions.items():
-        if not position.lots or (holding := snapshot.holdings.long.get(symbol)) is None:
-            continue
-        last = seen.get(symbol) or SeenHolding(position.total_shares, None)
-        offered, hidden = last.offered, last.hidden
-        if snapshot.has_new_list:
-            offered = _offered_by_owner(snapshot, symbol, holding, last)
-            hidden = _hidden_by_listed_purchase(tx, snapshot, position, holding, last)
-        elif Part.ORDER_LIST in snapshot.failures and _was_bought(tx, position, holding, last):
-            hidden = max(hidden, _not_resting(tx, snapshot, position))
-        elif position.external_shares:
-            hidden = max(hidden, gone(snapshot, position))
-        seen[symbol] = SeenHolding(holding.shares, holding.cost, offered, hidden)
+        if position.lots and (holding := snapshot.holdings.long.get(symbol)):
+            last = seen.get(symbol) or SeenHolding(position.total_shares, None)
+            change = _Change(tx, snapshot, position, open_orders.get(symbol, []), last, holding)
+            seen[symbol] = SeenHolding(holding.shares, holding.cost, change.offered(), change.hidden())
 
 
-def _offered_by_owner(snapshot: Snapshot, symbol: str, holding: Holding, last: SeenHolding) -> Decimal:
-    """Shares can be reserved with no stock order, as for a covered call, or still be so for one that has just ended."""
-    sales = [each for each in snapshot.listed.get(symbol, ()) if each.action is Action.SELL]
-    cortexs = [each for each in sales if client_ids.is_cortexs(each.client_id)]
-    offered = holding.shares - holding.free_shares - order_list.unfilled([each for each in cortexs if each.is_open])
-    if not all(each.is_open for each in cortexs):
-        offered = min(offered, last.offered)
-    return max(offered, order_list.unfilled([each for each in sales if each.is_open and each not in cortexs]))
+class _Change(NamedTuple):
+    """One holding, from its last read to this one."""
 
+    tx: BookTransaction
+    snapshot: Snapshot
+    position: Position
+    open_orders: list[Order]
+    last: SeenHolding
+    holding: Holding
 
-def _hidden_by_listed_purchase(
-    tx: BookTransaction, snapshot: Snapshot, position: Position, holding: Holding, last: SeenHolding
-) -> Decimal:
-    """What the holding lacks of that purchase, as after a sale that is slow to be listed."""
-    bought = order_list.net_shares(order_list.uncounted_trades(tx.book, snapshot, position.symbol))
-    trails_the_list = not (last.hidden or _was_bought(tx, position, holding, last))
-    if bought <= 0 or trails_the_list or position.split_lag:
-        return ZERO
-    return max(ZERO, min(position.total_shares + bought - holding.shares, _not_resting(tx, snapshot, position)))
+    def offered(self) -> Decimal:
+        """Shares can be reserved with no stock order, as for a covered call, or for one just ended or unlisted."""
+        if not self.snapshot.has_new_list:
+            return self.last.offered
+        sales = [each for each in self.snapshot.listed.get(self.position.symbol, ()) if each.action is Action.SELL]
+        cortexs = [each for each in sales if client_ids.is_cortexs(each.client_id)]
+        reserved = self.holding.shares - self.holding.free_shares
+        offered = reserved - order_list.unfilled([each for each in cortexs if each.is_open])
+        if self._unfound(Action.SELL) or not all(each.is_open for each in cortexs):
+            offered = min(offered, self.last.offered)
+        return max(offered, order_list.unfilled([each for each in sales if each.is_open and each not in cortexs]))
 
+    def hidden(self) -> Decimal:
+        """It is kept until the list is read again."""
+        kept = ZERO if self.snapshot.has_new_list else self.last.hidden
+        if Part.ORDER_LIST in self.snapshot.failures:
+            found = self._not_resting() if self._was_bought() else self._gone_beside_the_owners()
+        else:
+            found = self._lacking_of_listed_purchase() if self._was_bought() or self.last.hidden else ZERO
+        return kept if found <= kept or self._is_adjusted() else found
 
-def _was_bought(tx: BookTransaction, position: Position, holding: Holding, last: SeenHolding) -> bool:
-    """Whether there are more shares or their cost has changed, other than by a split or the book's own buy."""
-    fills = tx.book.settling.get(position.symbol)
-    if fills and fills.cash_flow < 0 and holding.shares <= position.total_shares:
-        return False
-    if not (last.cost and holding.cost) or holding.cost == last.cost:
-        return holding.shares > last.shares
-    is_same_in_all = abs(holding.shares * holding.cost / (last.shares * last.cost) - 1) <= _SPLIT_ROUNDING
-    return not (is_same_in_all and (position.split_lag or _is_today(tx, position.adjusted_at)))
+    def _unfound(self, action: Action) -> Decimal:
+        """What the book's own orders may have traded unseen."""
+        unfound = (each for each in self.open_orders if each.action is action and not self.snapshot.has_found(each))
+        return sum((each.unfilled for each in unfound), ZERO)
 
+    def _was_bought(self) -> bool:
+        """Whether there are more shares, or their cost has changed, other than by the book's own buy."""
+        holding, last, coming = self.holding, self.last, self._unfound(Action.BUY)
+        fills = self.tx.book.settling.get(self.position.symbol)
+        if (coming or (fills and fills.cash_flow < 0)) and holding.shares <= self.position.total_shares + coming:
+            return False
+        has_new_cost = holding.cost and last.cost and abs(holding.cost - last.cost) > _COST_ROUNDING
+        return holding.shares > last.shares or bool(has_new_cost)
 
-def _not_resting(tx: BookTransaction, snapshot: Snapshot, position: Position) -> Decimal:
-    """The managed shares but for those that the book's own orders are seen to hold, which nobody else has sold."""
-    sales = (each for each in tx.book.orders.values() if each.symbol == position.symbol and each.is_resting_sale)
-    resting = (each.unfilled for each in sales if each.status is OrderStatus.WORKING and snapshot.has_found(each))
-    return position.shares - sum(resting, ZERO)
+    def _is_adjusted(self) -> bool:
+        """Whether a corporate action accounts for it."""
+        is_booked = self.position.split_lag or _is_today(self.tx, self.position.adjusted_at)
+        return bool(is_booked or splits.infer_split(self.tx, self.position, self.holding, amid_fills=False))
+
+    def _not_resting(self) -> Decimal:
+        """The managed shares but for those that the book's own orders are seen to hold, which nobody else has sold."""
+        working = (each for each in self.open_orders if each.is_resting_sale and each.status is OrderStatus.WORKING)
+        return self.position.shares - sum((each.unfilled for each in working if self.snapshot.has_found(each)), ZERO)
+
+    def _gone_beside_the_owners(self) -> Decimal:
+        missing = gone(self.snapshot, self.position) if self.position.external_shares else ZERO
+        return missing - self._unfound(Action.SELL)
+
+    def _lacking_of_listed_purchase(self) -> Decimal:
+        """Only while a sale may still be unlisted, and not of a purchase that is counted in part."""
+        tx, symbol = self.tx, self.position.symbol
+        trades = order_list.uncounted_trades(tx.book, self.snapshot, symbol)
+        counted_at, bought = tx.book.marks.counted_at.get(symbol), order_list.net_shares(trades)
+        is_recent = any(tx.now - order_list.filled_at(each) < _LISTED_WITHIN for each in trades)
+        is_whole = counted_at is None or all(each.created_at >= counted_at for each in trades)
+        lacking = self.position.total_shares + bought - self.holding.shares
+        return min(lacking, self._not_resting()) if bought > 0 and is_recent and is_whole else ZERO
 
 
 def _is_today(tx: BookTransaction, moment: datetime | None) -> bool:

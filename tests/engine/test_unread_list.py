@@ -91,3 +91,70 @@ def test_an_unlisted_stop_is_not_given_up_when_the_owner_has_bought_back_what_it
         holding.manage(code=None, AAPL=90)
         holding.wait(minutes=3)
     assert (exchange.shares("AAPL"), len(closed(holding))) == (10, 1)
+
+
+@pytest.mark.parametrize(("shares", "cost"), [(20, 50), (2, 500), (10, "100.004")])
+def test_neither_a_split_nor_a_rounded_cost_is_taken_for_a_purchase(holding, without_the_list, shares, cost):
+    holding.wait(minutes=40)
+    holding.manage(AAPL=100)
+    next_day(holding)
+    without_the_list()
+    holding.exchange.hold("AAPL", shares, cost)
+    holding.manage(code=4, AAPL=900 // shares)
+    assert sales(holding) == [("AAPL", shares)]
+
+
+def test_the_books_own_fill_is_not_remembered_as_missing(holding, without_the_list):
+    holding.exchange.by_hand("buy", "AAPL", 15)
+    holding.run("sell", "AAPL", "--shares", 4, "--limit", 105)
+    holding.quote(AAPL=105)
+    next_day(holding)
+    without_the_list()
+    outage = holding.exchange.refuse("orders", 500, "down")
+    holding.manage(code=4, AAPL=105)
+    outage.end()
+    holding.manage(code=4, AAPL=90)
+    assert holding.exchange.shares("AAPL") == 15
+
+
+def test_the_books_own_stop_is_not_taken_for_a_new_offer(holding):
+    holding.exchange.by_hand("buy", "AAPL", 15)
+    holding.arm(exit={"brokerStop": True})
+    holding.manage(AAPL=100)
+    next_day(holding)
+    holding.exchange.refuse("orders", 500, "down")
+    holding.manage(code=4, AAPL=116)
+    assert holding.exchange.shares("AAPL") == 15
+
+
+def test_a_purchase_that_is_counted_in_part_does_not_seem_to_hide_a_sale(holding):
+    exchange = holding.exchange
+    exchange.refuses_washes = False
+    exchange.fill(purchase := exchange.by_hand("buy", "AAPL", 15, rest=True), 5)
+    holding.manage(AAPL=100)
+    holding.wait(minutes=1)
+    holding.arm(exit={"brokerStop": True})
+    outage = exchange.refuse("place", 500, "down")
+    holding.manage(code=4, AAPL=100)
+    outage.end()
+    holding.wait(minutes=1)
+    exchange.fill(purchase)
+    holding.manage(code=None, AAPL=90)
+    assert exchange.shares("AAPL") == 15
+
+
+def test_the_books_own_unread_fill_is_not_taken_for_a_purchase(live, without_the_list):
+    exchange = live.exchange
+    live.arm(exit={"brokerStop": True})
+    exchange.on_place = "rest"
+    live.buy(AAPL=100)
+    exchange.fill(exchange.orders[0], 4)
+    live.manage(code=None, AAPL=100)
+    exchange.fill(exchange.orders[0])
+    exchange.on_place = "fill"
+    without_the_list()
+    outage = exchange.refuse("orders", 500, "down")
+    live.manage(code=4, AAPL=100)
+    outage.end()
+    live.manage(code=4, AAPL=90)
+    assert exchange.shares("AAPL") == 0

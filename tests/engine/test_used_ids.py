@@ -7,7 +7,7 @@ import pytest
 from cortex_cli.engine import turns
 from tests.engine.test_amnesia import backup, removal
 from tests.support.exchange import Refusal
-from tests.support.protection import closed, next_day, on_alpaca, on_robinhood, resting, unprotected, verifies
+from tests.support.protection import closed, next_day, on_alpaca, on_robinhood, resting, sales, unprotected, verifies
 
 
 def forget_a_sale_that_was_rejected(desk):
@@ -117,6 +117,38 @@ def test_a_due_stop_goes_at_once_under_the_id_of_an_unknown_resting_one(holding,
         exchange.refuse("orders", 500, "down")
     holding.manage(code=None, AAPL=90)
     assert ([exchange.orders[-1].client_id], exchange.shares("AAPL"), verifies(holding)) == (lost, 15, True)
+
+
+@pytest.mark.parametrize("limit", [[], ["--limit", 120]])
+def test_an_unknown_part_sale_that_the_holdings_show_holds_only_its_own_shares(holding, limit):
+    exchange = holding.exchange
+    exchange.by_hand("buy", "AAPL", 15)
+    exchange.listing_delay = timedelta(minutes=20)
+    exchange.fail("place", "error_after")
+    holding.run("sell", "AAPL", "--shares", 2, *limit, code=4)
+    exchange.listing_delay = timedelta()
+    holding.wait(minutes=1)
+    holding.manage(code=4, AAPL=90)
+    assert sales(holding) == [("AAPL", 2), ("AAPL", 8)]
+
+
+def test_a_part_sale_goes_although_the_stop_ahead_of_it_gets_no_answer(holding):
+    holding.arm(exit={"brokerStop": True})
+    holding.manage(AAPL=100)
+    holding.exchange.refuse("place", 500, "down", type="stop")
+    holding.run("sell", "AAPL", "--shares", 2, code=None)
+    assert sales(holding) == [("AAPL", 2)]
+
+
+def test_a_lost_stop_that_used_up_its_id_does_not_hold_the_real_one(holding, used):
+    holding.wait(minutes=2)
+    holding.arm(exit={"brokerStop": True})
+    holding.exchange.untradable.add("AAPL")
+    holding.exchange.fail("place", "error_after")
+    holding.manage(code=4, AAPL=100)
+    holding.exchange.untradable.clear()
+    holding.manage(code=None, AAPL=90)
+    assert closed(holding) == [("10", "90", "stop-loss")]
 
 
 def test_yesterdays_unknown_sale_is_sent_under_an_id_of_today(holding):

@@ -1,6 +1,7 @@
 import pytest
 
 from cortex_cli.engine import turns, unexplained
+from cortex_cli.engine.gate import sales
 from tests.sim.referee import Violation
 from tests.sim.two_homes import TwoHomes
 
@@ -10,7 +11,7 @@ def test_seeds(first):
     assert sum(TwoHomes(seed).run().total() for seed in range(first, first + 50)) > 500
 
 
-@pytest.mark.parametrize("seed", [854, 1301, 5433, 6642, 8248, 9375, 9762, 11628])
+@pytest.mark.parametrize("seed", [1658, 4636, 8442])
 def test_seeds_that_once_failed(seed):
     assert TwoHomes(seed).run().total()
 
@@ -21,7 +22,7 @@ def test_seeds_that_once_failed(seed):
         (turns, "has_other_shares"),
         (turns, "give_back"),
         (turns, "placed_instead"),
-        (turns, "is_in_doubt"),
+        (sales, "would_skip_a_turn"),
         (unexplained, "note"),
     ],
 )

@@ -120,12 +120,11 @@ class TwoHomes:
             self._command(home, lambda engine: corrections.adopt(engine, SYMBOL))
 
     def _open(self):
-        self.exchange.quote(**{SYMBOL: "99.9"})  # No later purchase is at this price, so each moves the average cost.
+        self.exchange.quote(**{SYMBOL: "100.5"})
         self.rng.choice([self._first_buys, self._both_adopt])()
         if self.rng.random() < 0.5:
             self.platters["second"].files = self._files("first")
         self.clock.moment += timedelta(minutes=1)
-        self.exchange.quote(**{SYMBOL: 100})
         if self.rng.random() < 0.6:
             self._owner_buys(25)
         for home in self.platters:
@@ -140,7 +139,9 @@ class TwoHomes:
             self.clock.moment = self.profiles["first"].calendar.next_open(self.clock.moment) + timedelta(minutes=5)
         if self.fault("restored backup", 0.05):
             self.platters["second"].files = {name: list(each) for name, each in self.backup.items()}
-        if self.fault("owner's purchase", 0.15):
+        cost = self.exchange.holdings.get(SYMBOL, (0, 0))[1]
+        # One that leaves the count and the average cost as they were would hide a sale from anybody.
+        if abs(self.exchange.prices[SYMBOL] - cost) > Decimal("0.2") and self.fault("owner's purchase", 0.15):
             self._owner_buys(self.rng.choice([5, 10, 25]))
         self.lies.has_no_list = self.fault("order list outage", 0.7 if self.lies.has_no_list else 0.15)
 

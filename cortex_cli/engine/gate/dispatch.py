@@ -17,7 +17,7 @@ from cortex_cli.engine.gate.resting import cover_the_rest, keep_stops
 from cortex_cli.engine.gate.sending import REPLY_SECONDS, Sending
 from cortex_cli.engine.reading import observe_again
 from cortex_cli.engine.reconcile import absorb
-from cortex_cli.engine.snapshot import Snapshot
+from cortex_cli.engine.snapshot import Part, Snapshot
 
 Plan = Callable[[GatePass], None]
 
@@ -103,6 +103,8 @@ def _has_only_freed_shares(gate: GatePass, ended: dict[str, OrderReport]) -> boo
         return False
     if any(sales.is_void(gate.tx.book.positions.get(order.symbol), order) for order in work.cancel):
         return False  # The broker may have adjusted it, so the book does not know how many shares it held.
+    if Part.ORDER_LIST in gate.snapshot.failures and not all(map(gate.snapshot.has_found, work.cancel)):
+        return False  # It may have ended long ago, and another home's stop may hold its shares.
     return all(order.protects for order in work.cancel) and any(order.client_id in ended for order in work.cancel)
 
 

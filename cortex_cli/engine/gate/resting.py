@@ -7,7 +7,7 @@ from cortex_cli.domain.intents import Action, Intent, OrderType, Purpose, Terms,
 from cortex_cli.domain.money import ONE, SUB_DOLLAR_TICK, ZERO, round_shares, round_to_tick
 from cortex_cli.domain.orders import Order, OrderStatus, Proposal, ProposalStatus
 from cortex_cli.domain.position import Position
-from cortex_cli.engine import proposals, turns
+from cortex_cli.engine import proposals
 from cortex_cli.engine.blocks import why_blocked
 from cortex_cli.engine.gate import sales
 from cortex_cli.engine.gate.attempts import Attempt
@@ -51,7 +51,7 @@ def cover_the_rest(gate: GatePass, sale: Proposal, orders: list[Order]) -> bool:
     position = gate.tx.book.positions[sale.symbol]
     if not (sale.intent.is_partial and (level := wanted_level(gate, position))) or sales.must_wait(gate, sale):
         return False
-    is_clear = all(order.is_limit_sale for order in orders) and not _must_wait(gate, sale.symbol, orders)
+    is_clear = all(order.is_limit_sale for order in orders) and _has_its_turn(gate, position, orders)
     if is_clear and not gate.abilities.is_private:
         _place(gate, position, level, sales.sellable(gate, position, orders) - sale.shares)
     return any(order.protects and order.symbol == sale.symbol for order in gate.work.send)
@@ -73,12 +73,13 @@ def _may_place(gate: GatePass, position: Position, orders: list[Order]) -> bool:
     waiting = gate.tx.book.proposals.get(position.symbol)
     if waiting and waiting.status is ProposalStatus.APPROVED and _is_about_to_go(gate, waiting):
         return False
-    return all(order.action is Action.SELL for order in orders) and not _must_wait(gate, position.symbol, orders)
+    return all(order.action is Action.SELL for order in orders) and _has_its_turn(gate, position, orders)
 
 
-def _must_wait(gate: GatePass, symbol: str, orders: list[Order]) -> bool:
+def _has_its_turn(gate: GatePass, position: Position, orders: list[Order]) -> bool:
+    symbol = position.symbol
     has_had_its_try = gate.attempts.has(Attempt.PROTECT, symbol) or gate.tx.cooldown_end(Cooldown.BROKER_STOP, symbol)
-    return bool(has_had_its_try) or turns.is_in_doubt(orders)
+    return not (has_had_its_try or sales.would_skip_a_turn(gate, position, orders))
 
 
 def _is_about_to_go(gate: GatePass, approved: Proposal) -> bool:

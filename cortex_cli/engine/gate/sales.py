@@ -3,11 +3,12 @@
 from dataclasses import replace
 from decimal import Decimal
 
+from cortex_cli.domain import client_ids
 from cortex_cli.domain.book import AlertKind, Cooldown
 from cortex_cli.domain.intents import MARKET, Action, ExitRule, OrderType, Terms
 from cortex_cli.domain.market import NoQuote
 from cortex_cli.domain.money import CENT, ZERO, plain, round_shares, round_to_tick
-from cortex_cli.domain.orders import Order, OrderStatus, Proposal, offered_at_limits
+from cortex_cli.domain.orders import IN_DOUBT, Order, OrderStatus, Proposal, offered_at_limits
 from cortex_cli.domain.position import Position
 from cortex_cli.engine import order_list, turns, unexplained
 from cortex_cli.engine.blocks import why_blocked
@@ -33,13 +34,31 @@ def held_elsewhere(gate: GatePass, symbol: str) -> Decimal:
     return order_list.unfilled(order_list.open_elsewhere(gate.tx.book, gate.snapshot, symbol, Action.SELL))
 
 
+def would_skip_a_turn(gate: GatePass, position: Position, open_orders: list[Order]) -> bool:
+    """Whether a sell order is unknown, and the holdings do not show it: another home may have its id, or take it."""
+    sales = [each for each in open_orders if each.action is Action.SELL]
+    if not any(each.status in IN_DOUBT and client_ids.is_shared(each.client_id) for each in sales):
+        return False
+    holding = gate.snapshot.holdings.long.get(position.symbol)
+    seen = gate.tx.book.marks.seen_holdings.get(position.symbol)
+    is_anothers = any(each.exists and each.attempts == 1 and each.status in IN_DOUBT for each in sales)
+    if holding is None or seen is None or seen.hidden or is_anothers:
+        return True
+    return position.total_shares - holding.free_shares - seen.offered != held_by(sales)
+
+
+def _awaits_its_turn(gate: GatePass, sale: Proposal, position: Position, open_orders: list[Order]) -> bool:
+    """A sale of everything need not, where the broker's count would refuse one too many."""
+    if not (open_orders and would_skip_a_turn(gate, position, open_orders)):
+        return False
+    return not sale.intent.sells_all_now or turns.has_other_shares(gate.tx.book, gate.snapshot, sale.symbol)
+
+
 def sellable(gate: GatePass, position: Position, open_orders: list[Order]) -> Decimal:
     """The lesser of what the broker has free and what the book has not already offered."""
     symbol, ours = position.symbol, held_by(open_orders)
     if (holding := gate.snapshot.holdings.long.get(symbol)) is None:
         return ZERO
-    if turns.is_in_doubt(open_orders) and turns.has_other_shares(gate.tx.book, gate.snapshot, symbol):
-        return ZERO  # Another home may have that order's id, for a sale of more.
     unsold = position.shares - ours - _may_be_sold(gate, position, open_orders)
     free = holding.free_shares - _about_to_be_sent(gate, open_orders)
     if holding.free_shares < holding.shares and holding.free_shares < (released := _just_released(gate, symbol)):
@@ -58,16 +77,16 @@ def _about_to_be_sent(gate: GatePass, orders: list[Order]) -> Decimal:
 def _may_be_sold(gate: GatePass, position: Position, open_orders: list[Order]) -> Decimal:
     if gate.abilities.is_private:
         return ZERO
-    reserved = held_by(list(filter(gate.snapshot.has_found, open_orders))) + _just_released(gate, position.symbol)
+    reserved = held_by([each for each in open_orders if each.status is OrderStatus.WORKING])
     return unexplained.may_be_sold(gate.tx, gate.snapshot, position, reserved)
 
 
 def _awaits_the_list(gate: GatePass, sale: Proposal, position: Position, open_orders: list[Order]) -> bool:
     """No stop is cancelled for a sale that cannot go. A part waits if any shares are gone: it may have taken them."""
-    in_doubt = _may_be_sold(gate, position, open_orders)
+    unsure = _may_be_sold(gate, position, open_orders)
     if sale.intent.is_partial:
-        return bool(in_doubt or unexplained.gone(gate.snapshot, position))
-    return in_doubt >= position.shares or bool(in_doubt and not all(map(gate.snapshot.has_found, open_orders)))
+        return bool(unsure or unexplained.gone(gate.snapshot, position))
+    return unsure >= position.shares
 
 
 def _just_released(gate: GatePass, symbol: str) -> Decimal:
@@ -120,6 +139,12 @@ def claim_sale(gate: GatePass, sale: Proposal, open_orders: list[Order]) -> None
         cause = gate.snapshot.failure(Part.ORDER_LIST) or "the broker's order list does not explain its count"
         tx.alert(AlertKind.SALE_WAITING, symbol, f"{symbol} may have been sold or offered already, and {cause}")
         return
+    if _awaits_its_turn(gate, sale, position, open_orders):
+        unknown = next(each for each in open_orders if each.status in IN_DOUBT)
+        tx.alert(
+            AlertKind.SALE_WAITING, symbol, f"the sale of {symbol} waits until order {unknown.id} is found or lost"
+        )
+        return
     spare = position.shares - offered_at_limits(open_orders) - wanted
     working = [order for order in open_orders if order.status is OrderStatus.WORKING]
     others = [order for order in working if not (order.is_limit_sale or _covers_the_rest(gate, order, spare))]
@@ -131,8 +156,7 @@ def claim_sale(gate: GatePass, sale: Proposal, open_orders: list[Order]) -> None
             gate.cancel(order)
         return
     # A limit sale that is slow to be cancelled holds up only its own shares.
-    is_out_of_turn = not sale.intent.sells_all_now and turns.is_in_doubt(open_orders)
-    shares = ZERO if others or is_out_of_turn else min(wanted, sellable(gate, position, open_orders))
+    shares = ZERO if others else min(wanted, sellable(gate, position, open_orders))
     terms = sale_terms(gate, sale)
     if terms.price and not gate.abilities.fractional_limits and shares >= 1:
         shares = round_shares(shares, fractional=False)

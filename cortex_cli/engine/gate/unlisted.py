@@ -6,6 +6,7 @@ from datetime import timedelta
 from cortex_cli.domain.book_events.orders import OrderResent
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.intents import Action
+from cortex_cli.domain.money import ZERO
 from cortex_cli.domain.orders import IN_DOUBT, Order, OrderReport, OrderStatus, ProposalStatus
 from cortex_cli.engine import orders, proposals, turns
 from cortex_cli.engine.context import BookTransaction
@@ -22,7 +23,7 @@ _SENDS_MAX = 4
 
 def settle(gate: GatePass, order: Order, others: list[Order]) -> None:
     """`others` are the symbol's other open orders."""
-    if gate.attempts.has(Attempt.SEND, order.client_id):
+    if gate.attempts.has(Attempt.SEND, order.client_id) and not (order.protects and _must_make_way(gate, order)):
         return
     is_unlisted = gate.snapshot.is_unlisted(order)
     if is_unlisted and _should_resend(gate, order, others):
@@ -43,20 +44,14 @@ def _give_up(tx: BookTransaction, order: Order) -> None:
 
 
 def _should_resend(gate: GatePass, order: Order, others: list[Order]) -> bool:
-    if order.status not in IN_DOUBT or order.exists or not _is_wanted(gate, order, others):
+    may_go_again = order.status in IN_DOUBT and not (order.exists or gate.attempts.has(Attempt.SEND, order.client_id))
+    if not (may_go_again and _is_wanted(gate, order, others)):
         return False
     has_an_old_id = trading_date(order.created_at) < trading_date(gate.tx.now)  # No other home would send that now.
+    if has_an_old_id and turns.has_other_shares(gate.tx.book, gate.snapshot, order.symbol):
+        return False
     is_better_given_up = order.attempts >= _SENDS_MAX or has_an_old_id or _must_make_way(gate, order)
     return not (is_better_given_up and _is_lost(gate, order, others))
-
-
-def _must_make_way(gate: GatePass, order: Order) -> bool:
-    """Whether a sale of everything waits behind this unknown order, and can safely go under its id."""
-    waiting = gate.tx.book.proposals.get(order.symbol)
-    if not (waiting and waiting.status is ProposalStatus.APPROVED and waiting.intent.sells_all_now):
-        return False
-    is_in_the_way = order.status is OrderStatus.UNKNOWN and not order.proposal.intent.sells_all_now
-    return is_in_the_way and sales.may_sell(gate) and turns.would_pass_on(gate.tx, order)
 
 
 def _resend(gate: GatePass, order: Order) -> None:
@@ -64,6 +59,19 @@ def _resend(gate: GatePass, order: Order) -> None:
     terms = sales.sale_terms(gate, order.proposal) if is_sale else order.terms
     gate.tx.apply(OrderResent.of(replace(order, terms=terms), price=gate.price(order.symbol) or order.price))
     gate.send(order)
+
+
+def _must_make_way(gate: GatePass, order: Order) -> bool:
+    """Whether a sale waits behind this unknown order, and can safely go under its id.
+
+    A resting stop makes way for any sale, and a part or a limit for a sale of everything.
+    """
+    sale = gate.tx.book.proposals.get(order.symbol)
+    if not (sale and sale.action is Action.SELL and sale.status is ProposalStatus.APPROVED):
+        return False
+    gives_way = order.protects or (sale.intent.sells_all_now and not order.proposal.intent.sells_all_now)
+    is_in_the_way = gives_way and order.status is OrderStatus.UNKNOWN and not sales.must_wait(gate, sale)
+    return is_in_the_way and turns.would_pass_on(gate.tx, order)
 
 
 def _cannot_wait_to_be_read(gate: GatePass, order: Order) -> bool:
@@ -93,7 +101,8 @@ def _lost_after(gate: GatePass, sale: Order) -> timedelta:
     """Longest where a second sale would find the owner's shares."""
     tx = gate.tx
     has_other_shares = turns.has_other_shares(tx.book, gate.snapshot, sale.symbol)
-    if turns.may_be_used_up(tx.book, sale) and (tx.book.marks.keeps_refused_ids or not has_other_shares):
+    is_surely_used_up = tx.book.marks.keeps_refused_ids and sale.client_id in tx.book.marks.freed_ids
+    if turns.may_be_used_up(tx.book, sale) and (is_surely_used_up or not has_other_shares):
         return timedelta()
     if _must_make_way(gate, sale):  # A broker may free the id of a sale that has filled, so that gets time to show.
         return timedelta() if sale.is_resting_sale else _STOP_LOST_AFTER
@@ -119,4 +128,5 @@ def _is_lost(gate: GatePass, order: Order, others: list[Order]) -> bool:
     if (holding.shares < position.total_shares and not position.split_lag) or (seen and seen.hidden):
         return False
     working = [each for each in others if each.status is OrderStatus.WORKING]
-    return holding.shares - holding.free_shares <= sales.held_by(working) + sales.held_elsewhere(gate, order.symbol)
+    elsewhere = max(sales.held_elsewhere(gate, order.symbol), seen.offered if seen else ZERO)
+    return holding.shares - holding.free_shares <= sales.held_by(working) + elsewhere

@@ -35,7 +35,7 @@ def has_other_shares(book: Book, snapshot: Snapshot, symbol: str) -> bool:
 def _series(tx: BookTransaction, snapshot: Snapshot, proposal: Proposal) -> str:
     """The stop that follows a book's own first buy has its tag, by which another home knows to leave that buy alone."""
     position = tx.book.positions.get(proposal.symbol)
-    is_just_bought = position and position.entry_rule not in (None, FOUND) and tx.now - position.opened_at < _AT_ONCE
+    is_just_bought = position and position.entry_rule not in (None, FOUND) and tx.now - position.booked_at < _AT_ONCE
     is_tagged = is_just_bought and proposal.intent.purpose is Purpose.PROTECT
     salt = tx.book.salt if is_tagged and not has_other_shares(tx.book, snapshot, proposal.symbol) else None
     return _todays_series(tx, proposal, salt)

@@ -108,6 +108,12 @@ def _is_today(tx: BookTransaction, moment: datetime | None) -> bool:
     return moment is not None and trading_date(moment) == trading_date(tx.now)
 
 
+def _may_lack_a_tagged_stop(tx: BookTransaction, position: Position) -> bool:
+    """The next id meets any other order of today's. That stop follows the buy at once, so any later list has had it."""
+    is_listed_since = tx.book.marks.listed_at and tx.book.marks.listed_at - position.booked_at > _LISTED_WITHIN
+    return not is_listed_since and (tx.profile.exit.broker_stop or position.entry_rule == turns.FOUND)
+
+
 def gone(snapshot: Snapshot, position: Position) -> Decimal:
     """The shares that have gone, with no list to say whether by an order of Cortex's."""
     holding = snapshot.holdings.long.get(position.symbol)
@@ -124,8 +130,6 @@ def may_be_sold(tx: BookTransaction, snapshot: Snapshot, position: Position, res
     has_other_shares = turns.has_other_shares(tx.book, snapshot, position.symbol)
     missing = gone(snapshot, position) if has_other_shares else ZERO
     if _is_today(tx, marks.listed_at):
-        # The next id meets any order of today's, except the stop that follows a buy, which has its book's tag.
-        may_lack_that_stop = tx.profile.exit.broker_stop or position.entry_rule == turns.FOUND
-        return max(missing, seen.hidden) if may_lack_that_stop else missing
+        return max(missing, seen.hidden) if _may_lack_a_tagged_stop(tx, position) else missing
     offered = holding.shares - holding.free_shares - reserved_by_us - seen.offered if has_other_shares else ZERO
     return max(missing, seen.hidden) + max(ZERO, offered)

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from cortex_cli.engine.gate.sending import Sending
 from tests.engine.test_amnesia import backup
 from tests.engine.test_two_homes import sharing
 from tests.support.protection import closed, next_day, resting, sales, unprotected, verifies
@@ -158,3 +159,33 @@ def test_the_books_own_unread_fill_is_not_taken_for_a_purchase(live, without_the
     outage.end()
     live.manage(code=4, AAPL=90)
     assert exchange.shares("AAPL") == 0
+
+
+def test_a_backup_from_between_a_buy_and_its_stop_does_not_sell_a_later_purchase(live, without_the_list):
+    exchange = live.exchange
+    live.arm(exit={"brokerStop": True})
+    exchange.on_place = "rest"
+    live.buy(AAPL=100)
+    restore, exchange.on_place = backup(live), "fill"
+    exchange.fill(exchange.orders[0])
+    live.manage(AAPL=100)
+    live.quote(AAPL=90)
+    exchange.by_hand("buy", "AAPL", 25)
+    restore()
+    without_the_list()
+    live.manage(code=4, AAPL=90)
+    assert exchange.shares("AAPL") == 25
+
+
+def test_cancelling_a_stop_that_another_home_replaced_yesterday_frees_no_shares(holding, without_the_list, monkeypatch):
+    other = sharing(holding)
+    other.arm(exit={"brokerStop": True})
+    other.manage(AAPL=100)
+    holding.arm(exit={"brokerStop": True, "stopLossPct": 20})
+    holding.manage(AAPL=100)
+    next_day(holding)
+    without_the_list()
+    outage, cancel = holding.exchange.refuse("orders", 500, "down"), Sending._cancel
+    monkeypatch.setattr(Sending, "_cancel", lambda *args: (outage.end(), cancel(*args))[1])
+    other.manage(code=4, AAPL=94)
+    assert (resting(holding), sales(holding)) == ([(10, 93)], [])

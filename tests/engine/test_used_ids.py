@@ -108,6 +108,7 @@ def test_an_unknown_part_sale_leaves_the_rest_under_a_stop(holding, owners):
 def test_a_due_stop_goes_at_once_under_the_id_of_an_unknown_resting_one(holding, can_look_it_up):
     exchange = holding.exchange
     exchange.by_hand("buy", "AAPL", 15)
+    exchange.by_hand("sell", "AAPL", 5, limit=200)
     holding.arm(exit={"brokerStop": True})
     outage = exchange.refuse("place", 500, "down")
     holding.manage(code=4, AAPL=100)
@@ -133,6 +134,7 @@ def test_an_unknown_part_sale_that_the_holdings_show_holds_only_its_own_shares(h
 
 
 def test_a_part_sale_goes_although_the_stop_ahead_of_it_gets_no_answer(holding):
+    holding.wait(minutes=2)
     holding.arm(exit={"brokerStop": True})
     holding.manage(AAPL=100)
     holding.exchange.refuse("place", 500, "down", type="stop")

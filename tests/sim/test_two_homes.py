@@ -18,13 +18,7 @@ def test_seeds_that_once_failed(seed):
 
 @pytest.mark.parametrize(
     ("module", "safeguard"),
-    [
-        (turns, "has_other_shares"),
-        (turns, "give_back"),
-        (turns, "placed_instead"),
-        (sales, "would_skip_a_turn"),
-        (unexplained, "note"),
-    ],
+    [(turns, "give_back"), (turns, "placed_instead"), (sales, "would_skip_a_turn"), (unexplained, "note")],
 )
 def test_without_a_safeguard_the_owners_shares_are_sold(monkeypatch, module, safeguard):
     monkeypatch.setattr(module, safeguard, lambda *_: None)

@@ -10,6 +10,7 @@ from cortex_cli.domain.book_events.actions import PositionRenamed, SplitSettled,
 from cortex_cli.domain.book_events.proposals import ProposalWithdrawn
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.corporate_actions import ActionKind, CorporateAction
+from cortex_cli.domain.intents import Action
 from cortex_cli.domain.market import Quote, Split
 from cortex_cli.domain.marks import Mark
 from cortex_cli.domain.money import ONE, ZERO, dollars, tidy
@@ -129,8 +130,14 @@ def apply_due(tx: BookTransaction, snapshot: Snapshot) -> None:
         if position is None or is_applied(position, action, evidence) or action.kind is ActionKind.REORGANIZATION:
             continue
         has_gone = action.symbol not in long and action.symbol not in snapshot.holdings.unreadable
-        if not moves_the_holding(action) or (has_gone and (not action.into or action.into in long)):
+        if not moves_the_holding(action) or (has_gone and (not action.into or _has_come(snapshot, action.into))):
             apply(tx, position, action, evidence, _child_value(tx, snapshot, action))
+
+
+def _has_come(snapshot: Snapshot, symbol: str) -> bool:
+    """The new shares may have been sold before any tick saw them."""
+    sales = (each for each in snapshot.listed.get(symbol, ()) if each.action is Action.SELL)
+    return symbol in snapshot.holdings.long or any(each.report.filled_shares for each in sales)
 
 
 def _child_value(tx: BookTransaction, snapshot: Snapshot, action: CorporateAction) -> Decimal:

@@ -172,7 +172,7 @@ def _is_for_this_book(tx: BookTransaction, snapshot: Snapshot, listed: ListedOrd
 
 
 def _managed_or_coming(book: Book, snapshot: Snapshot, symbol: str) -> Decimal:
-    """With what open buys may bring, and what a cancelled one is only now reported to have brought."""
+    """With what open buys or a rename may bring, and what a cancelled one is only now reported to have brought."""
 
     def coming(buy: Order) -> Decimal:
         report = snapshot.reports.get(buy.client_id)
@@ -181,6 +181,8 @@ def _managed_or_coming(book: Book, snapshot: Snapshot, symbol: str) -> Decimal:
 
     buys = (each for each in book.orders.values() if each.symbol == symbol and each.action is Action.BUY)
     held = book.positions[symbol].shares if symbol in book.positions else ZERO
+    renamed = (each for each in snapshot.actions if each.into == symbol and each.symbol in book.positions)
+    held += sum(book.positions[each.symbol].shares * each.new / each.old for each in renamed)
     return sum(map(coming, buys), held)
 
 

@@ -90,6 +90,7 @@ def _filled_at(snapshot: Snapshot, order: Order) -> datetime | None:
 def _book_orders_and_actions(tx: BookTransaction, snapshot: Snapshot) -> None:
     """In the order in which they happened, since a fill from after an action is in the new shares."""
     days = {each.symbol: each.day for each in snapshot.actions if not corporate_actions.moves_the_holding(each)}
+    days |= {each.into: each.day for each in snapshot.actions if each.into and each.into not in tx.book.positions}
     later = []
     for order in sorted(tx.book.orders.values(), key=lambda each: _filled_at(snapshot, each) or tx.now):
         if (report := snapshot.reports.get(order.client_id)) is None:

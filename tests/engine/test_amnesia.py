@@ -5,7 +5,17 @@ import shutil
 import pytest
 
 from tests.support.loopback import Loopback, Response
-from tests.support.protection import buys, closed, on_alpaca, on_robinhood, resting, sales, unprotected, verifies
+from tests.support.protection import (
+    buys,
+    closed,
+    next_day,
+    on_alpaca,
+    on_robinhood,
+    resting,
+    sales,
+    unprotected,
+    verifies,
+)
 
 
 def backup(desk):
@@ -214,3 +224,26 @@ def test_a_forgotten_buy_does_not_inherit_the_peak_of_shares_that_the_owner_sold
     restore()
     armed.manage(AAPL=100)
     assert (sales(armed), closed(armed), armed.shares()) == ([], [("10", "110", "external")], {"AAPL": "10"})
+
+
+@pytest.mark.parametrize("on_place", ["fill", "rest"])
+def test_a_part_sale_that_expired_and_was_made_again_is_not_made_a_third_time(holding, on_place):
+    holding.exchange.on_place = "rest"
+    holding.run("sell", "AAPL", "--shares", 3, code=None)
+    restore, holding.exchange.on_place = backup(holding), on_place
+    next_day(holding)
+    holding.manage(code=None, AAPL=100)
+    restore()
+    holding.manage(code=None, AAPL=100)
+    assert sales(holding) == [("AAPL", 3)] * 2
+
+
+@on_alpaca
+def test_a_holding_that_was_sold_under_its_new_name_before_any_tick_is_closed(holding):
+    next_day(holding)
+    holding.exchange.announce("name_change", old_symbol="AAPL", new_symbol="APLE")
+    holding.exchange.holdings["APLE"] = holding.exchange.holdings.pop("AAPL")
+    holding.quote(APLE=101)
+    holding.exchange.by_hand("sell", "APLE", 10)
+    holding.manage()
+    assert (closed(holding), unprotected(holding)) == ([("10", "101", "external")], set())

@@ -44,7 +44,10 @@ def test_seeds_that_once_failed(seed):
 
 @pytest.mark.parametrize(
     "seed",
-    [2910, 4169, 5583, 10056, 10504, 12175, 13128, 13271, 16105, 16376, 16467, 16693, 17703, 18214, 19073, 19256],
+    [
+        *(2910, 4169, 4517, 5583, 10056, 10504, 12175, 12844, 13128),
+        *(13271, 16105, 16376, 16467, 16693, 17703, 18214, 19073, 19256),
+    ],
 )
 def test_seeds_that_once_failed_in_the_world_that_a_long_run_gives_them(seed):
     assert run(seed)[-1] is None

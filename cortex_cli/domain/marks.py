@@ -57,6 +57,8 @@ class Marks:
     """Whether the broker has called such an id a repeat, and never had an order under it."""
     lost_ids: dict[str, datetime] = field(default_factory=dict)
     """Those of resting orders that were given up as lost, and when."""
+    needs_approval: bool = False
+    """Whether orders wait for approval in the broker's app, by its setting or the last answer to an order."""
     checked_at: datetime | None = None
     """When the exits were last judged."""
     account: str | None = None

@@ -1,6 +1,6 @@
 """Proposals, and the orders that they become."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 from enum import StrEnum
 
@@ -14,6 +14,8 @@ PHONE = "phone"
 """The actor that answers from a phone."""
 PRESUMED = "presumed"
 """The approver, in a rehearsal, of whatever its owner would be asked about."""
+APPROVAL_LIFE_ASSUMED = timedelta(days=1)
+"""How long a request may wait in the broker's app, if the broker has not said."""
 
 
 class ProposalStatus(StrEnum):
@@ -112,6 +114,7 @@ class Order:
     broker_id: str | None = None
     approval_id: str | None = None
     approval_expires_at: datetime | None = None
+    """An unknown order has one too, if it may have become a request in the broker's app."""
     replaces: str | None = None
     """The broker's id of the resting order that this one takes the place of."""
     attempts: int = 1
@@ -154,6 +157,11 @@ class Order:
     @property
     def was_never_placed(self) -> bool:
         return self.broker_id is None and self.status in (OrderStatus.REJECTED, OrderStatus.LOST)
+
+    @property
+    def found_its_id_taken(self) -> bool:
+        """Whether its very first attempt was called a repeat, so that the order under its id is not this one."""
+        return self.exists and self.attempts == 1
 
     @property
     def unfilled(self) -> Decimal:

@@ -104,6 +104,8 @@ class Abilities(NamedTuple):
     """Whether a limit order may be for a fraction of a share."""
     never_shorts: bool = False
     """It refuses any sale of more shares than are free."""
+    has_approvals: bool = False
+    """Its owner can have each order wait for approval in its app."""
     is_private: bool = False
     """No other home can reach the account."""
     takes_batches: bool = False
@@ -138,6 +140,10 @@ class Broker(Protocol):
     def assets(self, symbols: Collection[str]) -> dict[str, Asset]:
         """A symbol that could not be read is left out."""
         return {}
+
+    def needs_approval(self) -> bool | None:
+        """Whether orders now wait for the owner's approval in the broker's app. None if it does not say."""
+        return None
 
     def review(self, order: Order) -> OrderReport | None:
         """Whatever must be asked before a buy is placed. A report means that it is not to be sent. Never raises."""

@@ -18,7 +18,7 @@ from cortex_cli.domain.corporate_actions import CorporateAction
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.market import NoQuote, Quote, Quotes
 from cortex_cli.domain.money import ZERO
-from cortex_cli.domain.orders import ListedOrder, Order, OrderReport, ProposalStatus
+from cortex_cli.domain.orders import IN_DOUBT, ListedOrder, Order, OrderReport, ProposalStatus
 from cortex_cli.domain.secrets import mask
 from cortex_cli.engine import corporate_actions, price_checks
 from cortex_cli.engine.calls import Call, Deadline, first_of_two
@@ -42,7 +42,7 @@ _ORDER_LIFE = timedelta(days=90)
 _ACTIONS_AHEAD = timedelta(days=7)
 _SYMBOLS_LOOKED_INTO_MAX = 5
 _ASSETS_MAX = 50
-_READ_AGAIN: set[Part] = {Part.BALANCE, Part.ORDERS}
+_READ_AGAIN: set[Part] = {Part.BALANCE, Part.ORDERS, Part.APPROVAL}
 
 
 def observe(
@@ -107,6 +107,7 @@ def observe_again(engine: Engine, earlier: Snapshot, *, is_new: bool = False) ->
         balance=None,
         reports={},
         unlisted={},
+        needs_approval=None,
         has_new_list=is_new and earlier.has_new_list,
         failures=failures,
     )
@@ -131,6 +132,8 @@ class _Reading:
         self.seconds = PATIENT_SECONDS if patient else BRIEF_SECONDS
         self.watched = _nobody_is_sending(engine, book) if book.orders else []
         self.balance = engine.start(engine.broker.balance)
+        may_be_asked = engine.broker.abilities.has_approvals and any(each.status in IN_DOUBT for each in self.watched)
+        self.approval = engine.start(engine.broker.needs_approval) if may_be_asked else None
 
     def take(self, part: Part, deadline: Deadline, call: Call[T]) -> T | None:
         answer = deadline.wait(call)
@@ -179,6 +182,8 @@ class _Reading:
     ) -> None:
         snapshot = self.snapshot
         self._take_balance(deadline)
+        if self.approval:
+            snapshot.needs_approval = self.take(Part.APPROVAL, deadline, self.approval)
         if lookup and (reports := self.take(Part.ORDERS, deadline, lookup)) is not None:
             snapshot.reports = reports
             snapshot.unlisted = {

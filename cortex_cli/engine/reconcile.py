@@ -13,6 +13,7 @@ from cortex_cli.domain.orders import Order, OrderReport, OrderStatus
 from cortex_cli.domain.secrets import mask
 from cortex_cli.engine import (
     account_alerts,
+    approvals,
     brakes,
     corporate_actions,
     counts,
@@ -44,6 +45,8 @@ def absorb(tx: BookTransaction, snapshot: Snapshot) -> Quotes:
         order_list.meet_the_past(tx, snapshot)
     if snapshot.feed is not None:
         tx.book.marks.actions = snapshot.feed
+    if tx.engine.broker.abilities.has_approvals:
+        approvals.follow(tx, snapshot)
     if tx.book.orders or snapshot.actions:
         _book_orders_and_actions(tx, snapshot)
     if not tx.engine.broker.abilities.is_private:

@@ -23,6 +23,7 @@ class Part(StrEnum):
     ORDERS = "orders"
     ORDER_LIST = "the broker's order list"
     ACTIONS = "corporate actions"
+    APPROVAL = "the setting for approvals"
 
 
 _NEEDED_TO_BUY = (Part.HOLDINGS, Part.BALANCE, Part.ORDER_LIST)
@@ -43,6 +44,8 @@ class Snapshot:
     listed: dict[str, list[ListedOrder]] = field(default_factory=dict)
     """Recent and open orders by symbol, whoever placed them."""
     has_new_list: bool = False
+    needs_approval: bool | None = None
+    """It is asked only while an order is in doubt."""
     found_late: set[str] = field(default_factory=set)
     """Symbols bought on an earlier day by an order that the book has only now found in the list."""
     quotes: Quotes = field(default_factory=dict)

@@ -96,7 +96,7 @@ def give_back(tx: BookTransaction, order: Order, report: OrderReport) -> None:
 def may_be_used_up(book: Book, order: Order) -> bool:
     """Whether the broker may call its id a repeat only because it remembers an earlier order that it refused."""
     is_reused = order.client_id in book.marks.freed_ids or order.client_id in book.marks.lost_ids
-    return order.exists and order.attempts == 1 and is_reused
+    return order.found_its_id_taken and is_reused
 
 
 def note_taken(tx: BookTransaction, listed: list[ListedOrder]) -> None:

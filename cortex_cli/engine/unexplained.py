@@ -49,7 +49,8 @@ class _Change(NamedTuple):
         if not self.snapshot.has_new_list:
             return self.last.offered
         sales = [each for each in self.snapshot.listed.get(self.position.symbol, ()) if each.action is Action.SELL]
-        cortexs = [each for each in sales if client_ids.is_cortexs(each.client_id)]
+        others = order_list.not_ours(self.tx.book, self.snapshot, self.position.symbol)
+        cortexs = [each for each in sales if client_ids.is_cortexs(each.client_id) or each not in others]
         reserved = self.holding.shares - self.holding.free_shares
         offered = reserved - order_list.unfilled([each for each in cortexs if each.is_open])
         if self._unfound(Action.SELL) or not all(each.is_open for each in cortexs):

@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 from multiprocessing import Pool
 
+from tests.sim.approvals import Approvals
 from tests.sim.evening import EveningWorld
 from tests.sim.phone import PhoneWorld
 from tests.sim.two_homes import TwoHomes
@@ -12,11 +13,12 @@ from tests.sim.world import World
 
 
 def run(seed):
-    """Each tenth seed is also run with two homes."""
+    """Each tenth seed is also run with two homes, and another with approvals in the broker's app."""
     world = {3: PhoneWorld, 6: EveningWorld}.get(seed % 10, World)(seed)
     world.checks_every_commit = seed % 10 == 0
     try:
-        return world.run() + (TwoHomes(seed).run() if seed % 10 == 9 else Counter()), world.stops, None
+        beside = {4: Approvals, 9: TwoHomes}.get(seed % 10)
+        return world.run() + (beside(seed).run() if beside else Counter()), world.stops, None
     except Exception as error:
         return Counter(), Counter(), f"seed {seed}: {type(error).__name__}: {error}"
 

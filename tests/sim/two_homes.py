@@ -68,7 +68,7 @@ class Interleaving:
 class TwoHomes:
     """The homes differ in their exits, and are copies of each other or not. They start unaware of each other."""
 
-    symbols, announced = (SYMBOL,), ()
+    symbols, announced, broker_type = (SYMBOL,), (), SimBroker
 
     def __init__(self, seed):
         self.rng = rng = random.Random(seed)
@@ -96,7 +96,8 @@ class TwoHomes:
         require(left >= self.owners, f"sold or offered {self.owners - left} of its owner's shares")
 
     def _command(self, home, action, call=lambda: None):
-        broker, store = SimBroker(self, call, self.clock), FileStore(SimDisk(self.platters[home], lambda kind: None))
+        broker = self.broker_type(self, call, self.clock)
+        store = FileStore(SimDisk(self.platters[home], lambda kind: None))
         with suppress(ServiceError):
             action(Engine(self.profiles[home], store, self.clock, broker, broker, lambda: home, start=broker.start))
 

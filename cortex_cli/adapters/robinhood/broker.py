@@ -28,7 +28,7 @@ _NO_SUCH_TOOL = re.compile("unknown tool|not found", re.IGNORECASE)
 
 
 class RobinhoodBroker(Broker):
-    abilities = Abilities(never_shorts=True)
+    abilities = Abilities(never_shorts=True, has_approvals=True)
 
     def __init__(self, api: RobinhoodApi) -> None:
         self._api, self._orders = api, RobinhoodOrders(api)
@@ -75,9 +75,6 @@ class RobinhoodBroker(Broker):
         if order.action is not Action.BUY:
             return None
         try:
-            if order.attempts > 1 and self._asks_for_approval():
-                note = "it was not sent again, since the first attempt may await your approval in the Robinhood app"
-                return OrderReport(OrderStatus.UNKNOWN, duplicate=True, note=note)
             alert = reports.read_alert(self._api.read("review_equity_order", self._terms(order)))
         except CortexError as error:
             return _not_placed(error)
@@ -88,17 +85,14 @@ class RobinhoodBroker(Broker):
             self._remarks[order.client_id] = remark
         return None
 
-    def _asks_for_approval(self) -> bool:
-        """Whether orders need approval in the app. False on a connection that lacks the tool to ask.
-
-        An approved order gets a new ref_id, so a buy that is sent again could fill twice.
-        """
+    def needs_approval(self) -> bool | None:
+        """Not every connection has the tool to ask."""
         try:
             data = self._api.read("get_trade_approval_setting", {"account_number": self.account_id()})
         except CallFailed as error:
             if error.is_temporary and not _NO_SUCH_TOOL.search(error.message):
                 raise
-            return False
+            return None
         return replies.ApprovalSetting.read(data.get("setting")).human_must_approve_trades
 
     def submit(self, orders: Sequence[Order]) -> list[OrderReport]:

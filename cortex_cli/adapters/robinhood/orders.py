@@ -12,14 +12,13 @@ from cortex_cli.adapters.robinhood.api import RobinhoodApi
 from cortex_cli.adapters.robinhood.replies import RobinhoodOrder
 from cortex_cli.adapters.robinhood.reports import read_listed, read_order
 from cortex_cli.domain.errors import ServiceError
-from cortex_cli.domain.orders import ListedOrder, Order, OrderReport, OrderStatus
+from cortex_cli.domain.orders import APPROVAL_LIFE_ASSUMED, ListedOrder, Order, OrderReport, OrderStatus
 from cortex_cli.domain.times import rfc3339
 
 CLOCK_SKEW_MAX = timedelta(hours=6)
 """How long before an order's creation the listing starts, in case the two clocks differ."""
 APPROVAL_GRACE = timedelta(minutes=15)
 """An order approved at the last moment needs time to be listed."""
-APPROVAL_LIFE_ASSUMED = timedelta(days=1)
 PAGES_MAX = 20
 SPARE_PAGES = 2
 """How many more pages `lookup` reads than it would cost to ask singly for the orders that it still lacks."""

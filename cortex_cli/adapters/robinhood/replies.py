@@ -89,7 +89,7 @@ class Approval(ServiceRow):
 
 
 class ApprovalSetting(ServiceRow):
-    human_must_approve_trades: bool = False
+    human_must_approve_trades: bool | None = None
 
 
 class OrderChecks(ServiceRow):

@@ -124,6 +124,7 @@ class OrderResent(OrderEvent, event=Event.ORDER_RESENT):
     def apply_to(self, book: Book, at: datetime) -> None:
         order = book.orders[self.client_id]
         order.attempts, order.price, order.terms = order.attempts + 1, self.price, self.terms
+        order.approval_expires_at = None
 
 
 class OrderUpdated(OrderEvent, event=Event.ORDER_UPDATED):

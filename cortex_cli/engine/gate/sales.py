@@ -37,11 +37,12 @@ def held_elsewhere(gate: GatePass, symbol: str) -> Decimal:
 def would_skip_a_turn(gate: GatePass, position: Position, open_orders: list[Order]) -> bool:
     """Whether a sell order is unknown, and the holdings do not show it: another home may have its id, or take it."""
     sales = [each for each in open_orders if each.action is Action.SELL]
-    if not any(each.status in IN_DOUBT and client_ids.is_shared(each.client_id) for each in sales):
+    in_doubt = [each for each in sales if each.status in IN_DOUBT and not each.approval_expires_at]
+    if not any(client_ids.is_shared(each.client_id) for each in in_doubt):
         return False
     holding = gate.snapshot.holdings.long.get(position.symbol)
     seen = gate.tx.book.marks.seen_holdings.get(position.symbol)
-    is_anothers = any(each.exists and each.attempts == 1 and each.status in IN_DOUBT for each in sales)
+    is_anothers = any(each.found_its_id_taken for each in in_doubt)
     if holding is None or seen is None or seen.hidden or is_anothers:
         return True
     return position.total_shares - holding.free_shares - seen.offered != held_by(sales)
@@ -59,13 +60,21 @@ def sellable(gate: GatePass, position: Position, open_orders: list[Order]) -> De
     symbol, ours = position.symbol, held_by(open_orders)
     if (holding := gate.snapshot.holdings.long.get(symbol)) is None:
         return ZERO
-    unsold = position.shares - ours - _may_be_sold(gate, position, open_orders)
+    unsold = position.shares - ours - _awaiting_approval(gate, open_orders) - _may_be_sold(gate, position, open_orders)
     free = holding.free_shares - _about_to_be_sent(gate, open_orders)
     if holding.free_shares < holding.shares and holding.free_shares < (released := _just_released(gate, symbol)):
         free = max(free, min(free + released, holding.shares - ours - held_elsewhere(gate, symbol)))
     if free != holding.free_shares:
         holding = replace(holding, free_shares=max(ZERO, free))
     return min(free_shares(position, holding) - _sold_elsewhere(gate, position, holding.shares), unsold)
+
+
+def _awaiting_approval(gate: GatePass, orders: list[Order]) -> Decimal:
+    """The shares of stops and limits that wait in the broker's app, where one sale more would find the owner's."""
+    waiting = [each for each in orders if each.action is Action.SELL and not each.holds_shares]
+    if waiting and turns.has_other_shares(gate.tx.book, gate.snapshot, waiting[0].symbol):
+        return sum((each.unfilled for each in waiting), ZERO)
+    return ZERO
 
 
 def _about_to_be_sent(gate: GatePass, orders: list[Order]) -> Decimal:
@@ -161,8 +170,7 @@ def claim_sale(gate: GatePass, sale: Proposal, open_orders: list[Order]) -> None
     if terms.price and not gate.abilities.fractional_limits and shares >= 1:
         shares = round_shares(shares, fractional=False)
     if shares <= 0 or (shares < wanted and sale.intent.sells_all_now):
-        is_held_up = open_orders and is_shown
-        cause = f"order {open_orders[0].id} has not ended" if is_held_up else "the broker shows no more as free"
+        cause = _why_held_up(open_orders) if open_orders and is_shown else "the broker shows no more as free"
         message = f"only {plain(max(shares, ZERO))} of {plain(wanted)} {symbol} can be sold now: {cause}"
         tx.alert(AlertKind.SALE_WAITING, symbol, message)
     else:
@@ -173,6 +181,14 @@ def claim_sale(gate: GatePass, sale: Proposal, open_orders: list[Order]) -> None
         if shares < wanted and gate.snapshot.holdings.long[symbol].shares >= position.total_shares:
             # The rest is there but reserved. If it comes free, it is sold in this tick and not given a stop.
             gate.attempts.allow_again(Attempt.SELL, symbol)
+
+
+def _why_held_up(open_orders: list[Order]) -> str:
+    for order in open_orders:
+        if not order.broker_id and (order.approval_id or order.approval_expires_at):
+            way_out = f"approve it there; if it is declined or not there, run `cortex orders resolve {order.id}`"
+            return f"order {order.id} for the same shares may await you in the broker's app: {way_out}"
+    return f"order {open_orders[0].id} has not ended"
 
 
 def sale_terms(gate: GatePass, sale: Proposal) -> Terms:

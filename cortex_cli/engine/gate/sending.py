@@ -189,6 +189,8 @@ class Sending:
             return None
         if order.attempts == sent.attempts:
             tx.book.marks.senders.pop(order.client_id, None)
+        if report.approval_id or report.broker_id:
+            tx.book.marks.needs_approval = report.status is OrderStatus.AWAITING_APPROVAL
         is_taken = report.duplicate and order.attempts == 1 and order.status in IN_DOUBT
         if report.status is OrderStatus.REJECTED and order.attempts > 1 and report.broker_id is None:
             # The first attempt may exist, and may be the very reason for this refusal.

@@ -8,7 +8,7 @@ from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.intents import Action
 from cortex_cli.domain.money import ZERO
 from cortex_cli.domain.orders import IN_DOUBT, Order, OrderReport, OrderStatus, ProposalStatus
-from cortex_cli.engine import orders, proposals, turns
+from cortex_cli.engine import approvals, orders, proposals, turns
 from cortex_cli.engine.context import BookTransaction
 from cortex_cli.engine.gate import sales
 from cortex_cli.engine.gate.attempts import Attempt
@@ -24,6 +24,8 @@ _SENDS_MAX = 4
 def settle(gate: GatePass, order: Order, others: list[Order]) -> None:
     """`others` are the symbol's other open orders."""
     if gate.attempts.has(Attempt.SEND, order.client_id) and not (order.protects and _must_make_way(gate, order)):
+        return
+    if approvals.must_stand(gate.tx, gate.snapshot, order):
         return
     is_unlisted = gate.snapshot.is_unlisted(order)
     if is_unlisted and _should_resend(gate, order, others):
@@ -108,7 +110,7 @@ def _lost_after(gate: GatePass, sale: Order) -> timedelta:
         return timedelta() if sale.is_resting_sale else _STOP_LOST_AFTER
     if has_other_shares and not (sale.is_resting_sale and turns.would_pass_on(tx, sale)):
         return _SALE_LOST_AFTER
-    is_id_used_up = sale.exists and sale.attempts == 1 and gate.abilities.never_shorts
+    is_id_used_up = sale.found_its_id_taken and gate.abilities.never_shorts
     return _STOP_LOST_AFTER if sale.is_resting_sale or is_id_used_up else _SALE_LOST_AFTER
 
 

@@ -149,29 +149,22 @@ def test_an_approved_order_is_found_by_the_approval_id_and_an_ignored_one_ends(f
         assert (reports[approved.client_id].filled_shares, reports[ignored.client_id].status) == (2, expected)
 
 
-@pytest.mark.parametrize(("action", "requests"), [("buy", 1), ("sell", 2)])
-def test_a_lost_approval_is_asked_for_again_only_if_it_is_a_sale(fake, broker, exchange, action, requests):
-    fake.needs_approval = True
-    exchange.fail("place", "drop_after")
-    lost = order(action)
-    assert send(broker, lost).status is OrderStatus.UNKNOWN
-    lost.attempts += 1
-    assert "Robinhood app" in send(broker, lost).note and len(fake.approvals) == requests
+@pytest.mark.parametrize("setting", [True, False, "garbled"])
+def test_the_approval_setting_is_read(fake, broker, setting):
+    fake.needs_approval = setting
+    assert broker.needs_approval() is (None if setting == "garbled" else setting)
 
 
-def test_a_buy_is_resent_where_the_approval_setting_does_not_exist(fake, broker, monkeypatch):
+def test_the_approval_setting_may_not_exist(broker, monkeypatch):
     monkeypatch.delitem(TOOLS, "get_trade_approval_setting")
-    again = order()
-    again.attempts += 1
-    assert send(broker, again).status is OrderStatus.WORKING
+    assert broker.needs_approval() is None
 
 
-def test_a_buy_is_not_resent_while_the_approval_setting_cannot_be_read(broker, exchange):
+def test_an_outage_is_not_taken_for_a_missing_approval_setting(broker, exchange):
     broker.account_id()
     exchange.fail("account", *["drop_after"] * 3)
-    again = order()
-    again.attempts += 1
-    assert send(broker, again).cause is Cause.TRY_AGAIN and not exchange.orders
+    with pytest.raises(ServiceError):
+        broker.needs_approval()
 
 
 def test_a_missing_tradability_tool_says_nothing_of_any_symbol(broker, monkeypatch):

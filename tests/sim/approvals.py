@@ -1,0 +1,111 @@
+"""From one seed: one home beside the shares of an owner who approves its orders in the app, at any time and unread."""
+
+from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
+from decimal import Decimal
+
+from cortex_cli.domain.errors import CortexError
+from cortex_cli.domain.intents import OrderType, Terms
+from cortex_cli.domain.orders import OrderReport, OrderStatus
+from cortex_cli.engine.manage import manage
+from cortex_cli.engine.ports import Abilities
+from cortex_cli.engine.requests import selling
+from tests.sim.broker import SimBroker
+from tests.sim.referee import require
+from tests.sim.two_homes import SYMBOL, TwoHomes
+from tests.support.exchange import Refusal
+
+REQUEST_LIFE, GRACE, STEPS = timedelta(minutes=30), timedelta(minutes=15), 8
+
+
+class AskingBroker(SimBroker):
+    """As Robinhood: an order is a request until it is approved, and then has the request's id."""
+
+    def needs_approval(self):
+        return self._read("approval setting", lambda: self._world.needs_approval, 0.1)
+
+    def _place(self, order):
+        world = self._world
+        if not world.needs_approval:
+            return super()._place(order)
+        if world.fault("lost request", 0.1):
+            return OrderReport(OrderStatus.UNKNOWN, note="timed out")
+        key, expiry = f"request-{world.rng.getrandbits(64)}", world.clock.now() + REQUEST_LIFE
+        world.requests[key] = replace(order), expiry
+        if world.fault("lost reply", 0.3):
+            return OrderReport(OrderStatus.UNKNOWN, note="timed out")
+        return OrderReport(OrderStatus.AWAITING_APPROVAL, approval_id=key, approval_expires_at=expiry)
+
+    def lookup(self, orders):
+        reports = super().lookup(orders)
+        listed = {each.client_id: each for each in self._exchange.listed()}
+        for order in filter(lambda each: each.approval_id, orders):
+            if order.approval_id in listed:
+                reports[order.client_id] = self._report(listed[order.approval_id])
+            elif not order.broker_id:
+                has_expired = self._clock.now() > order.approval_expires_at + GRACE
+                status = OrderStatus.CANCELLED if has_expired else OrderStatus.AWAITING_APPROVAL
+                reports[order.client_id] = OrderReport(status, approval_id=order.approval_id)
+        return reports
+
+
+class Approvals(TwoHomes):
+    broker_type = AskingBroker
+
+    def __init__(self, seed):
+        super().__init__(seed)
+        del self.platters["second"]
+        self.has_feed, self.abilities = False, Abilities(never_shorts=True, has_approvals=True)
+        self.needs_approval, self.requests = False, {}
+
+    def _open(self):
+        self.exchange.quote(**{SYMBOL: "100.5"})
+        self._both_adopt()
+        self.clock.moment += timedelta(minutes=1)
+        self._owner_buys(25)
+        self.needs_approval = self.rng.random() < 0.7
+        self._command("first", manage)
+
+    def _between_ticks(self):
+        """Approvals are turned off only once Cortex has heard that they are on, since nothing else would tell it."""
+        self.lies.has_no_list = self.fault("order list outage", 0.5 if self.lies.has_no_list else 0.1)
+        if self.fault("approvals turned on or off", 0.15):
+            self.needs_approval = not (self.needs_approval and self._has_heard())
+        if self.fault("sale by hand", 0.15):
+            self._command("first", self._sell_a_part)
+        for key, (order, expiry) in list(self.requests.items()):
+            if self.clock.now() <= expiry and not self.fault("late approval", 0.5):
+                self._approve(key, order)
+
+    def _has_heard(self):
+        books = []
+        self._command("first", lambda engine: books.append(engine.peek()))
+        return books[0].marks.needs_approval
+
+    def _sell_a_part(self, engine):
+        limit = self.rng.choice([None, Decimal(105)])
+        terms = Terms(OrderType.LIMIT if limit else OrderType.MARKET, limit)
+        with suppress(CortexError):
+            selling.sell(engine, selling.Sale(SYMBOL, "", Decimal(3), terms=terms))
+
+    def _approve(self, key, order):
+        exchange, terms = self.exchange, order.terms
+        del self.requests[key]
+        exchange.on_place = "rest" if self.fault("slow fill", 0.2) else "fill"
+        exchange.listing_delay = timedelta(minutes=10 if self.fault("late listing", 0.3) else 0)
+        with suppress(Refusal):
+            exchange.place(key, SYMBOL, "sell", order.shares, terms.stop_price, terms.limit_price, terms.time_in_force)
+        exchange.listing_delay = timedelta()
+        self.check_placed(order, None)
+
+    def run(self):
+        self._open()
+        self.faulty = True
+        for _ in range(STEPS):
+            self._step(self.rng.choice([1, 1, 2, 10, 25]), self.rng.choice([100, 100, 102, 104, 106, 97, 95.5, 94]))
+        self.faulty = False
+        for minutes in (10, 10, 24 * 60, 10, 10, 10, 10):
+            self._step(minutes, 90)
+        require(self.exchange.shares(SYMBOL) == self.owners, "the stop was not sent")
+        return self.faults

@@ -87,6 +87,8 @@ class Marks:
     """By client id. A stop that is being cancelled protects nothing, though the broker may still list it."""
     withdrawn: list[str] = field(default_factory=list)
     """The client ids of buys whose signal was withdrawn. They are cancelled, and never sent again."""
+    repeated: list[str] = field(default_factory=list)
+    """Those of part sales that a sale found in the order list has followed. They are not proposed again."""
     senders: dict[str, Sender] = field(default_factory=dict)
     """By client id."""
 

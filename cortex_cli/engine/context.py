@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Self
 from cortex_cli.domain.book import Alert, AlertKind, Book, Cooldown, alert_key
 from cortex_cli.domain.book_events.account import AlertCleared, AlertRaised, BookOpened, BookRestated, CooldownStarted
 from cortex_cli.domain.book_events.base import BookEvent
+from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.events import Event, Record
 from cortex_cli.domain.marks import Marks
 from cortex_cli.domain.position import Position
@@ -201,6 +202,9 @@ class BookTransaction:
     def start_cooldown(self, kind: Cooldown, symbol: str, length_minutes: Decimal | None) -> None:
         if length_minutes:
             self.apply(CooldownStarted(kind=kind, symbol=symbol, until=self.now + minutes(length_minutes)))
+
+    def is_today(self, moment: datetime | None) -> bool:
+        return moment is not None and trading_date(moment) == trading_date(self.now)
 
     def cooldown_end(self, kind: Cooldown, symbol: str) -> datetime | None:
         return self.book.cooldown_end(kind, symbol, self.now)

@@ -16,7 +16,7 @@ from cortex_cli.domain.marks import Mark
 from cortex_cli.domain.money import ONE, ZERO, dollars, tidy
 from cortex_cli.domain.orders import AUTO
 from cortex_cli.domain.position import Position
-from cortex_cli.engine import positions, price_checks, proposals, splits
+from cortex_cli.engine import order_list, positions, price_checks, proposals, splits
 from cortex_cli.engine.context import BookTransaction
 from cortex_cli.engine.marks import correcting_the_day
 from cortex_cli.engine.snapshot import Snapshot
@@ -130,14 +130,16 @@ def apply_due(tx: BookTransaction, snapshot: Snapshot) -> None:
         if position is None or is_applied(position, action, evidence) or action.kind is ActionKind.REORGANIZATION:
             continue
         has_gone = action.symbol not in long and action.symbol not in snapshot.holdings.unreadable
-        if not moves_the_holding(action) or (has_gone and (not action.into or _has_come(snapshot, action.into))):
+        if not moves_the_holding(action) or (has_gone and _has_come(snapshot, action)):
             apply(tx, position, action, evidence, _child_value(tx, snapshot, action))
 
 
-def _has_come(snapshot: Snapshot, symbol: str) -> bool:
-    """The new shares may have been sold before any tick saw them."""
-    sales = (each for each in snapshot.listed.get(symbol, ()) if each.action is Action.SELL)
-    return symbol in snapshot.holdings.long or any(each.report.filled_shares for each in sales)
+def _has_come(snapshot: Snapshot, action: CorporateAction) -> bool:
+    """Whether its new shares, if it gives any, are there or were sold before any tick saw them."""
+    if not action.into or action.into in snapshot.holdings.long:
+        return True
+    sales = (each for each in snapshot.listed.get(action.into, ()) if each.action is Action.SELL)
+    return any(each.report.filled_shares and trading_date(order_list.filled_at(each)) >= action.day for each in sales)
 
 
 def _child_value(tx: BookTransaction, snapshot: Snapshot, action: CorporateAction) -> Decimal:
@@ -233,6 +235,9 @@ def rename(tx: BookTransaction, position: Position, into: str, evidence: str) ->
         marks.prices.setdefault(into, marks.prices[symbol])
     if symbol in marks.broker_costs:
         marks.broker_costs[into] = marks.broker_costs[symbol]
+    if seen := marks.seen_holdings.pop(symbol, None):
+        there = marks.seen_holdings.get(into)
+        marks.seen_holdings[into] = there._replace(hidden=there.hidden + seen.hidden) if there else seen
     if waiting and waiting.approved_by not in (None, AUTO) and position.lots:
         moved = proposals.draft(tx, replace(waiting.intent, symbol=into), waiting.shares, waiting.reference_price)
         proposals.propose(tx, moved, waiting.approved_by)

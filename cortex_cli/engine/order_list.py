@@ -239,6 +239,8 @@ def _take_over(tx: BookTransaction, snapshot: Snapshot, listed: ListedOrder) -> 
     else:
         is_part = listed.shares < _managed_or_coming(tx.book, snapshot, listed.symbol)
         intent = Intent(listed.symbol, Purpose.EXIT, FOUND, "", Size(Unit.SHARES, listed.shares) if is_part else None)
+        parts = (each for each in tx.book.open_orders().get(listed.symbol, ()) if each.proposal.intent.is_partial)
+        tx.book.marks.repeated += (each.client_id for each in parts if each.created_at < listed.created_at)
     price = listed.report.fill_price or listed.terms.price or tx.book.marks.price(listed.symbol) or ZERO
     drafted = proposals.draft(tx, intent, listed.shares, price)
     lasts = minutes(tx.profile.execution_behavior.proposal_ttl_minutes)

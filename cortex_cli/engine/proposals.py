@@ -16,6 +16,7 @@ from cortex_cli.domain.book_events.proposals import (
     ProposalExpired,
     ProposalRejected,
     ProposalSuperseded,
+    ProposalWithdrawn,
 )
 from cortex_cli.domain.intents import MARKET, Action, ExitRule, Intent, Purpose
 from cortex_cli.domain.orders import AUTO, PRESUMED, Order, Proposal, ProposalStatus
@@ -163,13 +164,6 @@ def _covers(earlier: Intent, intent: Intent) -> bool:
     return is_market_sale and (intent.is_partial or not earlier.is_partial)
 
 
-def _was_followed_by_a_sale(book: Book, order: Order) -> bool:
-    fills = book.settling.get(order.symbol)
-    later = (each for each in book.open_orders().get(order.symbol, ()) if each.created_at > order.created_at)
-    has_filled = fills is not None and fills.cash_flow > 0 and fills.since > order.created_at
-    return has_filled or any(each.action is Action.SELL and not each.is_resting_sale for each in later)
-
-
 def carry_on_selling(tx: BookTransaction, order: Order) -> None:
     """Propose again what a sale that has ended left unsold, since a proposal has only one order."""
     ended, position = order.proposal, tx.book.positions.get(order.symbol)
@@ -178,8 +172,6 @@ def carry_on_selling(tx: BookTransaction, order: Order) -> None:
         return
     if (intent.is_partial and order.filled_shares) or (order.protects and not order.filled_shares):
         return
-    if intent.is_partial and _was_followed_by_a_sale(tx.book, order):
-        return  # A state that was lost since has sold that part already.
     if order.protects and position.was_adjusted_after(order.created_at):
         return  # The corporate action itself may have fired it, so the exit rules judge the rest.
     waiting = tx.book.proposals.get(order.symbol)
@@ -188,4 +180,8 @@ def carry_on_selling(tx: BookTransaction, order: Order) -> None:
     ):
         return
     rest = draft_sale(tx, position, intent, tx.book.marks.price(order.symbol) or ended.reference_price)
-    propose(tx, rest, None if ended.approved_by == AUTO else ended.approved_by)
+    if order.client_id in tx.book.marks.repeated:
+        reason = "the broker lists a later sale, which a lost state or another home made in its place"
+        end(tx, open_draft(tx, rest), ProposalWithdrawn, reason)
+    else:
+        propose(tx, rest, None if ended.approved_by == AUTO else ended.approved_by)

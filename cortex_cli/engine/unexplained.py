@@ -4,13 +4,12 @@ A sale needs no list as long as the holding is as the book has it, or its client
 has missed. Where neither holds it could take the owner's own shares, so it waits and the owner is told.
 """
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 from decimal import Decimal
 from typing import NamedTuple
 
 from cortex_cli.domain import client_ids
 from cortex_cli.domain.account import Holding
-from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.intents import Action
 from cortex_cli.domain.marks import SeenHolding
 from cortex_cli.domain.money import ZERO
@@ -82,7 +81,7 @@ class _Change(NamedTuple):
 
     def _is_adjusted(self) -> bool:
         """Whether a corporate action accounts for it."""
-        is_booked = self.position.split_lag or _is_today(self.tx, self.position.adjusted_at)
+        is_booked = self.position.split_lag or self.tx.is_today(self.position.adjusted_at)
         return bool(is_booked or splits.infer_split(self.tx, self.position, self.holding, amid_fills=False))
 
     def _not_resting(self) -> Decimal:
@@ -103,10 +102,6 @@ class _Change(NamedTuple):
         is_whole = counted_at is None or all(each.created_at >= counted_at for each in trades)
         lacking = self.position.total_shares + bought - self.holding.shares
         return min(lacking, self._not_resting()) if bought > 0 and is_recent and is_whole else ZERO
-
-
-def _is_today(tx: BookTransaction, moment: datetime | None) -> bool:
-    return moment is not None and trading_date(moment) == trading_date(tx.now)
 
 
 def _may_lack_a_tagged_stop(tx: BookTransaction, position: Position) -> bool:
@@ -130,7 +125,7 @@ def may_be_sold(tx: BookTransaction, snapshot: Snapshot, position: Position, res
         return ZERO
     has_other_shares = turns.has_other_shares(tx.book, snapshot, position.symbol)
     missing = gone(snapshot, position) if has_other_shares else ZERO
-    if _is_today(tx, marks.listed_at):
+    if tx.is_today(marks.listed_at):
         return max(missing, seen.hidden) if _may_lack_a_tagged_stop(tx, position) else missing
     offered = holding.shares - holding.free_shares - reserved_by_us - seen.offered if has_other_shares else ZERO
     return max(missing, seen.hidden) + max(ZERO, offered)

@@ -236,6 +236,7 @@ def test_a_part_sale_that_expired_and_was_made_again_is_not_made_a_third_time(ho
     restore()
     holding.manage(code=None, AAPL=100)
     assert sales(holding) == [("AAPL", 3)] * 2
+    assert "later sale" in holding.events("proposal_withdrawn")[-1]["reason"]
 
 
 @on_alpaca
@@ -247,3 +248,28 @@ def test_a_holding_that_was_sold_under_its_new_name_before_any_tick_is_closed(ho
     holding.exchange.by_hand("sell", "APLE", 10)
     holding.manage()
     assert (closed(holding), unprotected(holding)) == ([("10", "101", "external")], set())
+
+
+@on_alpaca
+def test_an_earlier_sale_of_the_new_symbol_is_no_proof_of_a_merger(holding):
+    exchange = holding.exchange
+    holding.quote(APLE=101)
+    exchange.by_hand("buy", "APLE", 3)
+    exchange.by_hand("sell", "APLE", 3)
+    next_day(holding)
+    exchange.announce("name_change", old_symbol="AAPL", new_symbol="APLE")
+    del exchange.holdings["AAPL"]
+    holding.manage(code=4)
+    assert (holding.events("position_renamed"), unprotected(holding)) == ([], {"AAPL"})
+
+
+def test_a_part_sale_that_ends_unfilled_just_after_this_books_own_sale_is_made_again(holding):
+    exchange = holding.exchange
+    holding.run("sell", "AAPL", "--shares", 2, "--limit", 105)
+    exchange.on_place = "rest"
+    holding.run("sell", "AAPL", "--shares", 3, code=None)
+    holding.quote(AAPL=105)
+    next_day(holding)
+    exchange.on_place = "fill"
+    holding.manage(AAPL=104)
+    assert (sales(holding), exchange.shares("AAPL")) == ([("AAPL", 2), ("AAPL", 3), ("AAPL", 3)], 5)

@@ -7,7 +7,7 @@ import pytest
 from cortex_cli.engine.gate.sending import Sending
 from tests.engine.test_amnesia import backup
 from tests.engine.test_two_homes import sharing
-from tests.support.protection import closed, next_day, resting, sales, unprotected, verifies
+from tests.support.protection import closed, next_day, on_alpaca, resting, sales, unprotected, verifies
 
 
 def test_the_owners_new_purchase_and_offer_do_not_hold_a_stop(holding, without_the_list):
@@ -189,3 +189,18 @@ def test_cancelling_a_stop_that_another_home_replaced_yesterday_frees_no_shares(
     monkeypatch.setattr(Sending, "_cancel", lambda *args: (outage.end(), cancel(*args))[1])
     other.manage(code=4, AAPL=94)
     assert (resting(holding), sales(holding)) == ([(10, 93)], [])
+
+
+@on_alpaca
+def test_a_sale_that_a_purchase_may_hide_is_remembered_under_a_new_symbol(holding, without_the_list):
+    exchange = holding.exchange
+    next_day(holding)
+    without_the_list()
+    exchange.hold("AAPL", 15, 98)
+    holding.manage(code=4, AAPL=100)
+    next_day(holding)
+    exchange.announce("name_change", old_symbol="AAPL", new_symbol="APLE")
+    exchange.holdings["APLE"] = exchange.holdings.pop("AAPL")
+    for _ in range(2):
+        holding.manage(code=4, APLE=90)
+    assert (len(holding.events("position_renamed")), sales(holding), unprotected(holding)) == (1, [], {"APLE"})

@@ -75,17 +75,38 @@ def test_beside_the_owners_shares_it_holds_one_sale_until_the_broker_is_known_to
     assert (closed(holding), holding.exchange.shares("AAPL")) == ([("10", "90", "stop-loss")], 5)
 
 
+def leave_an_unlisted_buy_open(desk):
+    desk.exchange.listing_delay = timedelta(seconds=90)
+    desk.exchange.by_hand("buy", "AAPL", 5, limit=50)
+
+
 @on_alpaca
 def test_a_wash_trade_that_used_up_the_id_is_followed_by_its_limit_in_that_tick(holding, used):
+    leave_an_unlisted_buy_open(holding)
+    holding.exchange.listing_delay = timedelta()
+    holding.manage(AAPL=90)
+    assert (len(used), closed(holding)) == (2, [("10", "90", "stop-loss")])
+
+
+@on_alpaca
+def test_no_id_is_spent_on_a_sale_that_the_owners_listed_buy_would_have_refused(holding, used):
+    holding.exchange.by_hand("buy", "AAPL", 15)
     holding.exchange.by_hand("buy", "AAPL", 5, limit=50)
+    holding.manage(AAPL=90)
+    assert (len(used), closed(holding)) == (1, [("10", "90", "stop-loss")])
+
+
+@on_alpaca
+def test_a_buy_above_the_price_that_the_broker_lets_a_sale_pass_does_not_raise_its_limit(holding):
+    holding.exchange.refuses_washes = False
+    holding.exchange.by_hand("buy", "AAPL", 5, limit=92, rest=True)
     holding.manage(AAPL=90)
     assert closed(holding) == [("10", "90", "stop-loss")]
 
 
 @on_alpaca
 def test_a_sale_that_was_sent_again_on_other_terms_is_still_the_stop_loss(holding):
-    holding.exchange.by_hand("buy", "AAPL", 5, limit=50)
-    holding.exchange.listing_delay = timedelta(seconds=90)
+    leave_an_unlisted_buy_open(holding)
     holding.exchange.fail("place", None, "error_after")
     for price in (90, 85, 85):
         holding.manage(code=None, AAPL=price)

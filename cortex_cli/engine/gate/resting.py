@@ -52,9 +52,9 @@ def cover_the_rest(gate: GatePass, sale: Proposal, orders: list[Order]) -> bool:
     if not (sale.intent.is_partial and (level := wanted_level(gate, position))) or sales.must_wait(gate, sale):
         return False
     is_clear = all(order.is_limit_sale for order in orders) and _has_its_turn(gate, position, orders)
-    if is_clear and not gate.abilities.is_private:
-        _place(gate, position, level, sales.sellable(gate, position, orders) - sale.shares)
-    return any(order.protects and order.symbol == sale.symbol for order in gate.work.send)
+    if gate.abilities.is_private or not is_clear:
+        return False
+    return _place(gate, position, level, sales.sellable(gate, position, orders) - sale.shares)
 
 
 def _is_being_replaced(gate: GatePass, stop: Order, stops: list[Order]) -> bool:
@@ -126,12 +126,15 @@ def _move(gate: GatePass, position: Position, stop: Order, level: Level, orders:
         _place(gate, position, level, stop.unfilled + more, stop.broker_id)
 
 
-def _place(gate: GatePass, position: Position, level: Level, shares: Decimal, replaces: str | None = None) -> None:
+def _place(gate: GatePass, position: Position, level: Level, shares: Decimal, replaces: str | None = None) -> bool:
+    """Returns whether a stop was made."""
     tx, symbol = gate.tx, position.symbol
     shares, price = round_shares(shares, fractional=False), _price_above(gate, position, level)
-    if shares >= 1 and price:
-        gate.attempts.first(Attempt.PROTECT, symbol)
-        lasts = TimeInForce.DAY if symbol in tx.book.marks.day_only else TimeInForce.GTC
-        terms = Terms(OrderType.STOP, level.price, lasts)
-        intent = Intent(symbol, Purpose.PROTECT, level.rule, "", terms=terms, strategy=position.strategy)
-        gate.intend(proposals.draft(tx, intent, shares, price), shares, intent.terms, replaces=replaces)
+    if shares < 1 or not price:
+        return False
+    gate.attempts.first(Attempt.PROTECT, symbol)
+    lasts = TimeInForce.DAY if symbol in tx.book.marks.day_only else TimeInForce.GTC
+    terms = Terms(OrderType.STOP, level.price, lasts)
+    intent = Intent(symbol, Purpose.PROTECT, level.rule, "", terms=terms, strategy=position.strategy)
+    gate.intend(proposals.draft(tx, intent, shares, price), shares, intent.terms, replaces=replaces)
+    return True

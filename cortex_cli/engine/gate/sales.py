@@ -192,12 +192,18 @@ def _why_held_up(open_orders: list[Order]) -> str:
 
 
 def sale_terms(gate: GatePass, sale: Proposal) -> Terms:
-    """A market sale that could meet the owner's own buy goes as a limit: under the price, and above that buy."""
+    """A market sale that could meet the owner's own buy goes as a limit: under the price, and above that buy.
+
+    A refusal that can be foreseen is not waited for, since it may use up the sale's client id.
+    """
     symbol, price = sale.symbol, gate.price(sale.symbol)
-    if symbol not in gate.attempts.needs_limit or sale.intent.terms != MARKET or price is None:
+    if sale.intent.terms != MARKET or price is None:
         return sale.intent.terms
     buys = order_list.open_elsewhere(gate.tx.book, gate.snapshot, symbol, Action.BUY)
     floors = [each.terms.limit_price + CENT for each in buys if each.terms.limit_price]
+    would_be_refused = gate.abilities.refuses_washes and floors and max(floors) <= price
+    if not (would_be_refused or symbol in gate.attempts.needs_limit):
+        return MARKET
     return Terms(OrderType.LIMIT, round_to_tick(max([price * _LIMIT_BELOW_PRICE, *floors])))
 
 

@@ -4,7 +4,6 @@ from dataclasses import replace
 from datetime import timedelta
 
 from cortex_cli.domain.book_events.orders import OrderResent
-from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.intents import Action
 from cortex_cli.domain.money import ZERO
 from cortex_cli.domain.orders import IN_DOUBT, Order, OrderReport, OrderStatus, ProposalStatus
@@ -49,7 +48,7 @@ def _should_resend(gate: GatePass, order: Order, others: list[Order]) -> bool:
     may_go_again = order.status in IN_DOUBT and not (order.exists or gate.attempts.has(Attempt.SEND, order.client_id))
     if not (may_go_again and _is_wanted(gate, order, others)):
         return False
-    has_an_old_id = trading_date(order.created_at) < trading_date(gate.tx.now)  # No other home would send that now.
+    has_an_old_id = not gate.tx.is_today(order.created_at)  # No other home would send that now.
     if has_an_old_id and turns.has_other_shares(gate.tx.book, gate.snapshot, order.symbol):
         return False
     is_better_given_up = order.attempts >= _SENDS_MAX or has_an_old_id or _must_make_way(gate, order)

@@ -89,6 +89,8 @@ class Marks:
     """The client ids of buys whose signal was withdrawn. They are cancelled, and never sent again."""
     repeated: list[str] = field(default_factory=list)
     """Those of part sales that a sale found in the order list has followed. They are not proposed again."""
+    unseen_requests: list[str] = field(default_factory=list)
+    """Those of orders that got no answer while approvals were on. Each may be a request in the broker's app."""
     senders: dict[str, Sender] = field(default_factory=dict)
     """By client id."""
 

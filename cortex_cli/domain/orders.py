@@ -114,7 +114,6 @@ class Order:
     broker_id: str | None = None
     approval_id: str | None = None
     approval_expires_at: datetime | None = None
-    """An unknown order has one too, if it may have become a request in the broker's app."""
     replaces: str | None = None
     """The broker's id of the resting order that this one takes the place of."""
     attempts: int = 1
@@ -233,6 +232,8 @@ class ListedOrder:
     shares: Decimal
     created_at: datetime
     report: OrderReport
+    is_agents: bool = False
+    """Whether the broker says that a program asked for it, even if the owner had to approve it."""
 
     @property
     def terms(self) -> Terms:

@@ -130,16 +130,17 @@ def apply_due(tx: BookTransaction, snapshot: Snapshot) -> None:
         if position is None or is_applied(position, action, evidence) or action.kind is ActionKind.REORGANIZATION:
             continue
         has_gone = action.symbol not in long and action.symbol not in snapshot.holdings.unreadable
-        if not moves_the_holding(action) or (has_gone and _has_come(snapshot, action)):
+        if not moves_the_holding(action) or (has_gone and _has_come(tx.book, snapshot, action)):
             apply(tx, position, action, evidence, _child_value(tx, snapshot, action))
 
 
-def _has_come(snapshot: Snapshot, action: CorporateAction) -> bool:
+def _has_come(book: Book, snapshot: Snapshot, action: CorporateAction) -> bool:
     """Whether its new shares, if it gives any, are there or were sold before any tick saw them."""
     if not action.into or action.into in snapshot.holdings.long:
         return True
     sales = (each for each in snapshot.listed.get(action.into, ()) if each.action is Action.SELL)
-    return any(each.report.filled_shares and trading_date(order_list.filled_at(each)) >= action.day for each in sales)
+    times = (order_list.filled_at(each) for each in sales if each.report.filled_shares)
+    return any(trading_date(at) >= action.day or at > (book.marks.synced_at or at) for at in times)
 
 
 def _child_value(tx: BookTransaction, snapshot: Snapshot, action: CorporateAction) -> Decimal:

@@ -75,10 +75,10 @@ def _drop_outdated(book: Book, now: datetime) -> None:
     marks.keep_only(book.positions)
     if counted := marks.counted_at.items():
         marks.counted_at = {key: at for key, at in counted if key in book.positions or now - at < _COUNT_KEPT}
-    if marks.senders or marks.withdrawn or marks.repeated or marks.cancels_asked:
+    if marks.senders or marks.withdrawn or marks.repeated or marks.unseen_requests or marks.cancels_asked:
         marks.senders = {client_id: sender for client_id, sender in marks.senders.items() if client_id in orders}
-        marks.withdrawn = [client_id for client_id in marks.withdrawn if client_id in orders]
-        marks.repeated = [client_id for client_id in marks.repeated if client_id in orders]
+        for client_ids in (marks.withdrawn, marks.repeated, marks.unseen_requests):
+            client_ids[:] = filter(orders.__contains__, client_ids)
         asked = marks.cancels_asked.items()
         marks.cancels_asked = {key: at for key, at in asked if key in orders and now - at < _CANCEL_LANDS_WITHIN}
 

@@ -20,7 +20,7 @@ from cortex_cli.domain.market import NoQuote, Quote, Quotes
 from cortex_cli.domain.money import ZERO
 from cortex_cli.domain.orders import IN_DOUBT, ListedOrder, Order, OrderReport, ProposalStatus
 from cortex_cli.domain.secrets import mask
-from cortex_cli.engine import corporate_actions, price_checks
+from cortex_cli.engine import approvals, corporate_actions, price_checks
 from cortex_cli.engine.calls import Call, Deadline, first_of_two
 from cortex_cli.engine.context import Engine
 from cortex_cli.engine.marks import usable_quote
@@ -132,8 +132,9 @@ class _Reading:
         self.seconds = PATIENT_SECONDS if patient else BRIEF_SECONDS
         self.watched = _nobody_is_sending(engine, book) if book.orders else []
         self.balance = engine.start(engine.broker.balance)
-        may_be_asked = engine.broker.abilities.has_approvals and any(each.status in IN_DOUBT for each in self.watched)
-        self.approval = engine.start(engine.broker.needs_approval) if may_be_asked else None
+        self.has_doubt = any(each.status in IN_DOUBT for each in self.watched)
+        asks = engine.broker.abilities.has_approvals and (self.has_doubt or approvals.is_worth_asking(book))
+        self.approval = engine.start(engine.broker.needs_approval) if asks else None
 
     def take(self, part: Part, deadline: Deadline, call: Call[T]) -> T | None:
         answer = deadline.wait(call)
@@ -182,8 +183,6 @@ class _Reading:
     ) -> None:
         snapshot = self.snapshot
         self._take_balance(deadline)
-        if self.approval:
-            snapshot.needs_approval = self.take(Part.APPROVAL, deadline, self.approval)
         if lookup and (reports := self.take(Part.ORDERS, deadline, lookup)) is not None:
             snapshot.reports = reports
             snapshot.unlisted = {
@@ -194,6 +193,10 @@ class _Reading:
             for order in listed:
                 snapshot.listed.setdefault(order.symbol, []).append(order)
             self._take_listed_reports(listed)
+        if self.approval and self.has_doubt:
+            snapshot.needs_approval = self.take(Part.APPROVAL, deadline, self.approval)
+        elif self.approval and isinstance(setting := Deadline(0).wait(self.approval), bool):
+            snapshot.needs_approval = setting
 
     def _take_listed_reports(self, listed: list[ListedOrder]) -> None:
         """The list stands in for a lookup that failed or knows less, except of an order that may have been replaced.

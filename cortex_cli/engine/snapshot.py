@@ -45,7 +45,7 @@ class Snapshot:
     """Recent and open orders by symbol, whoever placed them."""
     has_new_list: bool = False
     needs_approval: bool | None = None
-    """It is asked only while an order is in doubt."""
+    """The broker's setting, if it was read."""
     found_late: set[str] = field(default_factory=set)
     """Symbols bought on an earlier day by an order that the book has only now found in the list."""
     quotes: Quotes = field(default_factory=dict)

@@ -240,12 +240,14 @@ def test_a_part_sale_that_expired_and_was_made_again_is_not_made_a_third_time(ho
 
 
 @on_alpaca
-def test_a_holding_that_was_sold_under_its_new_name_before_any_tick_is_closed(holding):
+@pytest.mark.parametrize("dated_days_later", [0, 1])
+def test_a_holding_that_was_sold_under_its_new_name_before_any_tick_is_closed(holding, dated_days_later):
     next_day(holding)
-    holding.exchange.announce("name_change", old_symbol="AAPL", new_symbol="APLE")
     holding.exchange.holdings["APLE"] = holding.exchange.holdings.pop("AAPL")
     holding.quote(APLE=101)
     holding.exchange.by_hand("sell", "APLE", 10)
+    next_day(holding, dated_days_later)
+    holding.exchange.announce("name_change", old_symbol="AAPL", new_symbol="APLE")
     holding.manage()
     assert (closed(holding), unprotected(holding)) == ([("10", "101", "external")], set())
 
@@ -256,6 +258,8 @@ def test_an_earlier_sale_of_the_new_symbol_is_no_proof_of_a_merger(holding):
     holding.quote(APLE=101)
     exchange.by_hand("buy", "APLE", 3)
     exchange.by_hand("sell", "APLE", 3)
+    holding.wait(minutes=1)
+    holding.manage(AAPL=100)
     next_day(holding)
     exchange.announce("name_change", old_symbol="AAPL", new_symbol="APLE")
     del exchange.holdings["AAPL"]

@@ -1,5 +1,6 @@
 """Whatever the owner approves in Robinhood's app, nothing is bought twice and none of their own shares are sold."""
 
+from contextlib import suppress
 from datetime import timedelta
 from unittest.mock import Mock
 
@@ -7,6 +8,7 @@ import pytest
 
 from cortex_cli.adapters.robinhood.broker import RobinhoodBroker
 from cortex_cli.domain.errors import ServiceError
+from cortex_cli.engine.gate.sending import Sending
 from tests.support.fake_robinhood import TOOLS
 from tests.support.protection import buys, closed, on_robinhood, resting, unprotected, verifies
 
@@ -28,6 +30,10 @@ def asked(desk):
 
 def approve_all(desk):
     return [desk.server.approve(key) for key in list(desk.server.approvals)]
+
+
+def resolve(desk):
+    desk.run("orders", "resolve", desk.events("order_intended")[-1]["orderId"], code=None)
 
 
 def ticks(desk, count, price, code=4):
@@ -54,7 +60,7 @@ def test_the_sale_follows_a_stop_that_was_declined(beside, way_out):
     beside.server.approvals.clear()
     beside.manage(code=4, AAPL=90)
     if way_out == "resolved":
-        beside.run("orders", "resolve", beside.events("order_intended")[-1]["orderId"], code=None)
+        resolve(beside)
     else:
         beside.wait(minutes=46)
         beside.manage(code=None, AAPL=90)
@@ -84,6 +90,7 @@ def test_an_unknown_stop_that_was_approved_is_not_followed_by_a_sale_while_both_
 @pytest.mark.parametrize("setting", ["read", "unreadable", "turned off since"])
 def test_a_sale_whose_reply_was_lost_is_asked_for_once_and_booked_when_it_is_approved(beside, setting):
     if setting == "unreadable":
+        beside.manage(AAPL=100)
         beside.exchange.refuse("account", 500, "down")
     beside.exchange.fail("place", "error_after")
     beside.manage(code=4, AAPL=90)
@@ -112,25 +119,84 @@ def test_an_unknown_part_sale_holds_only_its_own_shares(beside):
     assert asked(beside) == [("market", 2), ("market", 8)]
 
 
-def test_a_request_that_never_arrived_is_made_again_after_a_day(beside):
+def test_a_request_that_never_arrived_is_made_again_once_the_owner_says_so(beside):
     beside.exchange.fail("place", "error")
     beside.manage(code=4, AAPL=90)
     beside.wait(days=1)
-    ticks(beside, 2, 90, code=None)
+    ticks(beside, 1, 90)
+    assert asked(beside) == []
+    resolve(beside)
     assert asked(beside) == [("market", 10)]
 
 
-@pytest.mark.parametrize("sale", ["earlier", "smaller", "at a limit"])
-def test_another_sale_of_the_owners_is_not_taken_for_the_approved_one(beside, sale):
-    if sale == "earlier":
-        beside.exchange.by_hand("sell", "AAPL", 10)
-        beside.wait(minutes=1)
+def test_an_approval_is_found_although_no_tick_runs_for_days_and_the_clock_is_fast(beside):
     beside.exchange.fail("place", "error_after")
     beside.manage(code=4, AAPL=90)
-    if sale != "earlier":
-        beside.exchange.by_hand("sell", "AAPL", 9 if sale == "smaller" else 10, limit=80 if sale != "smaller" else None)
+    approve_all(beside)[0].created_at -= timedelta(seconds=15)
+    beside.wait(days=3)
+    ticks(beside, 1, 90, code=0)
+    assert (closed(beside), asked(beside)) == ([("10", "90", "stop-loss")], [])
+
+
+def test_a_request_of_a_killed_tick_is_not_repeated_although_approvals_are_off_by_the_next(beside, monkeypatch):
+    beside.manage(AAPL=100)
+    with monkeypatch.context() as patch, suppress(SystemExit):
+        patch.setattr(Sending, "_record", Mock(side_effect=SystemExit))
+        beside.manage(code=None, AAPL=90)
+    beside.exchange.listing_delay, beside.exchange.frozen_positions = timedelta(minutes=5), beside.exchange.positions()
+    approve_all(beside)
+    beside.server.needs_approval = False
+    ticks(beside, 1, 90)
+    assert beside.exchange.shares("AAPL") == 15
+
+
+@pytest.mark.parametrize("were_on", [False, True])
+def test_with_approvals_off_a_lost_sale_is_sent_again_although_the_setting_cannot_be_read(beside, monkeypatch, were_on):
+    for is_on in (were_on, False):
+        beside.server.needs_approval = is_on
+        beside.manage(AAPL=100)
+    monkeypatch.setattr(RobinhoodBroker, "needs_approval", Mock(side_effect=ServiceError("down")))
+    beside.exchange.fail("place", "error")
+    ticks(beside, 2, 90, code=None)
+    assert closed(beside) == [("10", "90", "stop-loss")]
+
+
+@pytest.mark.parametrize(
+    ("shares", "limit", "is_by_hand", "minutes_later"),
+    [(10, None, True, 1), (9, None, False, 1), (10, 80, False, 1), (10, None, False, -1), (10, None, False, 1500)],
+)
+def test_another_sale_is_not_taken_for_the_approved_one(beside, shares, limit, is_by_hand, minutes_later):
+    beside.exchange.fail("place", "error_after")
+    beside.manage(code=4, AAPL=90)
+    other = beside.exchange.by_hand("sell", "AAPL", shares, limit=limit)
+    other.by_hand, other.created_at = is_by_hand, other.created_at + timedelta(minutes=minutes_later)
     ticks(beside, 1, 90)
     assert (closed(beside), unprotected(beside)) == ([], {"AAPL"})
+
+
+def test_a_stop_that_was_edited_to_fewer_shares_is_a_fault_until_it_can_be_replaced(beside):
+    beside.arm(exit={"brokerStop": True})
+    beside.manage(code=4, AAPL=100)
+    next(iter(beside.server.approvals.values()))["quantity"] = "4"
+    approve_all(beside)
+    assert "for 6 AAPL: cancel the stop" in ticks(beside, 2, 100).out
+    assert (resting(beside), verifies(beside)) == ([(4, 95)], True)
+    beside.server.needs_approval = False
+    ticks(beside, 1, 100, code=0)
+    assert resting(beside) == [(10, 95)]
+
+
+@pytest.mark.parametrize("fault", [None, "error_after"])
+def test_a_stop_that_is_approved_after_it_was_resolved_is_followed(beside, fault):
+    beside.arm(exit={"brokerStop": True})
+    beside.exchange.fail("place", fault)
+    beside.manage(code=4, AAPL=100)
+    resolve(beside)
+    beside.server.approve(next(iter(beside.server.approvals)))
+    ticks(beside, 1, 100, code=None)
+    approve_all(beside)
+    ticks(beside, 2, 100, code=0)
+    assert resting(beside) == [(10, 95)]
 
 
 def test_with_no_shares_of_the_owners_a_sale_is_asked_for_again_and_either_request_is_the_stop(holding):
@@ -152,6 +218,17 @@ def test_an_approved_stop_whose_reply_was_lost_rests_as_cortexs_own(beside):
     assert (resting(beside), asked(beside)) == ([(10, 95)], [])
 
 
+def test_an_approved_stop_is_not_taken_for_an_offer_of_the_owners(beside):
+    """Its reserved shares would then be no sign that it still rests."""
+    beside.arm(exit={"brokerStop": True})
+    beside.manage(code=4, AAPL=100)
+    approve_all(beside)
+    ticks(beside, 2, 100, code=0)
+    beside.exchange.refuse("orders cancel", 500, "down")
+    ticks(beside, 1, 116)
+    assert (resting(beside), asked(beside)) == ([(10, 95)], [])
+
+
 def lose_the_reply_to_a_buy(desk, fault="error_after"):
     desk.arm()
     desk.quote(AAPL=100)
@@ -160,17 +237,21 @@ def lose_the_reply_to_a_buy(desk, fault="error_after"):
     desk.run("intake", code=4)
 
 
-@pytest.mark.parametrize("setting", ["read", "unreadable"])
-def test_a_buy_whose_reply_was_lost_is_asked_for_once_and_has_its_exits_when_it_is_approved(live, monkeypatch, setting):
+@pytest.mark.parametrize("meanwhile", [None, "the setting is unreadable", "it is resolved"])
+def test_a_buy_whose_reply_was_lost_is_asked_for_once_and_has_exits_when_it_is_approved(live, monkeypatch, meanwhile):
     live.server.needs_approval = True
-    if setting == "unreadable":
-        monkeypatch.setattr(RobinhoodBroker, "needs_approval", Mock(side_effect=ServiceError("down")))
-    lose_the_reply_to_a_buy(live)
-    ticks(live, 1, 100)
+    with monkeypatch.context() as patch:
+        if meanwhile == "the setting is unreadable":
+            patch.setattr(RobinhoodBroker, "needs_approval", Mock(side_effect=ServiceError("down")))
+        lose_the_reply_to_a_buy(live)
+        ticks(live, 1, 100)
+    if meanwhile == "it is resolved":
+        resolve(live)
     assert asked(live) == [("limit", 10)]
     approve_all(live)
-    live.server.needs_approval = False
     ticks(live, 1, 90, code=None)
+    approve_all(live)
+    ticks(live, 1, 90, code=0)
     assert (buys(live), closed(live)) == ([("AAPL", 10)], [("10", "90", "stop-loss")])
 
 

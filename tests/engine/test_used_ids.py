@@ -99,6 +99,7 @@ def test_no_id_is_spent_on_a_sale_that_the_owners_listed_buy_would_have_refused(
 @on_alpaca
 def test_a_buy_above_the_price_that_the_broker_lets_a_sale_pass_does_not_raise_its_limit(holding):
     holding.exchange.refuses_washes = False
+    holding.exchange.by_hand("buy", "AAPL", 15)
     holding.exchange.by_hand("buy", "AAPL", 5, limit=92, rest=True)
     holding.manage(AAPL=90)
     assert closed(holding) == [("10", "90", "stop-loss")]

@@ -8,9 +8,10 @@ from decimal import Decimal
 from cortex_cli.domain.errors import CortexError
 from cortex_cli.domain.intents import OrderType, Terms
 from cortex_cli.domain.orders import OrderReport, OrderStatus
+from cortex_cli.engine.calls import in_turn
 from cortex_cli.engine.manage import manage
 from cortex_cli.engine.ports import Abilities
-from cortex_cli.engine.requests import selling
+from cortex_cli.engine.requests import corrections, selling
 from tests.sim.broker import SimBroker
 from tests.sim.referee import require
 from tests.sim.two_homes import SYMBOL, TwoHomes
@@ -23,7 +24,10 @@ class AskingBroker(SimBroker):
     """As Robinhood: an order is a request until it is approved, and then has the request's id."""
 
     def needs_approval(self):
-        return self._read("approval setting", lambda: self._world.needs_approval, 0.1)
+        return self._read("approval setting", lambda: self._world.needs_approval, 0 if self._world.is_unheard else 0.1)
+
+    def start(self, work):
+        return in_turn(work) if self._world.is_unheard and work == self.needs_approval else super().start(work)
 
     def _place(self, order):
         world = self._world
@@ -57,7 +61,16 @@ class Approvals(TwoHomes):
         super().__init__(seed)
         del self.platters["second"]
         self.has_feed, self.abilities = False, Abilities(never_shorts=True, has_approvals=True)
-        self.needs_approval, self.requests = False, {}
+        self.needs_approval, self.requests, self.is_unheard = False, {}, False
+
+    def _command(self, home, action, call=lambda: None):
+        """Until Cortex has heard that approvals are on, the setting can be read, since nothing else would tell it."""
+
+        def heeding(engine):
+            self.is_unheard = self.needs_approval and not engine.peek().marks.needs_approval
+            action(engine)
+
+        super()._command(home, heeding, call)
 
     def _open(self):
         self.exchange.quote(**{SYMBOL: "100.5"})
@@ -68,20 +81,22 @@ class Approvals(TwoHomes):
         self._command("first", manage)
 
     def _between_ticks(self):
-        """Approvals are turned off only once Cortex has heard that they are on, since nothing else would tell it."""
         self.lies.has_no_list = self.fault("order list outage", 0.5 if self.lies.has_no_list else 0.1)
         if self.fault("approvals turned on or off", 0.15):
-            self.needs_approval = not (self.needs_approval and self._has_heard())
+            self.needs_approval = not self.needs_approval
         if self.fault("sale by hand", 0.15):
             self._command("first", self._sell_a_part)
         for key, (order, expiry) in list(self.requests.items()):
             if self.clock.now() <= expiry and not self.fault("late approval", 0.5):
                 self._approve(key, order)
+            elif self.clock.now() > expiry:
+                del self.requests[key]
 
-    def _has_heard(self):
-        books = []
-        self._command("first", lambda engine: books.append(engine.peek()))
-        return books[0].marks.needs_approval
+    def _resolve(self, engine):
+        """The owner finds neither a request nor an order in the app, and says so."""
+        unknown = [each for each in engine.peek().orders.values() if each.status is OrderStatus.UNKNOWN]
+        if unknown and not self.requests and self.exchange.listed() == self.exchange.orders:
+            corrections.resolve(engine, unknown[0].id, OrderReport(OrderStatus.CANCELLED))
 
     def _sell_a_part(self, engine):
         limit = self.rng.choice([None, Decimal(105)])
@@ -105,7 +120,8 @@ class Approvals(TwoHomes):
         for _ in range(STEPS):
             self._step(self.rng.choice([1, 1, 2, 10, 25]), self.rng.choice([100, 100, 102, 104, 106, 97, 95.5, 94]))
         self.faulty = False
-        for minutes in (10, 10, 24 * 60, 10, 10, 10, 10):
-            self._step(minutes, 90)
+        for _ in range(10):
+            self._step(10, 90)
+            self._command("first", self._resolve)
         require(self.exchange.shares(SYMBOL) == self.owners, "the stop was not sent")
         return self.faults

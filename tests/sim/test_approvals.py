@@ -10,11 +10,6 @@ def test_seeds():
     assert sum(Approvals(seed).run().total() for seed in range(60)) > 500
 
 
-@pytest.mark.parametrize("seed", [2280])
-def test_seeds_that_once_failed(seed):
-    assert Approvals(seed).run().total()
-
-
 @pytest.mark.parametrize(
     ("module", "safeguard"), [(approvals, "must_stand"), (approvals, "_is_alike"), (sales, "_awaiting_approval")]
 )

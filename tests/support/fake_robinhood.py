@@ -281,6 +281,7 @@ class FakeRobinhood(FakeMcp):
             "price": figure(order.limit_price),
             "time_in_force": "gtc" if order.time_in_force == "gtc" else "gfd",
             "placed_agent": "user" if order.by_hand else "agentic",
+            "agent_initiated": not order.by_hand,
             "executions": [{"timestamp": stamp(order.filled_at)}] if order.filled_at else [],
             "trigger": "stop" if order.stop_price else "immediate",
             "state": states.get(order.status, order.status),

@@ -86,9 +86,9 @@ class RobinhoodBroker(Broker):
         return None
 
     def needs_approval(self) -> bool | None:
-        """Not every connection has the tool to ask."""
+        """Not every connection has the tool to ask, so a failed call is not repeated."""
         try:
-            data = self._api.read("get_trade_approval_setting", {"account_number": self.account_id()})
+            data = self._api.call("get_trade_approval_setting", {"account_number": self.account_id()})
         except CallFailed as error:
             if error.is_temporary and not _NO_SUCH_TOOL.search(error.message):
                 raise

@@ -60,6 +60,7 @@ class RobinhoodPosition(ServiceRow):
 class RobinhoodOrder(ServiceRow):
     id: Text | None = None
     ref_id: Text | None = None
+    agent_initiated: bool = False
     symbol: Symbol | None = None
     side: Text | None = None
     state: Text | None = None

@@ -92,7 +92,7 @@ def read_listed(row: RobinhoodOrder) -> ListedOrder | None:
     except ValueError:
         return None
     shares = row.quantity or shares_for(row.dollars, row.price, report)
-    return ListedOrder(row.ref_id or "", row.symbol, action, shares, row.created_at, report)
+    return ListedOrder(row.ref_id or "", row.symbol, action, shares, row.created_at, report, row.agent_initiated)
 
 
 def _report(row: RobinhoodOrder) -> OrderReport:

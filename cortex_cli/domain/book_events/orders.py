@@ -124,7 +124,6 @@ class OrderResent(OrderEvent, event=Event.ORDER_RESENT):
     def apply_to(self, book: Book, at: datetime) -> None:
         order = book.orders[self.client_id]
         order.attempts, order.price, order.terms = order.attempts + 1, self.price, self.terms
-        order.approval_expires_at = None
 
 
 class OrderUpdated(OrderEvent, event=Event.ORDER_UPDATED):
@@ -142,7 +141,7 @@ class OrderUpdated(OrderEvent, event=Event.ORDER_UPDATED):
         order.status, order.filled_shares, order.fill_price = self.status, self.filled_shares, self.fill_price
         order.broker_id, order.exists, order.note = self.broker_id, self.exists, self.note or order.note
         order.approval_id, order.approval_expires_at = self.approval_id, self.approval_expires_at
-        order.watch_until = self.watch_until
+        order.shares, order.watch_until = self.shares, self.watch_until
         if order.is_open:
             return
         if not order.watch_until:

@@ -10,7 +10,7 @@ from cortex_cli.domain.market import NoQuote
 from cortex_cli.domain.money import CENT, ZERO, plain, round_shares, round_to_tick
 from cortex_cli.domain.orders import IN_DOUBT, Order, OrderStatus, Proposal, offered_at_limits
 from cortex_cli.domain.position import Position
-from cortex_cli.engine import order_list, turns, unexplained
+from cortex_cli.engine import approvals, order_list, turns, unexplained
 from cortex_cli.engine.blocks import why_blocked
 from cortex_cli.engine.gate.attempts import Attempt
 from cortex_cli.engine.gate.gate_pass import GatePass
@@ -37,7 +37,9 @@ def held_elsewhere(gate: GatePass, symbol: str) -> Decimal:
 def would_skip_a_turn(gate: GatePass, position: Position, open_orders: list[Order]) -> bool:
     """Whether a sell order is unknown, and the holdings do not show it: another home may have its id, or take it."""
     sales = [each for each in open_orders if each.action is Action.SELL]
-    in_doubt = [each for each in sales if each.status in IN_DOUBT and not each.approval_expires_at]
+    in_doubt = [
+        each for each in sales if each.status in IN_DOUBT and not approvals.may_be_in_the_app(gate.tx.book, each)
+    ]
     if not any(client_ids.is_shared(each.client_id) for each in in_doubt):
         return False
     holding = gate.snapshot.holdings.long.get(position.symbol)
@@ -170,7 +172,7 @@ def claim_sale(gate: GatePass, sale: Proposal, open_orders: list[Order]) -> None
     if terms.price and not gate.abilities.fractional_limits and shares >= 1:
         shares = round_shares(shares, fractional=False)
     if shares <= 0 or (shares < wanted and sale.intent.sells_all_now):
-        cause = _why_held_up(open_orders) if open_orders and is_shown else "the broker shows no more as free"
+        cause = _why_held_up(gate, open_orders) if open_orders and is_shown else "the broker shows no more as free"
         message = f"only {plain(max(shares, ZERO))} of {plain(wanted)} {symbol} can be sold now: {cause}"
         tx.alert(AlertKind.SALE_WAITING, symbol, message)
     else:
@@ -183,9 +185,9 @@ def claim_sale(gate: GatePass, sale: Proposal, open_orders: list[Order]) -> None
             gate.attempts.allow_again(Attempt.SELL, symbol)
 
 
-def _why_held_up(open_orders: list[Order]) -> str:
+def _why_held_up(gate: GatePass, open_orders: list[Order]) -> str:
     for order in open_orders:
-        if not order.broker_id and (order.approval_id or order.approval_expires_at):
+        if approvals.may_be_in_the_app(gate.tx.book, order):
             way_out = f"approve it there; if it is declined or not there, run `cortex orders resolve {order.id}`"
             return f"order {order.id} for the same shares may await you in the broker's app: {way_out}"
     return f"order {open_orders[0].id} has not ended"
@@ -194,7 +196,7 @@ def _why_held_up(open_orders: list[Order]) -> str:
 def sale_terms(gate: GatePass, sale: Proposal) -> Terms:
     """A market sale that could meet the owner's own buy goes as a limit: under the price, and above that buy.
 
-    A refusal that can be foreseen is not waited for, since it may use up the sale's client id.
+    Beside the owner's shares the refusal is not waited for, since a client id that it used up would hold the sale.
     """
     symbol, price = sale.symbol, gate.price(sale.symbol)
     if sale.intent.terms != MARKET or price is None:
@@ -202,7 +204,8 @@ def sale_terms(gate: GatePass, sale: Proposal) -> Terms:
     buys = order_list.open_elsewhere(gate.tx.book, gate.snapshot, symbol, Action.BUY)
     floors = [each.terms.limit_price + CENT for each in buys if each.terms.limit_price]
     would_be_refused = gate.abilities.refuses_washes and floors and max(floors) <= price
-    if not (would_be_refused or symbol in gate.attempts.needs_limit):
+    goes_at_once = would_be_refused and turns.has_other_shares(gate.tx.book, gate.snapshot, symbol)
+    if not (goes_at_once or symbol in gate.attempts.needs_limit):
         return MARKET
     return Terms(OrderType.LIMIT, round_to_tick(max([price * _LIMIT_BELOW_PRICE, *floors])))
 

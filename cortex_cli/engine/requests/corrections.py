@@ -1,12 +1,13 @@
 """What only the owner can tell the book: a corporate action, whose shares are whose, an order's fate."""
 
+from dataclasses import replace
 from decimal import Decimal
 
 from cortex_cli.domain.corporate_actions import CorporateAction
 from cortex_cli.domain.errors import BadInput, Refused
 from cortex_cli.domain.money import ZERO, plain
 from cortex_cli.domain.orders import OrderReport, OrderStatus
-from cortex_cli.engine import corporate_actions, orders, positions
+from cortex_cli.engine import approvals, corporate_actions, orders, positions
 from cortex_cli.engine.context import Engine
 from cortex_cli.engine.gate.dispatch import trade
 from cortex_cli.engine.gate.gate_pass import GatePass
@@ -80,6 +81,10 @@ def resolve(engine: Engine, order_id: str, report: OrderReport) -> None:
         if report.filled_shares < order.filled_shares:
             filled = plain(order.filled_shares)
             raise Refused(f"order {order.id} has filled {filled} shares; give --filled and --price", code="underfilled")
-        orders.apply_report(gate.tx, order, report)
+        # A stop or limit that is approved after all has to count as working again, which a cancelled one cannot.
+        may_turn_up = (
+            order.is_resting_sale and not report.filled_shares and approvals.may_be_in_the_app(gate.tx.book, order)
+        )
+        orders.apply_report(gate.tx, order, replace(report, status=OrderStatus.LOST) if may_turn_up else report)
 
     request(engine, plan)

@@ -162,7 +162,7 @@ def test_the_approval_setting_may_not_exist(broker, monkeypatch):
 
 def test_an_outage_is_not_taken_for_a_missing_approval_setting(broker, exchange):
     broker.account_id()
-    exchange.fail("account", *["drop_after"] * 3)
+    exchange.fail("account", "error")
     with pytest.raises(ServiceError):
         broker.needs_approval()
 

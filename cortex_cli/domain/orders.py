@@ -234,6 +234,8 @@ class ListedOrder:
     report: OrderReport
     is_agents: bool = False
     """Whether the broker says that a program asked for it, even if the owner had to approve it."""
+    bars_market_orders: bool = False
+    """Whether the broker is known to refuse, as a wash trade, a market order on the other side while this is open."""
 
     @property
     def terms(self) -> Terms:

@@ -19,8 +19,9 @@ _CLOCKS_DIFFER = timedelta(seconds=20)
 
 
 def is_worth_asking(book: Book) -> bool:
-    """Whether to keep the setting fresh, so that it is known although its call fails along with an order."""
-    return book.marks.needs_approval or any(each.lots and each.external_shares for each in book.positions.values())
+    """Whether the setting may decide something before an order's reply can tell of it."""
+    has_own_shares = any(each.lots and each.external_shares for each in book.positions.values())
+    return book.marks.needs_approval or has_own_shares or any(each.protects for each in book.orders.values())
 
 
 def follow(tx: BookTransaction, snapshot: Snapshot) -> None:
@@ -29,7 +30,7 @@ def follow(tx: BookTransaction, snapshot: Snapshot) -> None:
     may_have_been_on = marks.needs_approval or snapshot.needs_approval
     if snapshot.needs_approval is not None:
         marks.needs_approval = snapshot.needs_approval
-    for order in list(tx.book.orders.values()):
+    for order in list(reversed(tx.book.orders.values())):  # A later request goes before one that it replaced.
         report = snapshot.reports.get(order.client_id)
         if order.broker_id or (report and report.broker_id):
             continue
@@ -42,6 +43,14 @@ def follow(tx: BookTransaction, snapshot: Snapshot) -> None:
             snapshot.unlisted.pop(order.client_id, None)
 
 
+def note_reply(book: Book, order: Order, report: OrderReport) -> None:
+    """The answer to an order tells the setting. If it is a request, the order's earlier attempts may be too."""
+    if report.approval_id or report.broker_id:
+        book.marks.needs_approval = report.status is OrderStatus.AWAITING_APPROVAL
+    if report.approval_id and order.attempts > 1 and order.client_id not in book.marks.unseen_requests:
+        book.marks.unseen_requests.append(order.client_id)
+
+
 def _is_unanswered(snapshot: Snapshot, order: Order) -> bool:
     return order.status is OrderStatus.UNKNOWN or (order.status in IN_DOUBT and snapshot.is_unlisted(order))
 
@@ -52,18 +61,16 @@ def _approved(book: Book, snapshot: Snapshot, order: Order) -> ListedOrder | Non
     rows = [each for each in order_list.not_ours(book, snapshot, order.symbol) if each.report.broker_id not in claimed]
     found = [each for each in rows if each.client_id == order.approval_id]
     if order.client_id in book.marks.unseen_requests:
-        known = {each.approval_id for each in book.orders.values()}
-        found += (each for each in rows if each.client_id not in known and _is_alike(order, each))
+        found += (each for each in rows if _is_alike(order, each))
     return next(iter(found), None)
 
 
 def _is_alike(order: Order, row: ListedOrder) -> bool:
     was_approved = row.is_agents and not client_ids.is_cortexs(row.client_id)
     is_in_time = -_CLOCKS_DIFFER <= row.created_at - order.created_at <= APPROVAL_LIFE_ASSUMED
-    is_placed = row.is_open or bool(row.report.filled_shares)
     asked = order.action, order.shares, order.terms.type, order.terms.price
     has_its_terms = (row.action, row.shares, row.terms.type, row.terms.price) == asked
-    return was_approved and is_in_time and is_placed and has_its_terms
+    return was_approved and is_in_time and has_its_terms
 
 
 def may_be_in_the_app(book: Book, order: Order) -> bool:

@@ -76,7 +76,7 @@ def _as_reported(tx: BookTransaction, order: Order, report: OrderReport) -> Orde
     after.approval_id = report.approval_id or order.approval_id
     after.approval_expires_at = report.approval_expires_at or order.approval_expires_at
     if order.status is OrderStatus.AWAITING_APPROVAL and report.shares:
-        after.shares = report.shares  # The owner can edit a request before approving it.
+        after.shares = min(order.shares, report.shares)  # The owner can edit a request before approving it.
     if report.filled_shares > order.filled_shares:
         after.filled_shares, after.fill_price = report.filled_shares, report.fill_price
     if report.status in NEXT_STATUSES[order.status]:

@@ -104,8 +104,6 @@ class Abilities(NamedTuple):
     """Whether a limit order may be for a fraction of a share."""
     never_shorts: bool = False
     """It refuses any sale of more shares than are free."""
-    refuses_washes: bool = False
-    """It is known to refuse a market sale beside an open buy of the symbol."""
     has_approvals: bool = False
     """Its owner can have each order wait for approval in its app."""
     is_private: bool = False

@@ -134,6 +134,10 @@ def _of_position(
     if waiting and waiting.action is Action.SELL and waiting.status is ProposalStatus.APPROVED:
         reason = f"the sale of {symbol} is approved, and not sent yet"
         yield Problem(AlertKind.SALE_WAITING, symbol, reason, waiting.created_at)
+    for order in orders if level and position.external_shares else ():
+        if order.is_limit_sale and order.status is OrderStatus.AWAITING_APPROVAL:
+            reason = f"no stop can sell {plain(order.unfilled)} {symbol} while order {order.id} awaits your approval"
+            yield Problem(AlertKind.RESERVED, symbol, reason, order.created_at)
     if profile.exit.broker_stop and level and price and price > level.price:
         yield from _uncovered(book, position, orders, sum((each.unfilled for each in selling), ZERO))
 
@@ -148,5 +152,7 @@ def _uncovered(book: Book, position: Position, orders: list[Order], being_sold: 
     if resting < whole:
         alert = book.alerts.get(alert_key(AlertKind.BROKER_STOP, symbol))
         cause = f": {alert.message}" if alert else ""
+        if any(each.protects and each.approval_id and each.broker_id for each in orders):
+            cause += "; cancel the stop in the broker's app, and approve the one that follows"
         reason = f"no stop rests at the broker for {plain(whole - resting)} {symbol}{cause}"
         yield Problem(AlertKind.BROKER_STOP, symbol, reason, alert.since if alert else None)

@@ -107,7 +107,6 @@ def observe_again(engine: Engine, earlier: Snapshot, *, is_new: bool = False) ->
         balance=None,
         reports={},
         unlisted={},
-        needs_approval=None,
         has_new_list=is_new and earlier.has_new_list,
         failures=failures,
     )
@@ -133,8 +132,7 @@ class _Reading:
         self.watched = _nobody_is_sending(engine, book) if book.orders else []
         self.balance = engine.start(engine.broker.balance)
         self.has_doubt = any(each.status in IN_DOUBT for each in self.watched)
-        asks = engine.broker.abilities.has_approvals and (self.has_doubt or approvals.is_worth_asking(book))
-        self.approval = engine.start(engine.broker.needs_approval) if asks else None
+        self.approval: Call[bool | None] | None = None
 
     def take(self, part: Part, deadline: Deadline, call: Call[T]) -> T | None:
         answer = deadline.wait(call)
@@ -173,6 +171,10 @@ class _Reading:
         since = (
             min(marks.listed_at, marks.synced_at or now, now) - _LIST_OVERLAP if marks.listed_at else now - _FIRST_LIST
         )
+        is_wanted = engine.broker.abilities.has_approvals and (
+            self.has_doubt or (with_list and approvals.is_worth_asking(self.book))
+        )
+        self.approval = engine.start(engine.broker.needs_approval) if is_wanted else None
         return (
             engine.start(partial(engine.broker.lookup, self.watched)) if self.watched else None,
             engine.start(partial(engine.broker.listed, since)) if with_list else None,
@@ -195,7 +197,7 @@ class _Reading:
             self._take_listed_reports(listed)
         if self.approval and self.has_doubt:
             snapshot.needs_approval = self.take(Part.APPROVAL, deadline, self.approval)
-        elif self.approval and isinstance(setting := Deadline(0).wait(self.approval), bool):
+        elif self.approval and isinstance(setting := deadline.wait(self.approval), bool):
             snapshot.needs_approval = setting
 
     def _take_listed_reports(self, listed: list[ListedOrder]) -> None:

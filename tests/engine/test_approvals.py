@@ -69,6 +69,7 @@ def test_the_sale_follows_a_stop_that_was_declined(beside, way_out):
 
 def test_a_limit_that_awaits_approval_keeps_only_its_own_shares_from_the_stop(beside):
     beside.run("sell", "AAPL", "--shares", 4, "--limit", 120, code=None)
+    assert "no stop can sell 4 AAPL" in ticks(beside, 1, 100).out
     ticks(beside, 2, 90)
     assert asked(beside) == [("limit", 4), ("market", 6)]
 
@@ -179,7 +180,7 @@ def test_a_stop_that_was_edited_to_fewer_shares_is_a_fault_until_it_can_be_repla
     beside.manage(code=4, AAPL=100)
     next(iter(beside.server.approvals.values()))["quantity"] = "4"
     approve_all(beside)
-    assert "for 6 AAPL: cancel the stop" in ticks(beside, 2, 100).out
+    assert "for 6 AAPL; cancel the stop" in ticks(beside, 2, 100).out
     assert (resting(beside), verifies(beside)) == ([(4, 95)], True)
     beside.server.needs_approval = False
     ticks(beside, 1, 100, code=0)
@@ -227,6 +228,73 @@ def test_an_approved_stop_is_not_taken_for_an_offer_of_the_owners(beside):
     beside.exchange.refuse("orders cancel", 500, "down")
     ticks(beside, 1, 116)
     assert (resting(beside), asked(beside)) == ([(10, 95)], [])
+
+
+def test_a_stop_that_was_edited_to_cover_the_owners_shares_too_is_left_alone(beside):
+    beside.arm(exit={"brokerStop": True})
+    beside.manage(code=4, AAPL=100)
+    next(iter(beside.server.approvals.values()))["quantity"] = "25"
+    approve_all(beside)
+    ticks(beside, 2, 100, code=0)
+    assert resting(beside) == [(25, 95)]
+
+
+def test_an_approval_goes_to_the_request_that_replaced_a_resolved_one(beside):
+    beside.exchange.fail("place", "error", "error_after")
+    beside.run("sell", "AAPL", "--shares", 4, code=4)
+    resolve(beside)
+    approve_all(beside)
+    ticks(beside, 2, 100, code=0)
+    assert (closed(beside), asked(beside)) == ([("4", "100", "manual")], [])
+
+
+def test_an_approved_sale_is_found_in_the_list_while_it_cannot_be_looked_up(beside, monkeypatch):
+    beside.manage(code=None, AAPL=90)
+    approve_all(beside)
+    monkeypatch.setattr(RobinhoodBroker, "lookup", Mock(side_effect=ServiceError("down")))
+    ticks(beside, 1, 90, code=None)
+    assert (closed(beside), beside.exchange.shares("AAPL")) == ([("10", "90", "stop-loss")], 15)
+
+
+def test_if_only_the_second_request_tells_of_approvals_the_first_still_counts(beside, monkeypatch):
+    monkeypatch.delitem(TOOLS, "get_trade_approval_setting")
+    beside.exchange.fail("place", "error_after")
+    ticks(beside, 2, 90, code=None)
+    first, second = beside.server.approvals
+    beside.server.approve(first)
+    del beside.server.approvals[second]
+    beside.wait(hours=1)
+    ticks(beside, 2, 90, code=0)
+    assert (closed(beside), asked(beside)) == ([("10", "90", "stop-loss")], [])
+
+
+@pytest.mark.parametrize("has_the_tool", [True, False])
+def test_a_resting_stop_is_raised_unless_approvals_are_known_to_be_on(holding, monkeypatch, has_the_tool):
+    holding.arm(exit={"brokerStop": True})
+    holding.manage(AAPL=100)
+    holding.server.needs_approval = True
+    if has_the_tool:
+        ticks(holding, 1, 110, code=0)
+        assert (resting(holding), asked(holding)) == ([(10, 95)], [])
+    else:
+        monkeypatch.delitem(TOOLS, "get_trade_approval_setting")
+        holding.quote(MSFT=100)
+        holding.run("buy", "MSFT", "--shares", 1, code=None)
+    holding.server.needs_approval = False
+    ticks(holding, 1, 110, code=0)
+    assert resting(holding)[0][1] > 95
+
+
+def test_approvals_that_were_turned_off_are_forgotten_before_the_owner_has_shares(holding):
+    holding.server.needs_approval = True
+    holding.run("sell", "AAPL", "--shares", 2, code=None)
+    approve_all(holding)
+    holding.server.needs_approval = False
+    ticks(holding, 1, 100, code=0)
+    holding.exchange.by_hand("buy", "AAPL", 15)
+    holding.exchange.fail("place", "error")
+    ticks(holding, 2, 90, code=None)
+    assert holding.exchange.shares("AAPL") == 15
 
 
 def lose_the_reply_to_a_buy(desk, fault="error_after"):

@@ -97,12 +97,14 @@ def test_no_id_is_spent_on_a_sale_that_the_owners_listed_buy_would_have_refused(
 
 
 @on_alpaca
-def test_a_buy_above_the_price_that_the_broker_lets_a_sale_pass_does_not_raise_its_limit(holding):
+@pytest.mark.parametrize(("owners", "limit", "kind"), [(15, 92, "simple"), (15, 50, "bracket"), (0, 50, "simple")])
+def test_otherwise_a_market_sale_is_tried_first(holding, owners, limit, kind):
     holding.exchange.refuses_washes = False
-    holding.exchange.by_hand("buy", "AAPL", 15)
-    holding.exchange.by_hand("buy", "AAPL", 5, limit=92, rest=True)
+    if owners:
+        holding.exchange.by_hand("buy", "AAPL", owners)
+    holding.exchange.by_hand("buy", "AAPL", 5, limit=limit, rest=True).order_class = kind
     holding.manage(AAPL=90)
-    assert closed(holding) == [("10", "90", "stop-loss")]
+    assert (holding.exchange.orders[-1].type, closed(holding)) == ("market", [("10", "90", "stop-loss")])
 
 
 @on_alpaca

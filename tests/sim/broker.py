@@ -127,7 +127,8 @@ class SimBroker(Broker):
     def listed(self, since, symbol=None):
         def row(placed):
             figures = Action(placed.side), placed.shares, placed.created_at
-            return ListedOrder(placed.client_id, placed.symbol, *figures, self._report(placed), not placed.by_hand)
+            marks = {"is_agents": not placed.by_hand, "bars_market_orders": self.abilities.replaces_orders}
+            return ListedOrder(placed.client_id, placed.symbol, *figures, self._report(placed), **marks)
 
         def answer():
             recent = (each for each in self._exchange.listed() if each.created_at >= since or each.status == "open")

@@ -100,10 +100,7 @@ class World:
         self.profile = profile_for(*executions, pick([True, False]), pick([10, 10.5]), self.feature)
         self.has_feed = pick([True, False])
         self.abilities = Abilities(
-            replaces_orders=self.has_feed,
-            refuses_washes=self.has_feed,
-            fractional_limits=self.has_feed,
-            never_shorts=not self.has_feed,
+            replaces_orders=self.has_feed, fractional_limits=self.has_feed, never_shorts=not self.has_feed
         )
         # The days cross into April, so that the log rolls under fire.
         self.clock = SetClock(parse_time("2026-03-30T09:35"))

@@ -41,6 +41,7 @@ class Placed:
     filled_at: datetime | None = None
     waits: bool = False  # Only `Exchange.fill` fills it.
     by_hand: bool = False
+    order_class: str = "simple"  # Any other is exempt from the wash-trade rule.
     replaced_by: str | None = None  # While it is still open, the replacement is pending.
 
     @property
@@ -51,7 +52,7 @@ class Placed:
         """Alpaca's wash-trade rule: only two limits that do not reach each other may stand on opposite sides."""
         buy, sale = (self, other) if self.side == "buy" else (other, self)
         are_apart = buy.limit_price and sale.limit_price and buy.limit_price < sale.limit_price
-        return self.side != other.side and not are_apart
+        return self.side != other.side and other.order_class == "simple" and not are_apart
 
     def is_met_by(self, price):
         if self.limit_price:

@@ -191,6 +191,7 @@ class FakeAlpaca(Loopback):
             "side": order.side,
             "asset_class": "us_equity",
             "type": order.type,
+            "order_class": order.order_class,
             "time_in_force": order.time_in_force,
             "limit_price": amount(order.limit_price),
             "stop_price": amount(order.stop_price),

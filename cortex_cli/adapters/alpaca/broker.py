@@ -38,9 +38,7 @@ class AlpacaBroker(Broker):
     @property
     def abilities(self) -> Abilities:
         is_paper = host_of(self.api.settings.url) == PAPER_HOST
-        return Abilities(
-            applies_actions=not is_paper, replaces_orders=True, fractional_limits=True, refuses_washes=True
-        )
+        return Abilities(applies_actions=not is_paper, replaces_orders=True, fractional_limits=True)
 
     def account_id(self) -> str:
         if self._id is None:

@@ -95,7 +95,8 @@ def read_listed(row: AlpacaOrder) -> ListedOrder | None:
     except BadReply:
         return None
     shares = row.qty or shares_for(row.notional, report.terms.price, report)
-    return ListedOrder(row.client_order_id or "", row.symbol, Action(row.side), shares, created_at, report)
+    listed = ListedOrder(row.client_order_id or "", row.symbol, Action(row.side), shares, created_at, report)
+    return replace(listed, bars_market_orders=row.order_class in ("", "simple") and row.type != "trailing_stop")
 
 
 def read_refusal(error: AlpacaError, *, is_replacement: bool) -> OrderReport:

@@ -60,6 +60,7 @@ class AlpacaOrder(ServiceRow):
     filled_at: Time | None = None
     submitted_at: Time | None = None
     replaced_by: Text | None = None
+    order_class: str = ""
 
 
 class AlpacaTrade(ServiceRow):

@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 
-from cortex_cli.domain.book import AlertKind, Cooldown
+from cortex_cli.domain.book import Cooldown
 from cortex_cli.domain.intents import Action, Intent, OrderType, Purpose, Terms, TimeInForce
 from cortex_cli.domain.money import ONE, SUB_DOLLAR_TICK, ZERO, round_shares, round_to_tick
 from cortex_cli.domain.orders import Order, OrderStatus, Proposal, ProposalStatus
@@ -118,11 +118,8 @@ def _move(gate: GatePass, position: Position, stop: Order, level: Level, orders:
     is_shown = position.symbol in gate.snapshot.holdings.long and not position.disputed_since
     if not (is_shown and gate.snapshot.has_read(stop)):
         return
-    if gate.tx.book.marks.needs_approval:  # The next one would wait for the owner, with no stop meanwhile.
-        if more >= 1:
-            message = f"cancel the stop on {position.symbol} in the broker's app, and approve the one that follows"
-            gate.tx.alert(AlertKind.BROKER_STOP, position.symbol, message)
-        return
+    if stop.approval_id if gate.snapshot.needs_approval is None else gate.snapshot.needs_approval:
+        return  # The next one would wait for the owner, with the shares uncovered meanwhile.
     if not gate.abilities.replaces_orders:
         gate.cancel(stop)
     elif not gate.tx.cooldown_end(Cooldown.RAISE, position.symbol):

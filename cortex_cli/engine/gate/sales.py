@@ -203,7 +203,7 @@ def sale_terms(gate: GatePass, sale: Proposal) -> Terms:
         return sale.intent.terms
     buys = order_list.open_elsewhere(gate.tx.book, gate.snapshot, symbol, Action.BUY)
     floors = [each.terms.limit_price + CENT for each in buys if each.terms.limit_price]
-    would_be_refused = gate.abilities.refuses_washes and floors and max(floors) <= price
+    would_be_refused = any(each.bars_market_orders for each in buys) and floors and max(floors) <= price
     goes_at_once = would_be_refused and turns.has_other_shares(gate.tx.book, gate.snapshot, symbol)
     if not (goes_at_once or symbol in gate.attempts.needs_limit):
         return MARKET

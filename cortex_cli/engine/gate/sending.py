@@ -7,7 +7,7 @@ from functools import partial
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.intents import MARKET, Action
 from cortex_cli.domain.orders import IN_DOUBT, Cause, Order, OrderReport, OrderStatus
-from cortex_cli.engine import order_list, orders, turns
+from cortex_cli.engine import approvals, order_list, orders, turns
 from cortex_cli.engine.blocks import why_not_now
 from cortex_cli.engine.calls import Call, Deadline, Overdue
 from cortex_cli.engine.context import BookTransaction, Engine
@@ -189,8 +189,7 @@ class Sending:
             return None
         if order.attempts == sent.attempts:
             tx.book.marks.senders.pop(order.client_id, None)
-        if report.approval_id or report.broker_id:
-            tx.book.marks.needs_approval = report.status is OrderStatus.AWAITING_APPROVAL
+        approvals.note_reply(tx.book, order, report)
         is_taken = report.duplicate and order.attempts == 1 and order.status in IN_DOUBT
         if report.status is OrderStatus.REJECTED and order.attempts > 1 and report.broker_id is None:
             # The first attempt may exist, and may be the very reason for this refusal.

@@ -87,10 +87,10 @@ class Marks:
     """By client id. A stop that is being cancelled protects nothing, though the broker may still list it."""
     withdrawn: list[str] = field(default_factory=list)
     """The client ids of buys whose signal was withdrawn. They are cancelled, and never sent again."""
-    repeated: list[str] = field(default_factory=list)
-    """Those of part sales that a sale found in the order list has followed. They are not proposed again."""
     unseen_requests: list[str] = field(default_factory=list)
     """Those of orders that got no answer while approvals were on. Each may be a request in the broker's app."""
+    repeated: list[str] = field(default_factory=list)
+    """By order id, the part sales that a sale found in the order list has followed. They are not proposed again."""
     senders: dict[str, Sender] = field(default_factory=dict)
     """By client id."""
 

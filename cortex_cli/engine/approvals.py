@@ -5,7 +5,6 @@ both being placed, and a request whose reply was lost can be told in the order l
 """
 
 from dataclasses import replace
-from datetime import timedelta
 
 from cortex_cli.domain import client_ids
 from cortex_cli.domain.book import Book
@@ -14,8 +13,6 @@ from cortex_cli.domain.orders import APPROVAL_LIFE_ASSUMED, IN_DOUBT, ListedOrde
 from cortex_cli.engine import order_list, orders, turns
 from cortex_cli.engine.context import BookTransaction
 from cortex_cli.engine.snapshot import Part, Snapshot
-
-_CLOCKS_DIFFER = timedelta(seconds=20)
 
 
 def is_worth_asking(book: Book) -> bool:
@@ -67,7 +64,7 @@ def _approved(book: Book, snapshot: Snapshot, order: Order) -> ListedOrder | Non
 
 def _is_alike(order: Order, row: ListedOrder) -> bool:
     was_approved = row.is_agents and not client_ids.is_cortexs(row.client_id)
-    is_in_time = -_CLOCKS_DIFFER <= row.created_at - order.created_at <= APPROVAL_LIFE_ASSUMED
+    is_in_time = -order_list.CLOCKS_DIFFER <= row.created_at - order.created_at <= APPROVAL_LIFE_ASSUMED
     asked = order.action, order.shares, order.terms.type, order.terms.price
     has_its_terms = (row.action, row.shares, row.terms.type, row.terms.price) == asked
     return was_approved and is_in_time and has_its_terms

@@ -77,8 +77,9 @@ def _drop_outdated(book: Book, now: datetime) -> None:
         marks.counted_at = {key: at for key, at in counted if key in book.positions or now - at < _COUNT_KEPT}
     if marks.senders or marks.withdrawn or marks.repeated or marks.unseen_requests or marks.cancels_asked:
         marks.senders = {client_id: sender for client_id, sender in marks.senders.items() if client_id in orders}
-        for client_ids in (marks.withdrawn, marks.repeated, marks.unseen_requests):
-            client_ids[:] = filter(orders.__contains__, client_ids)
+        marks.withdrawn = [client_id for client_id in marks.withdrawn if client_id in orders]
+        marks.unseen_requests = [client_id for client_id in marks.unseen_requests if client_id in orders]
+        marks.repeated = [order.id for order in orders.values() if order.id in marks.repeated]
         asked = marks.cancels_asked.items()
         marks.cancels_asked = {key: at for key, at in asked if key in orders and now - at < _CANCEL_LANDS_WITHIN}
 

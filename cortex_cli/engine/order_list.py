@@ -20,7 +20,7 @@ from cortex_cli.engine.turns import FOUND
 _SIGNALS_LAST_MINUTES = Decimal(4 * 24 * 60)
 """How long the signal behind a forgotten buy may be read again. The next `intake` cuts it to the signals' life."""
 _OTHER_HOME_REMEMBERED = timedelta(days=30)
-_CLOCKS_DIFFER = timedelta(seconds=20)
+CLOCKS_DIFFER = timedelta(seconds=20)
 
 
 def _is_in(book: Book, listed: ListedOrder, broker_ids: set[str | None]) -> bool:
@@ -140,7 +140,7 @@ def _already_sent(book: Book, listed: ListedOrder) -> Proposal | None:
 
 
 def _is_older_than(book: Book, listed: ListedOrder) -> bool:
-    margin = timedelta() if book.marks.listed_at else _CLOCKS_DIFFER
+    margin = timedelta() if book.marks.listed_at else CLOCKS_DIFFER
     return book.marks.kept_since is None or listed.created_at < book.marks.kept_since + margin
 
 
@@ -240,7 +240,7 @@ def _take_over(tx: BookTransaction, snapshot: Snapshot, listed: ListedOrder) -> 
         is_part = listed.shares < _managed_or_coming(tx.book, snapshot, listed.symbol)
         intent = Intent(listed.symbol, Purpose.EXIT, FOUND, "", Size(Unit.SHARES, listed.shares) if is_part else None)
         parts = (each for each in tx.book.open_orders().get(listed.symbol, ()) if each.proposal.intent.is_partial)
-        tx.book.marks.repeated += (each.client_id for each in parts if each.created_at < listed.created_at)
+        tx.book.marks.repeated += (each.id for each in parts if each.created_at < listed.created_at)
     price = listed.report.fill_price or listed.terms.price or tx.book.marks.price(listed.symbol) or ZERO
     drafted = proposals.draft(tx, intent, listed.shares, price)
     lasts = minutes(tx.profile.execution_behavior.proposal_ttl_minutes)

@@ -180,7 +180,7 @@ def carry_on_selling(tx: BookTransaction, order: Order) -> None:
     ):
         return
     rest = draft_sale(tx, position, intent, tx.book.marks.price(order.symbol) or ended.reference_price)
-    if order.client_id in tx.book.marks.repeated:
+    if order.id in tx.book.marks.repeated:
         reason = "the broker lists a later sale, which a lost state or another home made in its place"
         end(tx, open_draft(tx, rest), ProposalWithdrawn, reason)
     else:

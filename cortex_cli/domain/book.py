@@ -50,6 +50,7 @@ class AlertKind(StrEnum):
     RESERVED = "shares_reserved"
     SHORT = "short"
     UNMANAGED = "unmanaged"
+    APPROVED_ELSEWHERE = "approved_elsewhere"
     ACCOUNT_BLOCKED = "account_blocked"
     ORDERS_UNREADABLE = "orders_unreadable"
     SELL_WHEN = "sell_when_unknown"

@@ -232,8 +232,8 @@ class ListedOrder:
     shares: Decimal
     created_at: datetime
     report: OrderReport
-    is_agents: bool = False
-    """Whether the broker says that a program asked for it, even if the owner had to approve it."""
+    was_approved: bool = False
+    """Whether the broker says that a program asked for it, and the owner placed it."""
     bars_market_orders: bool = False
     """Whether the broker is known to refuse, as a wash trade, a market order on the other side while this is open."""
 

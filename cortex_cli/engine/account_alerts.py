@@ -1,6 +1,8 @@
 """The alerts that only a read of the account can raise or clear."""
 
-from cortex_cli.domain.book import AlertKind
+from datetime import timedelta
+
+from cortex_cli.domain.book import AlertKind, alert_key
 from cortex_cli.domain.intents import Action
 from cortex_cli.domain.money import ZERO, plain
 from cortex_cli.domain.orders import Order
@@ -8,6 +10,8 @@ from cortex_cli.engine import order_list
 from cortex_cli.engine.calls import Overdue
 from cortex_cli.engine.context import BookTransaction
 from cortex_cli.engine.snapshot import Part, Snapshot
+
+_APPROVAL_TOLD_FOR = timedelta(days=4)
 
 
 def update(tx: BookTransaction, snapshot: Snapshot) -> None:
@@ -35,10 +39,31 @@ def _update_symbol(tx: BookTransaction, snapshot: Snapshot, symbol: str) -> None
     if not is_held:
         tx.clear_alert(AlertKind.UNBOOKED, symbol)
     if snapshot.has_new_list:
+        _tell_of_approvals_elsewhere(tx, snapshot, symbol)
         offered = order_list.unfilled(order_list.open_elsewhere(tx.book, snapshot, symbol, Action.SELL))
         reserved = min(managed, offered - position.external_shares) if position else ZERO
         message = f"your own orders reserve {plain(reserved)} of the managed {symbol}, which no stop could sell"
         tx.set_alert(AlertKind.RESERVED, symbol, message if reserved > 0 else None)
+
+
+def _tell_of_approvals_elsewhere(tx: BookTransaction, snapshot: Snapshot, symbol: str) -> None:
+    """An approved order has no id of Cortex's, so only the owner knows if a lost state or another agent made it."""
+    kind, since = AlertKind.APPROVED_ELSEWHERE, tx.book.past_since
+    approved = (each for each in order_list.not_ours(tx.book, snapshot, symbol) if each.was_approved)
+    is_listed = any(
+        each.is_open or (each.report.filled_shares and order_list.filled_at(each) >= (since or each.created_at))
+        for each in approved
+    )
+    is_held, told = symbol in snapshot.holdings.long, tx.book.alerts.get(alert_key(kind, symbol))
+    if is_listed and is_held:
+        message = (
+            f"an order for {symbol} that you approved in the broker's app is not in this book, and counts as your own. "
+            f"If Cortex asked for it, as before a restore, bought shares have no exits until `cortex adopt {symbol}`, "
+            "and a sale may be put before you again: decline that one"
+        )
+        tx.alert(kind, symbol, message)
+    elif told and (not is_held or tx.now - told.since >= _APPROVAL_TOLD_FOR):
+        tx.clear_alert(kind, symbol)
 
 
 def watch_for_unbooked_shares(tx: BookTransaction, snapshot: Snapshot, symbol: str, known: list[Order]) -> None:

@@ -6,7 +6,6 @@ both being placed, and a request whose reply was lost can be told in the order l
 
 from dataclasses import replace
 
-from cortex_cli.domain import client_ids
 from cortex_cli.domain.book import Book
 from cortex_cli.domain.intents import Action
 from cortex_cli.domain.orders import APPROVAL_LIFE_ASSUMED, IN_DOUBT, ListedOrder, Order, OrderReport, OrderStatus
@@ -63,11 +62,10 @@ def _approved(book: Book, snapshot: Snapshot, order: Order) -> ListedOrder | Non
 
 
 def _is_alike(order: Order, row: ListedOrder) -> bool:
-    was_approved = row.is_agents and not client_ids.is_cortexs(row.client_id)
     is_in_time = -order_list.CLOCKS_DIFFER <= row.created_at - order.created_at <= APPROVAL_LIFE_ASSUMED
     asked = order.action, order.shares, order.terms.type, order.terms.price
     has_its_terms = (row.action, row.shares, row.terms.type, row.terms.price) == asked
-    return was_approved and is_in_time and has_its_terms
+    return row.was_approved and is_in_time and has_its_terms
 
 
 def may_be_in_the_app(book: Book, order: Order) -> bool:

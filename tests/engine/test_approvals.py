@@ -9,6 +9,7 @@ import pytest
 from cortex_cli.adapters.robinhood.broker import RobinhoodBroker
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.engine.gate.sending import Sending
+from tests.engine.test_amnesia import backup
 from tests.support.fake_robinhood import TOOLS
 from tests.support.protection import buys, closed, on_robinhood, resting, unprotected, verifies
 
@@ -170,7 +171,8 @@ def test_another_sale_is_not_taken_for_the_approved_one(beside, shares, limit, i
     beside.exchange.fail("place", "error_after")
     beside.manage(code=4, AAPL=90)
     other = beside.exchange.by_hand("sell", "AAPL", shares, limit=limit)
-    other.by_hand, other.created_at = is_by_hand, other.created_at + timedelta(minutes=minutes_later)
+    other.by_hand, other.was_approved = is_by_hand, not is_by_hand
+    other.created_at += timedelta(minutes=minutes_later)
     ticks(beside, 1, 90)
     assert (closed(beside), unprotected(beside)) == ([], {"AAPL"})
 
@@ -295,6 +297,24 @@ def test_approvals_that_were_turned_off_are_forgotten_before_the_owner_has_share
     holding.exchange.fail("place", "error")
     ticks(holding, 2, 90, code=None)
     assert holding.exchange.shares("AAPL") == 15
+
+
+@pytest.mark.parametrize(("words", "symbol"), [(("buy", "MSFT"), "MSFT"), (("sell", "AAPL"), "AAPL")])
+def test_the_owner_is_told_of_an_approved_order_that_a_restored_backup_lacks(beside, words, symbol):
+    restore = backup(beside)
+    beside.quote(MSFT=100)
+    beside.run(*words, "--shares", 2, code=None)
+    approve_all(beside)
+    ticks(beside, 2, 100, code=0)
+    assert beside.alerts() == []
+    restore()
+    assert f"`cortex adopt {symbol}`" in ticks(beside, 1, 100, code=0).out
+    beside.wait(hours=1)
+    ticks(beside, 2, 100, code=0)
+    assert beside.alerts() == ["approved_elsewhere"]
+    beside.wait(days=4)
+    ticks(beside, 1, 100, code=None)
+    assert "approved_elsewhere" not in beside.alerts()
 
 
 def lose_the_reply_to_a_buy(desk, fault="error_after"):

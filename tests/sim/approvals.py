@@ -110,7 +110,8 @@ class Approvals(TwoHomes):
         exchange.on_place = "rest" if self.fault("slow fill", 0.2) else "fill"
         exchange.listing_delay = timedelta(minutes=10 if self.fault("late listing", 0.3) else 0)
         with suppress(Refusal):
-            exchange.place(key, SYMBOL, "sell", order.shares, terms.stop_price, terms.limit_price, terms.time_in_force)
+            prices = terms.stop_price, terms.limit_price, terms.time_in_force
+            exchange.place(key, SYMBOL, "sell", order.shares, *prices).was_approved = True
         exchange.listing_delay = timedelta()
         self.check_placed(order, None)
 

@@ -127,7 +127,7 @@ class SimBroker(Broker):
     def listed(self, since, symbol=None):
         def row(placed):
             figures = Action(placed.side), placed.shares, placed.created_at
-            marks = {"is_agents": not placed.by_hand, "bars_market_orders": self.abilities.replaces_orders}
+            marks = {"was_approved": placed.was_approved, "bars_market_orders": self.abilities.replaces_orders}
             return ListedOrder(placed.client_id, placed.symbol, *figures, self._report(placed), **marks)
 
         def answer():

@@ -41,6 +41,7 @@ class Placed:
     filled_at: datetime | None = None
     waits: bool = False  # Only `Exchange.fill` fills it.
     by_hand: bool = False
+    was_approved: bool = False  # An agent asked for it, and the owner placed it.
     order_class: str = "simple"  # Any other is exempt from the wash-trade rule.
     replaced_by: str | None = None  # While it is still open, the replacement is pending.
 

@@ -280,7 +280,7 @@ class FakeRobinhood(FakeMcp):
             "type": "limit" if order.limit_price else "market",
             "price": figure(order.limit_price),
             "time_in_force": "gtc" if order.time_in_force == "gtc" else "gfd",
-            "placed_agent": "user" if order.by_hand else "agentic",
+            "placed_agent": "user" if order.by_hand or order.was_approved else "agentic",
             "agent_initiated": not order.by_hand,
             "executions": [{"timestamp": stamp(order.filled_at)}] if order.filled_at else [],
             "trigger": "stop" if order.stop_price else "immediate",
@@ -328,7 +328,9 @@ class FakeRobinhood(FakeMcp):
 
     def approve(self, approval_id):
         """The customer approves in the app. The order's ref_id is the approval's id."""
-        return self._place(self.approvals.pop(approval_id) | {"ref_id": approval_id})
+        order = self._place(self.approvals.pop(approval_id) | {"ref_id": approval_id})
+        order.was_approved = True
+        return order
 
     def cancel_equity_order(self, arguments):
         if all(order.id != arguments["order_id"] for order in self.exchange.orders):

@@ -61,6 +61,7 @@ class RobinhoodOrder(ServiceRow):
     id: Text | None = None
     ref_id: Text | None = None
     agent_initiated: bool = False
+    placed_agent: Text | None = None
     symbol: Symbol | None = None
     side: Text | None = None
     state: Text | None = None

@@ -92,7 +92,8 @@ def read_listed(row: RobinhoodOrder) -> ListedOrder | None:
     except ValueError:
         return None
     shares = row.quantity or shares_for(row.dollars, row.price, report)
-    return ListedOrder(row.ref_id or "", row.symbol, action, shares, row.created_at, report, row.agent_initiated)
+    was_approved = row.agent_initiated and row.placed_agent == "user"
+    return ListedOrder(row.ref_id or "", row.symbol, action, shares, row.created_at, report, was_approved)
 
 
 def _report(row: RobinhoodOrder) -> OrderReport:

@@ -48,11 +48,10 @@ def _update_symbol(tx: BookTransaction, snapshot: Snapshot, symbol: str) -> None
 
 def _tell_of_approvals_elsewhere(tx: BookTransaction, snapshot: Snapshot, symbol: str) -> None:
     """An approved order has no id of Cortex's, so only the owner knows if a lost state or another agent made it."""
-    kind, since = AlertKind.APPROVED_ELSEWHERE, tx.book.past_since
+    kind = AlertKind.APPROVED_ELSEWHERE
     approved = (each for each in order_list.not_ours(tx.book, snapshot, symbol) if each.was_approved)
     is_listed = any(
-        each.is_open or (each.report.filled_shares and order_list.filled_at(each) >= (since or each.created_at))
-        for each in approved
+        each.is_open or (each.report.filled_shares and order_list.is_recent(tx.book, each)) for each in approved
     )
     is_held, told = symbol in snapshot.holdings.long, tx.book.alerts.get(alert_key(kind, symbol))
     if is_listed and is_held:

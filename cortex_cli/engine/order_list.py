@@ -57,6 +57,11 @@ def filled_at(listed: ListedOrder) -> datetime:
     return listed.report.filled_at or listed.created_at
 
 
+def is_recent(book: Book, listed: ListedOrder) -> bool:
+    """Whether the book would still remember the order, had it been its own."""
+    return book.past_since is None or filled_at(listed) >= book.past_since
+
+
 def uncounted_trades(book: Book, snapshot: Snapshot, symbol: str) -> list[ListedOrder]:
     """Fills of other orders than ours that the book's count of the symbol does not reflect yet."""
     if not (others := not_ours(book, snapshot, symbol)):
@@ -127,8 +132,9 @@ def _matters(book: Book, listed: ListedOrder) -> bool:
         return False
     if listed.report.broker_id in book.past_orders or listed.client_id in book.past_orders:
         return False
-    is_recent = book.past_since is None or filled_at(listed) >= book.past_since
-    return listed.is_open or bool(is_recent and (listed.report.filled_shares or _already_sent(book, listed)))
+    return listed.is_open or bool(
+        is_recent(book, listed) and (listed.report.filled_shares or _already_sent(book, listed))
+    )
 
 
 def _already_sent(book: Book, listed: ListedOrder) -> Proposal | None:

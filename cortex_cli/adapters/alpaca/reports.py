@@ -95,8 +95,8 @@ def read_listed(row: AlpacaOrder) -> ListedOrder | None:
     except BadReply:
         return None
     shares = row.qty or shares_for(row.notional, report.terms.price, report)
-    listed = ListedOrder(row.client_order_id or "", row.symbol, Action(row.side), shares, created_at, report)
-    return replace(listed, bars_market_orders=row.order_class in ("", "simple") and row.type != "trailing_stop")
+    client_id, is_plain = row.client_order_id or "", row.order_class in ("", "simple") and row.type != "trailing_stop"
+    return ListedOrder(client_id, row.symbol, Action(row.side), shares, created_at, report, bars_market_orders=is_plain)
 
 
 def read_refusal(error: AlpacaError, *, is_replacement: bool) -> OrderReport:

@@ -9,9 +9,9 @@ from dataclasses import replace
 from cortex_cli.domain.book import Book
 from cortex_cli.domain.intents import Action
 from cortex_cli.domain.orders import APPROVAL_LIFE_ASSUMED, IN_DOUBT, ListedOrder, Order, OrderReport, OrderStatus
-from cortex_cli.engine import order_list, orders, turns
+from cortex_cli.engine import order_list, turns
 from cortex_cli.engine.context import BookTransaction
-from cortex_cli.engine.snapshot import Part, Snapshot
+from cortex_cli.engine.snapshot import Snapshot
 
 
 def is_worth_asking(book: Book) -> bool:
@@ -32,8 +32,6 @@ def follow(tx: BookTransaction, snapshot: Snapshot) -> None:
             continue
         if may_have_been_on and _is_unanswered(snapshot, order) and order.client_id not in marks.unseen_requests:
             marks.unseen_requests.append(order.client_id)
-            note = "it got no answer, and may await your approval"
-            orders.apply_report(tx, order, OrderReport(OrderStatus.UNKNOWN, note=note))
         if approved := _approved(tx.book, snapshot, order):
             snapshot.reports[order.client_id] = replace(approved.report, approval_id=approved.client_id)
             snapshot.unlisted.pop(order.client_id, None)
@@ -73,11 +71,12 @@ def may_be_in_the_app(book: Book, order: Order) -> bool:
     return order.status is OrderStatus.AWAITING_APPROVAL or (is_unseen and not order.broker_id)
 
 
-def must_stand(book: Book, snapshot: Snapshot, order: Order) -> bool:
+def must_stand(tx: BookTransaction, snapshot: Snapshot, order: Order) -> bool:
     """Whether an order may be neither repeated nor given up, since the broker would take both requests.
 
-    A buy can afford to wait until the setting is read. A sale goes by its last reading.
+    A buy can afford to wait until the setting is read as off. A sale goes by its last reading.
     """
     if order.action is Action.BUY:
-        return may_be_in_the_app(book, order) or Part.APPROVAL in snapshot.failures
-    return may_be_in_the_app(book, order) and turns.has_other_shares(book, snapshot, order.symbol)
+        may_be_on = tx.engine.broker.abilities.has_approvals and snapshot.needs_approval is not False
+        return may_be_on or may_be_in_the_app(tx.book, order)
+    return may_be_in_the_app(tx.book, order) and turns.has_other_shares(tx.book, snapshot, order.symbol)

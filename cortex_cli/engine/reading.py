@@ -42,7 +42,7 @@ _ORDER_LIFE = timedelta(days=90)
 _ACTIONS_AHEAD = timedelta(days=7)
 _SYMBOLS_LOOKED_INTO_MAX = 5
 _ASSETS_MAX = 50
-_READ_AGAIN: set[Part] = {Part.BALANCE, Part.ORDERS, Part.APPROVAL}
+_READ_AGAIN: set[Part] = {Part.BALANCE, Part.ORDERS}
 
 
 def observe(
@@ -195,10 +195,9 @@ class _Reading:
             for order in listed:
                 snapshot.listed.setdefault(order.symbol, []).append(order)
             self._take_listed_reports(listed)
-        if self.approval and self.has_doubt:
-            snapshot.needs_approval = self.take(Part.APPROVAL, deadline, self.approval)
-        elif self.approval and isinstance(setting := deadline.wait(self.approval), bool):
-            snapshot.needs_approval = setting
+        if self.approval:
+            setting = deadline.wait(self.approval)
+            snapshot.needs_approval = None if isinstance(setting, ServiceError) else setting
 
     def _take_listed_reports(self, listed: list[ListedOrder]) -> None:
         """The list stands in for a lookup that failed or knows less, except of an order that may have been replaced.

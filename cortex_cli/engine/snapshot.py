@@ -23,7 +23,6 @@ class Part(StrEnum):
     ORDERS = "orders"
     ORDER_LIST = "the broker's order list"
     ACTIONS = "corporate actions"
-    APPROVAL = "the setting for approvals"
 
 
 _NEEDED_TO_BUY = (Part.HOLDINGS, Part.BALANCE, Part.ORDER_LIST)

@@ -325,12 +325,14 @@ def lose_the_reply_to_a_buy(desk, fault="error_after"):
     desk.run("intake", code=4)
 
 
-@pytest.mark.parametrize("meanwhile", [None, "the setting is unreadable", "it is resolved"])
+@pytest.mark.parametrize("meanwhile", [None, "the setting is unreadable", "the setting has no tool", "it is resolved"])
 def test_a_buy_whose_reply_was_lost_is_asked_for_once_and_has_exits_when_it_is_approved(live, monkeypatch, meanwhile):
     live.server.needs_approval = True
     with monkeypatch.context() as patch:
         if meanwhile == "the setting is unreadable":
             patch.setattr(RobinhoodBroker, "needs_approval", Mock(side_effect=ServiceError("down")))
+        if meanwhile == "the setting has no tool":
+            patch.delitem(TOOLS, "get_trade_approval_setting")
         lose_the_reply_to_a_buy(live)
         ticks(live, 1, 100)
     if meanwhile == "it is resolved":
@@ -343,10 +345,11 @@ def test_a_buy_whose_reply_was_lost_is_asked_for_once_and_has_exits_when_it_is_a
     assert (buys(live), closed(live)) == ([("AAPL", 10)], [("10", "90", "stop-loss")])
 
 
-@pytest.mark.parametrize("has_the_tool", [True, False])
-def test_without_approvals_a_lost_buy_is_sent_again(live, monkeypatch, has_the_tool):
-    if not has_the_tool:
-        monkeypatch.delitem(TOOLS, "get_trade_approval_setting")
-    lose_the_reply_to_a_buy(live, "error")
+def test_a_lost_buy_is_sent_again_only_once_approvals_are_read_as_off(live, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.delitem(TOOLS, "get_trade_approval_setting")
+        lose_the_reply_to_a_buy(live, "error")
+        assert "cortex orders resolve" in ticks(live, 1, 100).out
+        assert buys(live) == []
     ticks(live, 1, 100, code=0)
     assert buys(live) == [("AAPL", 10)]

@@ -24,7 +24,7 @@ def settle(gate: GatePass, order: Order, others: list[Order]) -> None:
     """`others` are the symbol's other open orders."""
     if gate.attempts.has(Attempt.SEND, order.client_id) and not (order.protects and _must_make_way(gate, order)):
         return
-    if approvals.must_stand(gate.tx.book, gate.snapshot, order):
+    if approvals.must_stand(gate.tx, gate.snapshot, order):
         return
     is_unlisted = gate.snapshot.is_unlisted(order)
     if is_unlisted and _should_resend(gate, order, others):

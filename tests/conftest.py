@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.desk import Desk
 
-pytest_plugins = ["tests.support.live", "tests.support.price_services"]
+pytest_plugins = ["tests.support.approvals", "tests.support.live", "tests.support.price_services"]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, database=None, suppress_health_check=list(HealthCheck)

@@ -51,6 +51,7 @@ class AlertKind(StrEnum):
     SHORT = "short"
     UNMANAGED = "unmanaged"
     APPROVED_ELSEWHERE = "approved_elsewhere"
+    OTHER_REQUEST = "other_request"
     ACCOUNT_BLOCKED = "account_blocked"
     ORDERS_UNREADABLE = "orders_unreadable"
     SELL_WHEN = "sell_when_unknown"

@@ -76,6 +76,10 @@ class Terms:
     def limit_price(self) -> Decimal | None:
         return self.price if self.type is OrderType.LIMIT else None
 
+    def are_like(self, other: "Terms") -> bool:
+        """Whether they differ at most in how long they last."""
+        return (self.type, self.price) == (other.type, other.price)
+
     def are_met(self, action: Action, price: Decimal) -> bool:
         """Whether an order on these terms would fill at this price."""
         if self.price is None:

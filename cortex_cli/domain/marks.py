@@ -86,7 +86,7 @@ class Marks:
     cancels_asked: dict[str, datetime] = field(default_factory=dict)
     """By client id. A stop that is being cancelled protects nothing, though the broker may still list it."""
     withdrawn: list[str] = field(default_factory=list)
-    """The client ids of buys whose signal was withdrawn. They are cancelled, and never sent again."""
+    """The client ids of buys whose signal was withdrawn, and of requests in the app that Cortex itself declines."""
     unseen_requests: list[str] = field(default_factory=list)
     """Those of orders that got no answer while approvals were on. Each may be a request in the broker's app."""
     repeated: list[str] = field(default_factory=list)

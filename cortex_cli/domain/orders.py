@@ -81,6 +81,7 @@ class OrderStatus(StrEnum):
 
 ENDED = frozenset({OrderStatus.FILLED, OrderStatus.CANCELLED, OrderStatus.REJECTED, OrderStatus.LOST})
 IN_DOUBT = frozenset({OrderStatus.INTENDED, OrderStatus.UNKNOWN})
+CANCELLABLE = frozenset({OrderStatus.WORKING, OrderStatus.AWAITING_APPROVAL})
 
 # Reports can arrive late, twice or out of order. One that is not a legal next step leaves the status as it is.
 NEXT_STATUSES: dict[OrderStatus, frozenset[OrderStatus]] = {
@@ -154,6 +155,10 @@ class Order:
         return self.status not in ENDED
 
     @property
+    def can_be_cancelled(self) -> bool:
+        return self.status in CANCELLABLE
+
+    @property
     def was_never_placed(self) -> bool:
         return self.broker_id is None and self.status in (OrderStatus.REJECTED, OrderStatus.LOST)
 
@@ -191,6 +196,8 @@ class Cause(StrEnum):
     """The gate's last check kept it from being sent."""
     ID_TAKEN = "idTaken"
     """The broker has another order under its client id."""
+    DECLINED = "declined"
+    """Its request in the broker's app was declined, by the owner or by a cancel."""
 
 
 @frozen

@@ -1,27 +1,37 @@
 """Orders that the owner approves in the broker's app.
 
-An approved order gets an id of the broker's, and a request cannot be withdrawn. So no client id keeps two requests from
-both being placed, and a request whose reply was lost can be told in the order list only by its terms.
+A request has an id of the broker's, and so has the order that it becomes. So no client id keeps two requests from both
+being placed, and one whose reply was lost can be told only by its terms.
 """
 
 from dataclasses import replace
 
-from cortex_cli.domain.book import Book
+from cortex_cli.domain.book import AlertKind, Book
+from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.intents import Action
 from cortex_cli.domain.orders import APPROVAL_LIFE_ASSUMED, IN_DOUBT, ListedOrder, Order, OrderReport, OrderStatus
 from cortex_cli.engine import order_list, turns
 from cortex_cli.engine.context import BookTransaction
+from cortex_cli.engine.ports import Broker
 from cortex_cli.engine.snapshot import Snapshot
 
+Reading = tuple[bool | None, list[ListedOrder] | None]
 
-def is_worth_asking(book: Book) -> bool:
-    """Whether the setting may decide something before an order's reply can tell of it."""
-    has_own_shares = any(each.lots and each.external_shares for each in book.positions.values())
-    return book.marks.needs_approval or has_own_shares or any(each.protects for each in book.orders.values())
+
+def read(broker: Broker, book: Book) -> Reading:
+    """The setting, and the requests that wait. Those cost a call, so they are read only if there may be any."""
+    is_on = broker.needs_approval()
+    has_doubt = any(each.status in IN_DOUBT for each in book.orders.values())
+    if not (is_on or book.marks.needs_approval or has_doubt or _told_of(book)):
+        return is_on, []
+    try:
+        return is_on, broker.requests()
+    except ServiceError:
+        return is_on, None
 
 
 def follow(tx: BookTransaction, snapshot: Snapshot) -> None:
-    """Note which unanswered orders may be requests in the app, and add the reports of those that were approved."""
+    """Note which unanswered orders may be requests in the app, and add the reports of those that are found."""
     marks = tx.book.marks
     may_have_been_on = marks.needs_approval or snapshot.needs_approval
     if snapshot.needs_approval is not None:
@@ -30,11 +40,14 @@ def follow(tx: BookTransaction, snapshot: Snapshot) -> None:
         report = snapshot.reports.get(order.client_id)
         if order.broker_id or (report and report.broker_id):
             continue
-        if may_have_been_on and _is_unanswered(snapshot, order) and order.client_id not in marks.unseen_requests:
+        is_unanswered = _is_unanswered(snapshot, order)
+        if may_have_been_on and is_unanswered and order.client_id not in marks.unseen_requests:
             marks.unseen_requests.append(order.client_id)
-        if approved := _approved(tx.book, snapshot, order):
-            snapshot.reports[order.client_id] = replace(approved.report, approval_id=approved.client_id)
+        if found := _approved(tx.book, snapshot, order) or (is_unanswered and _pending(tx.book, snapshot, order)):
+            snapshot.reports[order.client_id] = replace(found.report, approval_id=found.client_id)
             snapshot.unlisted.pop(order.client_id, None)
+            if order.attempts == 1 and order.client_id in marks.unseen_requests:
+                marks.unseen_requests.remove(order.client_id)
 
 
 def note_reply(book: Book, order: Order, report: OrderReport) -> None:
@@ -55,15 +68,37 @@ def _approved(book: Book, snapshot: Snapshot, order: Order) -> ListedOrder | Non
     rows = [each for each in order_list.not_ours(book, snapshot, order.symbol) if each.report.broker_id not in claimed]
     found = [each for each in rows if each.client_id == order.approval_id]
     if order.client_id in book.marks.unseen_requests:
-        found += (each for each in rows if _is_alike(order, each))
+        found += (each for each in rows if each.was_approved and _may_be_its_request(order, each))
     return next(iter(found), None)
 
 
-def _is_alike(order: Order, row: ListedOrder) -> bool:
+def _pending(book: Book, snapshot: Snapshot, order: Order) -> ListedOrder | None:
+    return next((each for each in not_ours(book, snapshot) if _may_be_its_request(order, each)), None)
+
+
+def already_asked(book: Book, snapshot: Snapshot, order: Order) -> ListedOrder | None:
+    """A request that waits with the very terms of this new order, as one from before a restored backup does."""
+    alike = (each for each in not_ours(book, snapshot) if _is_alike(order, each))
+    return next(alike, None) if book.marks.needs_approval else None
+
+
+def not_ours(book: Book, snapshot: Snapshot) -> list[ListedOrder]:
+    """The requests that wait, and that no order of this book follows."""
+    if not snapshot.requests:
+        return []
+    followed = {each.approval_id for each in book.orders.values()}
+    followed |= {each.approval_id for each in snapshot.reports.values()}
+    return [each for each in snapshot.requests if each.client_id not in followed]
+
+
+def _may_be_its_request(order: Order, row: ListedOrder) -> bool:
     is_in_time = -order_list.CLOCKS_DIFFER <= row.created_at - order.created_at <= APPROVAL_LIFE_ASSUMED
-    asked = order.action, order.shares, order.terms.type, order.terms.price
-    has_its_terms = (row.action, row.shares, row.terms.type, row.terms.price) == asked
-    return row.was_approved and is_in_time and has_its_terms
+    return is_in_time and _is_alike(order, row)
+
+
+def _is_alike(order: Order, row: ListedOrder) -> bool:
+    is_same_trade = (row.symbol, row.action, row.shares) == (order.symbol, order.action, order.shares)
+    return is_same_trade and row.terms.are_like(order.terms)
 
 
 def may_be_in_the_app(book: Book, order: Order) -> bool:
@@ -80,3 +115,31 @@ def must_stand(tx: BookTransaction, snapshot: Snapshot, order: Order) -> bool:
         may_be_on = tx.engine.broker.abilities.has_approvals and snapshot.needs_approval is not False
         return may_be_on or may_be_in_the_app(tx.book, order)
     return may_be_in_the_app(tx.book, order) and turns.has_other_shares(tx.book, snapshot, order.symbol)
+
+
+def tell_of_other_requests(tx: BookTransaction, snapshot: Snapshot) -> None:
+    """Cortex declines no request that it does not follow, since that may be another agent's. So the owner is told."""
+    book = tx.book
+    open_orders, others = book.open_orders(), {each.symbol for each in not_ours(book, snapshot)}
+    for symbol in dict.fromkeys([*open_orders, *sorted(others), *_told_of(book)]):
+        orders = open_orders.get(symbol, [])
+        if any(each.status is OrderStatus.INTENDED for each in orders):
+            continue  # Its reply may yet name the request.
+        waiting = (each for each in orders if each.status is OrderStatus.AWAITING_APPROVAL)
+        if twice := next((each for each in waiting if each.client_id in book.marks.unseen_requests), None):
+            message = (
+                f"order {twice.id} was asked for again: if the broker's app has two for {symbol}, approve only one"
+            )
+            tx.alert(AlertKind.OTHER_REQUEST, symbol, message)
+        elif symbol in others and (orders or symbol in book.positions):
+            message = (
+                f"the broker's app has a request for {symbol} that this book does not follow. If Cortex made it, "
+                "as before a restore, decline it: approved, it counts as a trade of your own"
+            )
+            tx.alert(AlertKind.OTHER_REQUEST, symbol, message)
+        elif snapshot.requests is not None:
+            tx.clear_alert(AlertKind.OTHER_REQUEST, symbol)
+
+
+def _told_of(book: Book) -> list[str]:
+    return [each.symbol for each in book.alerts.values() if each.kind is AlertKind.OTHER_REQUEST and each.symbol]

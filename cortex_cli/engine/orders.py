@@ -26,6 +26,8 @@ _WATCH_WHEN_LOST = timedelta(days=1)
 _REPEAT_MINUTES = Decimal(5)
 _STOP_RETRY_MINUTES = Decimal(5)
 _SALE_RETRY_MINUTES_MAX = Decimal(2)
+_DECLINED_MINUTES = Decimal(15)
+_PAUSED_BY_DECLINE = {Purpose.STOP_OUT: Cooldown.STOP, Purpose.PROTECT: Cooldown.BROKER_STOP}
 
 
 def trouble(order: Order) -> str:
@@ -57,7 +59,9 @@ def apply_report(tx: BookTransaction, order: Order, report: OrderReport) -> None
         tx.clear_alert(AlertKind.ORDER_UNKNOWN, order.symbol)
     if order.status is OrderStatus.WORKING and order.protects:
         tx.clear_alert(AlertKind.BROKER_STOP, order.symbol)
-    if was_open and not order.is_open and order.action is Action.SELL:
+    if was_open and report.cause is Cause.DECLINED and order.client_id not in tx.book.marks.withdrawn:
+        _heed_decline(tx, order)
+    elif was_open and not order.is_open and order.action is Action.SELL:
         _end_sale(tx, order, report.cause)
 
 
@@ -118,10 +122,21 @@ def _book_fill(tx: BookTransaction, order: Order, after: Order, report: OrderRep
         )
 
 
+def _heed_decline(tx: BookTransaction, order: Order) -> None:
+    """The owner's no in the broker's app is a rejection. It always brings a pause, since each request rings a phone."""
+    pause = tx.profile.exit.rejection_cooldown_minutes or _DECLINED_MINUTES
+    tx.clear_alert(AlertKind.SALE_FAILED, order.symbol)
+    if order.action is Action.BUY:
+        tx.start_cooldown(Cooldown.REJECTION, order.symbol, tx.profile.entry.rejection_cooldown_minutes)
+    elif order.proposal.rule != ExitRule.MANUAL:
+        tx.start_cooldown(_PAUSED_BY_DECLINE.get(order.purpose, Cooldown.EXIT), order.symbol, pause)
+
+
 def _end_sale(tx: BookTransaction, order: Order, cause: Cause | None) -> None:
+    was_taken = order.broker_id or (order.approval_id and cause is not Cause.DECLINED)
     if order.status is OrderStatus.REJECTED and cause not in (Cause.WITHHELD, Cause.ID_TAKEN):
         _note_refusal(tx, order, is_lasting=cause is None or (cause is Cause.WASH_TRADE and order.terms != MARKET))
-    elif order.status is OrderStatus.CANCELLED and order.broker_id and order.proposal.intent.sells_all_now:
+    elif order.status is OrderStatus.CANCELLED and was_taken and order.proposal.intent.sells_all_now:
         position = tx.book.positions.get(order.symbol)
         if position and position.lots:
             tx.alert(AlertKind.SALE_FAILED, order.symbol, f"order {order.id} to sell {order.symbol} ended unfilled")

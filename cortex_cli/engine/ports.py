@@ -145,6 +145,10 @@ class Broker(Protocol):
         """Whether orders now wait for the owner's approval in the broker's app. None if it does not say."""
         return None
 
+    def requests(self) -> list[ListedOrder]:
+        """The orders that wait for that approval, whoever asked. Each has its request's id for a client id."""
+        return []
+
     def review(self, order: Order) -> OrderReport | None:
         """Whatever must be asked before a buy is placed. A report means that it is not to be sent. Never raises."""
         return None
@@ -156,7 +160,7 @@ class Broker(Protocol):
         """
 
     def cancel(self, order: Order) -> None:
-        """Ask only. A fill can still win, so the order's end is learned from `lookup`."""
+        """Ask only. A fill or an approval can still win, so the order's end is learned from `lookup`."""
 
     def follow(self, prices: Mapping[str, Decimal], actions: Sequence[CorporateAction]) -> bool:
         """Show the market to a broker that has none of its own. Returns whether that changed its account."""

@@ -172,7 +172,11 @@ def carry_on_selling(tx: BookTransaction, order: Order) -> None:
         return
     if (intent.is_partial and order.filled_shares) or (order.protects and not order.filled_shares):
         return
-    if order.protects and position.was_adjusted_after(order.created_at):
+    was_only_asked_for = order.approval_id and not order.broker_id
+    is_owners_wish = intent.rule == ExitRule.MANUAL and intent.sells_all_now
+    if (order.protects or (was_only_asked_for and not is_owners_wish)) and position.was_adjusted_after(
+        order.created_at
+    ):
         return  # The corporate action itself may have fired it, so the exit rules judge the rest.
     waiting = tx.book.proposals.get(order.symbol)
     if waiting and (

@@ -131,8 +131,7 @@ class _Reading:
         self.seconds = PATIENT_SECONDS if patient else BRIEF_SECONDS
         self.watched = _nobody_is_sending(engine, book) if book.orders else []
         self.balance = engine.start(engine.broker.balance)
-        self.has_doubt = any(each.status in IN_DOUBT for each in self.watched)
-        self.approval: Call[bool | None] | None = None
+        self.approvals: Call[approvals.Reading] | None = None
 
     def take(self, part: Part, deadline: Deadline, call: Call[T]) -> T | None:
         answer = deadline.wait(call)
@@ -171,10 +170,9 @@ class _Reading:
         since = (
             min(marks.listed_at, marks.synced_at or now, now) - _LIST_OVERLAP if marks.listed_at else now - _FIRST_LIST
         )
-        is_wanted = engine.broker.abilities.has_approvals and (
-            self.has_doubt or (with_list and approvals.is_worth_asking(self.book))
-        )
-        self.approval = engine.start(engine.broker.needs_approval) if is_wanted else None
+        has_doubt = any(each.status in IN_DOUBT for each in self.watched)
+        if engine.broker.abilities.has_approvals and (with_list or has_doubt):
+            self.approvals = engine.start(partial(approvals.read, engine.broker, self.book))
         return (
             engine.start(partial(engine.broker.lookup, self.watched)) if self.watched else None,
             engine.start(partial(engine.broker.listed, since)) if with_list else None,
@@ -195,9 +193,9 @@ class _Reading:
             for order in listed:
                 snapshot.listed.setdefault(order.symbol, []).append(order)
             self._take_listed_reports(listed)
-        if self.approval:
-            setting = deadline.wait(self.approval)
-            snapshot.needs_approval = None if isinstance(setting, ServiceError) else setting
+        if self.approvals:
+            answer = deadline.wait(self.approvals)
+            snapshot.needs_approval, snapshot.requests = (None, None) if isinstance(answer, ServiceError) else answer
 
     def _take_listed_reports(self, listed: list[ListedOrder]) -> None:
         """The list stands in for a lookup that failed or knows less, except of an order that may have been replaced.

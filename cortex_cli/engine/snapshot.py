@@ -45,6 +45,8 @@ class Snapshot:
     has_new_list: bool = False
     needs_approval: bool | None = None
     """The broker's setting, if it was read."""
+    requests: list[ListedOrder] | None = None
+    """The orders that wait in the broker's app. None if they could not be read."""
     found_late: set[str] = field(default_factory=set)
     """Symbols bought on an earlier day by an order that the book has only now found in the list."""
     quotes: Quotes = field(default_factory=dict)
@@ -59,7 +61,7 @@ class Snapshot:
         """This snapshot with the orders that have since ended, and the shares of the stops among them free again."""
         long = dict(self.holdings.long)
         for stop in stops:
-            if (report := ended.get(stop.client_id)) and (holding := long.get(stop.symbol)):
+            if stop.holds_shares and (report := ended.get(stop.client_id)) and (holding := long.get(stop.symbol)):
                 free = min(holding.shares, holding.free_shares + stop.shares - report.filled_shares)
                 long[stop.symbol] = replace(holding, free_shares=free)
         holdings, reports = replace(self.holdings, long=long), self.reports | ended

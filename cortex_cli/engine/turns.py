@@ -138,9 +138,8 @@ def placed_instead(sale: Order, report: OrderReport) -> ListedOrder | None:
         return None
     terms = report.terms
     sells_at_once = terms.type is not OrderType.STOP and (sale.price is None or terms.are_met(sale.action, sale.price))
-    is_alike = (terms.type, terms.price) == (sale.terms.type, sale.terms.price)
     may_be_its_first_try = sale.attempts > 1 and terms.type is not OrderType.STOP  # That may have had other terms.
     serves_as_well = (sells_at_once or may_be_its_first_try) and not sale.is_resting_sale
-    if report.shares == sale.shares and (is_alike or serves_as_well):
+    if report.shares == sale.shares and (terms.are_like(sale.terms) or serves_as_well):
         return None
     return ListedOrder(sale.client_id, sale.symbol, sale.action, report.shares, sale.created_at, report)

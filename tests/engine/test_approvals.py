@@ -1,4 +1,4 @@
-"""Whatever the owner approves in Robinhood's app, nothing is bought twice and none of their own shares are sold."""
+"""Although requests in Robinhood's app cannot be read, nothing is bought twice and none of the owner's shares sold."""
 
 from contextlib import suppress
 from datetime import timedelta
@@ -10,38 +10,21 @@ from cortex_cli.adapters.robinhood.broker import RobinhoodBroker
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.engine.gate.sending import Sending
 from tests.engine.test_amnesia import backup
+from tests.support.approvals import approve_all, ask_for_a_buy, asked, decline_all, ticks
 from tests.support.fake_robinhood import TOOLS
 from tests.support.protection import buys, closed, on_robinhood, resting, unprotected, verifies
 
 pytestmark = on_robinhood
 
 
-@pytest.fixture
-def beside(holding):
-    """10 managed shares and 15 of the owner's, in an account that has just begun to ask for approval."""
-    holding.exchange.by_hand("buy", "AAPL", 15)
-    holding.manage(AAPL=100)
-    holding.server.needs_approval = True
-    return holding
-
-
-def asked(desk):
-    return [(each["type"], int(each["quantity"])) for each in desk.server.approvals.values()]
-
-
-def approve_all(desk):
-    return [desk.server.approve(key) for key in list(desk.server.approvals)]
+@pytest.fixture(autouse=True)
+def without_tools_for_requests(monkeypatch):
+    monkeypatch.delitem(TOOLS, "get_trade_approvals")
+    monkeypatch.delitem(TOOLS, "decline_trade_approval")
 
 
 def resolve(desk):
     desk.run("orders", "resolve", desk.events("order_intended")[-1]["orderId"], code=None)
-
-
-def ticks(desk, count, price, code=4):
-    for _ in range(count):
-        desk.wait(minutes=3)
-        ran = desk.manage(code=code, AAPL=price)
-    return ran
 
 
 def test_a_stop_that_awaits_approval_is_the_only_request_for_its_shares(beside):
@@ -58,7 +41,7 @@ def test_a_stop_that_awaits_approval_is_the_only_request_for_its_shares(beside):
 def test_the_sale_follows_a_stop_that_was_declined(beside, way_out):
     beside.arm(exit={"brokerStop": True})
     beside.manage(code=4, AAPL=100)
-    beside.server.approvals.clear()
+    decline_all(beside)
     beside.manage(code=4, AAPL=90)
     if way_out == "resolved":
         resolve(beside)
@@ -93,7 +76,7 @@ def test_an_unknown_stop_that_was_approved_is_not_followed_by_a_sale_while_both_
 def test_a_sale_whose_reply_was_lost_is_asked_for_once_and_booked_when_it_is_approved(beside, setting):
     if setting == "unreadable":
         beside.manage(AAPL=100)
-        beside.exchange.refuse("account", 500, "down")
+        beside.exchange.refuse("approvals", 500, "down")
     beside.exchange.fail("place", "error_after")
     beside.manage(code=4, AAPL=90)
     beside.server.needs_approval = setting != "turned off since"
@@ -263,8 +246,9 @@ def test_if_only_the_second_request_tells_of_approvals_the_first_still_counts(be
     beside.exchange.fail("place", "error_after")
     ticks(beside, 2, 90, code=None)
     first, second = beside.server.approvals
+    assert beside.alerts() == ["other_request"]
     beside.server.approve(first)
-    del beside.server.approvals[second]
+    beside.server.decline(second)
     beside.wait(hours=1)
     ticks(beside, 2, 90, code=0)
     assert (closed(beside), asked(beside)) == ([("10", "90", "stop-loss")], [])
@@ -317,14 +301,6 @@ def test_the_owner_is_told_of_an_approved_order_that_a_restored_backup_lacks(bes
     assert "approved_elsewhere" not in beside.alerts()
 
 
-def lose_the_reply_to_a_buy(desk, fault="error_after"):
-    desk.arm()
-    desk.quote(AAPL=100)
-    desk.signal("AAPL")
-    desk.exchange.fail("place", fault)
-    desk.run("intake", code=4)
-
-
 @pytest.mark.parametrize("meanwhile", [None, "the setting is unreadable", "the setting has no tool", "it is resolved"])
 def test_a_buy_whose_reply_was_lost_is_asked_for_once_and_has_exits_when_it_is_approved(live, monkeypatch, meanwhile):
     live.server.needs_approval = True
@@ -333,7 +309,7 @@ def test_a_buy_whose_reply_was_lost_is_asked_for_once_and_has_exits_when_it_is_a
             patch.setattr(RobinhoodBroker, "needs_approval", Mock(side_effect=ServiceError("down")))
         if meanwhile == "the setting has no tool":
             patch.delitem(TOOLS, "get_trade_approval_setting")
-        lose_the_reply_to_a_buy(live)
+        ask_for_a_buy(live, "error_after")
         ticks(live, 1, 100)
     if meanwhile == "it is resolved":
         resolve(live)
@@ -348,7 +324,7 @@ def test_a_buy_whose_reply_was_lost_is_asked_for_once_and_has_exits_when_it_is_a
 def test_a_lost_buy_is_sent_again_only_once_approvals_are_read_as_off(live, monkeypatch):
     with monkeypatch.context() as patch:
         patch.delitem(TOOLS, "get_trade_approval_setting")
-        lose_the_reply_to_a_buy(live, "error")
+        ask_for_a_buy(live, "error")
         assert "cortex orders resolve" in ticks(live, 1, 100).out
         assert buys(live) == []
     ticks(live, 1, 100, code=0)

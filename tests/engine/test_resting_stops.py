@@ -229,7 +229,7 @@ def test_a_stop_that_awaits_approval_does_not_hold_up_the_real_one(uncovered):
     uncovered.server.needs_approval = True
     uncovered.manage(code=4, AAPL=100)
     uncovered.manage(code=None, AAPL=90)
-    assert [each["type"] for each in uncovered.server.approvals.values()] == ["stop_market", "market"]
+    assert [each["type"] for each in uncovered.server.approvals.values()] == ["market"]
 
 
 @on_robinhood

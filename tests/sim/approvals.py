@@ -5,9 +5,10 @@ from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
 
-from cortex_cli.domain.errors import CortexError
+from cortex_cli.domain.errors import CortexError, ServiceError
 from cortex_cli.domain.intents import OrderType, Terms
-from cortex_cli.domain.orders import OrderReport, OrderStatus
+from cortex_cli.domain.orders import Cause, ListedOrder, OrderReport, OrderStatus
+from cortex_cli.engine import approvals
 from cortex_cli.engine.calls import in_turn
 from cortex_cli.engine.manage import manage
 from cortex_cli.engine.ports import Abilities
@@ -27,7 +28,34 @@ class AskingBroker(SimBroker):
         return self._read("approval setting", lambda: self._world.needs_approval, 0 if self._world.is_unheard else 0.1)
 
     def start(self, work):
-        return in_turn(work) if self._world.is_unheard and work == self.needs_approval else super().start(work)
+        must_answer = self._world.is_unheard and getattr(work, "func", None) is approvals.read
+        return in_turn(work) if must_answer else super().start(work)
+
+    def requests(self):
+        def row(key, order, expiry):
+            report = OrderReport(OrderStatus.AWAITING_APPROVAL, approval_id=key, approval_expires_at=expiry)
+            asked = order.symbol, order.action, order.shares, expiry - REQUEST_LIFE
+            return ListedOrder(key, *asked, replace(report, terms=order.terms))
+
+        def answer():
+            return [row(key, *each) for key, each in world.requests.items() if self._clock.now() <= each[1]]
+
+        world = self._world
+        return self._read("requests read", answer, 0.1) if world.has_tools else []
+
+    def cancel(self, order):
+        def decline():
+            if order.approval_id in world.requests and world.fault("approval before its decline", 0.2):
+                world.approve(order.approval_id)
+            elif order.approval_id in world.requests:
+                world.decline(order.approval_id)
+
+        world = self._world
+        if order.broker_id:
+            return super().cancel(order)
+        if not world.has_tools:
+            raise ServiceError("decline it in the app")
+        return self._read("decline", decline, 0.1)
 
     def _place(self, order):
         world = self._world
@@ -47,6 +75,8 @@ class AskingBroker(SimBroker):
         for order in filter(lambda each: each.approval_id, orders):
             if order.approval_id in listed:
                 reports[order.client_id] = self._report(listed[order.approval_id])
+            elif order.approval_id in self._world.declined and self._world.has_tools:
+                reports[order.client_id] = OrderReport(OrderStatus.CANCELLED, cause=Cause.DECLINED)
             elif not order.broker_id:
                 has_expired = self._clock.now() > order.approval_expires_at + GRACE
                 status = OrderStatus.CANCELLED if has_expired else OrderStatus.AWAITING_APPROVAL
@@ -62,6 +92,7 @@ class Approvals(TwoHomes):
         del self.platters["second"]
         self.has_feed, self.abilities = False, Abilities(never_shorts=True, has_approvals=True)
         self.needs_approval, self.requests, self.is_unheard = False, {}, False
+        self.has_tools, self.declined = self.rng.random() < 0.7, set()
 
     def _command(self, home, action, call=lambda: None):
         """Until Cortex has heard that approvals are on, the setting can be read, since nothing else would tell it."""
@@ -86,11 +117,13 @@ class Approvals(TwoHomes):
             self.needs_approval = not self.needs_approval
         if self.fault("sale by hand", 0.15):
             self._command("first", self._sell_a_part)
-        for key, (order, expiry) in list(self.requests.items()):
-            if self.clock.now() <= expiry and not self.fault("late approval", 0.5):
-                self._approve(key, order)
-            elif self.clock.now() > expiry:
+        for key, (_, expiry) in list(self.requests.items()):
+            if self.clock.now() > expiry:
                 del self.requests[key]
+            elif self.fault("declined request", 0.05):
+                self.decline(key)
+            elif not self.fault("late approval", 0.5):
+                self.approve(key)
 
     def _resolve(self, engine):
         """The owner finds neither a request nor an order in the app, and says so."""
@@ -104,9 +137,13 @@ class Approvals(TwoHomes):
         with suppress(CortexError):
             selling.sell(engine, selling.Sale(SYMBOL, "", Decimal(3), terms=terms))
 
-    def _approve(self, key, order):
-        exchange, terms = self.exchange, order.terms
+    def decline(self, key):
         del self.requests[key]
+        self.declined.add(key)
+
+    def approve(self, key):
+        order, _ = self.requests.pop(key)
+        exchange, terms = self.exchange, order.terms
         exchange.on_place = "rest" if self.fault("slow fill", 0.2) else "fill"
         exchange.listing_delay = timedelta(minutes=10 if self.fault("late listing", 0.3) else 0)
         with suppress(Refusal):

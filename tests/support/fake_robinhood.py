@@ -15,6 +15,7 @@ from tests.support.loopback import Raw, Response
 ACCOUNT = "900011112222"
 OTHER_ACCOUNT = "500033334444"
 TOKEN = "rh-bearer-s3cr3t"
+REQUEST_LIFE = timedelta(minutes=30)
 
 _TERMS = "account_number symbol side type quantity dollar_amount limit_price stop_price time_in_force market_hours"
 TOOLS = {  # name: (the Exchange's operation, the arguments that it takes)
@@ -22,7 +23,9 @@ TOOLS = {  # name: (the Exchange's operation, the arguments that it takes)
     "get_portfolio": ("account", "account_number"),
     "get_equity_positions": ("positions", "account_number cursor"),
     "get_equity_orders": ("orders", "account_number order_id state symbol created_at_gte cursor"),
-    "get_trade_approval_setting": ("account", "account_number"),
+    "get_trade_approval_setting": ("approvals", "account_number"),
+    "get_trade_approvals": ("approvals", "account_number approval_ids asset_class cursor"),
+    "decline_trade_approval": ("cancel", "account_number approval_id"),
     "get_equity_tradability": ("assets", "account_number symbols"),
     "get_equity_quotes": ("quotes", "symbols"),
     "get_equity_historicals": ("bars", "symbols start_time end_time interval bounds adjustment_type"),
@@ -77,7 +80,8 @@ class FakeRobinhood(FakeMcp):
         self.error_form = "http"  # or tool: how a 500 or a rate limit arrives
         self.review_alert = None
         self.needs_approval = False
-        self.approvals = {}  # id: the order's arguments
+        self.approvals = {}  # id: the arguments of an order that is not answered
+        self.asked_at, self.answers = {}, {}  # by id
         self.unknown_fails_batch = False
         self.edits = {}  # tool: a function that changes its `data` in place
 
@@ -310,9 +314,9 @@ class FakeRobinhood(FakeMcp):
         if shares % 1 and arguments["type"] == "limit":
             raise ApiError(400, "Limit order quantity cannot include fractional shares.")
         if self.needs_approval:
-            approval_id, expiry = str(uuid4()), stamp(self.exchange.clock() + timedelta(minutes=30))
-            self.approvals[approval_id] = arguments
-            return {"approval": {"id": approval_id, "state": "pending", "expires_at": expiry, "is_edited": False}}
+            approval_id = str(uuid4())
+            self.approvals[approval_id], self.asked_at[approval_id] = arguments, self.exchange.clock()
+            return {"approval": self._approval(approval_id)}
         unfilled = {"state": "unconfirmed", "cumulative_quantity": "0.000000", "average_price": None, "executions": []}
         return {"order": self._order(self._place(arguments)) | unfilled}
 
@@ -329,8 +333,35 @@ class FakeRobinhood(FakeMcp):
     def approve(self, approval_id):
         """The customer approves in the app. The order's ref_id is the approval's id."""
         order = self._place(self.approvals.pop(approval_id) | {"ref_id": approval_id})
-        order.was_approved = True
+        order.was_approved, self.answers[approval_id] = True, "APPROVED"
         return order
+
+    def decline(self, approval_id):
+        del self.approvals[approval_id]
+        self.answers[approval_id] = "DECLINED"
+
+    def pending(self):
+        return [key for key in self.approvals if self.exchange.clock() <= self.asked_at[key] + REQUEST_LIFE]
+
+    def _approval(self, key):
+        state = self.answers.get(key) or ("PENDING" if key in self.pending() else "EXPIRED")
+        times = {"created_at": stamp(self.asked_at[key]), "expires_at": stamp(self.asked_at[key] + REQUEST_LIFE)}
+        row = {"approval_id": key, "state": f"APPROVAL_STATE_{state}", "is_edited": False, **times}
+        if asked := self.approvals.get(key):
+            prices = {name: {"amount": asked[name]} for name in ("limit_price", "stop_price") if name in asked}
+            terms = {name: asked[name] for name in ("symbol", "side", "quantity", "time_in_force")}
+            row["proposed_order"] = {"order_type": asked["type"], **terms, **prices}
+        return row
+
+    def get_trade_approvals(self, arguments):
+        keys = [key for key in arguments.get("approval_ids") or self.pending() if key in self.asked_at]
+        return self._page("approvals", [self._approval(key) for key in keys], arguments)
+
+    def decline_trade_approval(self, arguments):
+        if arguments["approval_id"] not in self.pending():
+            raise ApiError(400, "The approval is not pending.")
+        self.decline(arguments["approval_id"])
+        return {"result": self._approval(arguments["approval_id"])}
 
     def cancel_equity_order(self, arguments):
         if all(order.id != arguments["order_id"] for order in self.exchange.orders):

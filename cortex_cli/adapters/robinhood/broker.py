@@ -1,16 +1,18 @@
 """Robinhood's one agentic account as a broker."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from cortex_cli.adapters.common.broker_figures import price_text, spendable
-from cortex_cli.adapters.common.broker_orders import rejected
+from cortex_cli.adapters.common.broker_orders import SINGLE_LOOKUP_SECONDS, rejected, unknown
+from cortex_cli.adapters.common.deadline import start
 from cortex_cli.adapters.common.side_by_side import batches, read_each
 from cortex_cli.adapters.robinhood import replies, reports
 from cortex_cli.adapters.robinhood.api import CallFailed, RobinhoodApi
+from cortex_cli.adapters.robinhood.approvals import RobinhoodApprovals
 from cortex_cli.adapters.robinhood.orders import RobinhoodOrders
 from cortex_cli.domain.account import Asset, Balance, Holdings, account_key
 from cortex_cli.domain.errors import BadInput, CortexError, ServiceError, excerpt
@@ -24,14 +26,13 @@ ASSET_BATCH = 10
 ASSET_SECONDS = 3.0
 ROUTINE_NOTICE = "EQUITY_SUITABILITY"
 """It comes on clean orders too. Where it is a real block, the placement is refused."""
-_NO_SUCH_TOOL = re.compile("unknown tool|not found", re.IGNORECASE)
 
 
 class RobinhoodBroker(Broker):
     abilities = Abilities(never_shorts=True, has_approvals=True)
 
     def __init__(self, api: RobinhoodApi) -> None:
-        self._api, self._orders = api, RobinhoodOrders(api)
+        self._api, self._orders, self._approvals = api, RobinhoodOrders(api), RobinhoodApprovals(api)
         self._remarks: dict[str, str] = {}
 
     def account_id(self) -> str:
@@ -51,7 +52,18 @@ class RobinhoodBroker(Broker):
         return replace(holdings, reached_by=account_key(self.account_id()))
 
     def lookup(self, orders: Sequence[Order]) -> dict[str, OrderReport]:
-        return self._orders.lookup(orders)
+        """A request that is not approved is never in the order list, so its own state needs no answer from there."""
+        if not (asked := [each for each in orders if each.status is OrderStatus.AWAITING_APPROVAL]):
+            return self._orders.lookup(orders)
+        listing = start(partial(self._orders.lookup, orders))
+        [(_, answer)] = read_each("Robinhood", self._approvals.lookup, [asked], SINGLE_LOOKUP_SECONDS)
+        if isinstance(answer, ServiceError) or not answer:
+            return listing.result()
+        try:
+            listed = listing.result()
+        except ServiceError as error:
+            listed = {each.client_id: unknown(error) for each in orders}
+        return listed | answer | {key: report for key, report in listed.items() if report.broker_id}
 
     def listed(self, since: datetime, symbol: str | None = None) -> list[ListedOrder]:
         return self._orders.listed(since, symbol)
@@ -86,14 +98,10 @@ class RobinhoodBroker(Broker):
         return None
 
     def needs_approval(self) -> bool | None:
-        """Not every connection has the tool to ask, so a failed call is not repeated."""
-        try:
-            data = self._api.call("get_trade_approval_setting", {"account_number": self.account_id()})
-        except CallFailed as error:
-            if error.is_temporary and not _NO_SUCH_TOOL.search(error.message):
-                raise
-            return None
-        return replies.ApprovalSetting.read(data.get("setting")).human_must_approve_trades
+        return self._approvals.are_on()
+
+    def requests(self) -> list[ListedOrder]:
+        return self._approvals.pending()
 
     def submit(self, orders: Sequence[Order]) -> list[OrderReport]:
         return [self._submit(order) for order in orders]
@@ -135,6 +143,8 @@ class RobinhoodBroker(Broker):
     def cancel(self, order: Order) -> None:
         broker_id = order.broker_id
         if broker_id is None:
+            if order.approval_id and self._approvals.decline(order.approval_id):
+                return
             report = self.lookup([order]).get(order.client_id)
             if report is None or report.status is OrderStatus.CANCELLED:
                 return

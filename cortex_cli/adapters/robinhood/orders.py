@@ -10,7 +10,7 @@ from cortex_cli.adapters.common.broker_orders import RECENT, look_up_singly, old
 from cortex_cli.adapters.common.deadline import start
 from cortex_cli.adapters.robinhood.api import RobinhoodApi
 from cortex_cli.adapters.robinhood.replies import RobinhoodOrder
-from cortex_cli.adapters.robinhood.reports import read_listed, read_order
+from cortex_cli.adapters.robinhood.reports import EXPIRED, read_listed, read_order
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.orders import APPROVAL_LIFE_ASSUMED, ListedOrder, Order, OrderReport, OrderStatus
 from cortex_cli.domain.times import rfc3339
@@ -113,7 +113,7 @@ class RobinhoodOrders:
             return None
         expiry = order.approval_expires_at or order.created_at + APPROVAL_LIFE_ASSUMED
         if self._api.clock.now() > expiry + APPROVAL_GRACE:
-            return OrderReport(OrderStatus.CANCELLED, note="it was not approved in the Robinhood app in time")
+            return EXPIRED
         return OrderReport(OrderStatus.AWAITING_APPROVAL, approval_id=order.approval_id, approval_expires_at=expiry)
 
     def _rows(self, **filters: str) -> list[RobinhoodOrder]:

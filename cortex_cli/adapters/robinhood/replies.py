@@ -1,9 +1,9 @@
 """The fields that Cortex reads from Robinhood's replies."""
 
 from datetime import date
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import AliasPath, BeforeValidator, Field
+from pydantic import AliasChoices, AliasPath, BeforeValidator, Field
 
 from cortex_cli.adapters.common.bars.remote import BarRow
 from cortex_cli.adapters.common.rows import Number, Positive, ServiceRow, Text, Time
@@ -86,8 +86,21 @@ class Execution(ServiceRow):
 
 
 class Approval(ServiceRow):
-    id: Text | None = None
+    id: Text | None = Field(None, validation_alias=AliasChoices("approval_id", "id"))
+    state: str = ""
+    created_at: Time | None = None
     expires_at: Time | None = None
+    proposed_order: object = None
+
+
+class ProposedOrder(ServiceRow):
+    symbol: Symbol
+    side: Literal["buy", "sell"]
+    order_type: Text
+    quantity: Positive
+    time_in_force: Text | None = None
+    limit_price: Positive | None = Field(None, validation_alias=AliasPath("limit_price", "amount"))
+    stop_price: Positive | None = Field(None, validation_alias=AliasPath("stop_price", "amount"))
 
 
 class ApprovalSetting(ServiceRow):

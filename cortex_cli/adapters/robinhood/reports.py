@@ -1,6 +1,7 @@
 """Holdings, assets and order reports, made from Robinhood's replies."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from cortex_cli.adapters.common.broker_orders import listed_terms, shares_for
@@ -9,6 +10,7 @@ from cortex_cli.adapters.robinhood.replies import (
     Approval,
     Execution,
     OrderChecks,
+    ProposedOrder,
     RobinhoodAccount,
     RobinhoodOrder,
     RobinhoodPosition,
@@ -18,8 +20,13 @@ from cortex_cli.domain.account import Asset, Holding, Holdings
 from cortex_cli.domain.errors import ServiceError, excerpt
 from cortex_cli.domain.intents import Action
 from cortex_cli.domain.money import ZERO, round_shares
-from cortex_cli.domain.orders import ListedOrder, Order, OrderReport, OrderStatus
+from cortex_cli.domain.orders import Cause, ListedOrder, Order, OrderReport, OrderStatus
 
+EXPIRED = OrderReport(OrderStatus.CANCELLED, note="it was not approved in the Robinhood app in time")
+_UNAPPROVED = {
+    "APPROVAL_STATE_DECLINED": OrderReport(OrderStatus.CANCELLED, note="declined in the app", cause=Cause.DECLINED),
+    "APPROVAL_STATE_EXPIRED": EXPIRED,
+}
 _ENDINGS = {
     "filled": OrderStatus.FILLED,
     **dict.fromkeys(("cancelled", "partially_filled_rest_cancelled", "voided"), OrderStatus.CANCELLED),
@@ -115,13 +122,33 @@ def _report(row: RobinhoodOrder) -> OrderReport:
 def read_placement(data: Mapping[str, Any], order: Order) -> OrderReport:
     approval = Approval.read(data.get("approval"))
     if not data.get("order") and approval.id:
-        return OrderReport(
-            OrderStatus.AWAITING_APPROVAL,
-            approval_id=approval.id,
-            approval_expires_at=approval.expires_at,
-            note="approve or decline it in the Robinhood app",
-        )
+        return _awaiting(approval)
     return read_order(RobinhoodOrder.read(data.get("order")), order)
+
+
+def _awaiting(request: Approval) -> OrderReport:
+    return OrderReport(
+        OrderStatus.AWAITING_APPROVAL,
+        approval_id=request.id,
+        approval_expires_at=request.expires_at,
+        note="approve or decline it in the Robinhood app",
+    )
+
+
+def read_approval(row: Approval) -> OrderReport | None:
+    """None if it was approved, or its state is unfamiliar."""
+    return _awaiting(row) if row.state == "APPROVAL_STATE_PENDING" else _UNAPPROVED.get(row.state)
+
+
+def read_request(row: Approval) -> ListedOrder | None:
+    """None for a row that cannot be read."""
+    asked, report = next(ProposedOrder.readable([row.proposed_order]), None), read_approval(row)
+    if not (asked and report and row.id and row.created_at):
+        return None
+    limit = asked.limit_price if asked.order_type == "limit" else None
+    is_stop, is_gtc = "stop" in asked.order_type, asked.time_in_force == "gtc"
+    report = replace(report, terms=listed_terms(is_stop=is_stop, stop=asked.stop_price, limit=limit, is_gtc=is_gtc))
+    return ListedOrder(row.id, asked.symbol, Action(asked.side), asked.quantity, row.created_at, report)
 
 
 def read_alert(review: Mapping[str, Any]) -> str | None:

@@ -5,7 +5,7 @@ from datetime import timedelta
 from cortex_cli.domain.book_events.proposals import ProposalHeld
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.intents import MARKET
-from cortex_cli.domain.orders import Order, Proposal
+from cortex_cli.domain.orders import Order, OrderStatus, Proposal
 from cortex_cli.engine.gate.gate_pass import GatePass
 from cortex_cli.engine.gate.resting import wanted_level
 
@@ -41,7 +41,7 @@ def keeps_a_stop_away(gate: GatePass, buy: Order) -> bool:
 
     A first buy at the market has until it expires: it took no stop away, and cutting it short would change its size.
     """
-    if not _is_covered(gate, buy.symbol):
+    if buy.status is not OrderStatus.WORKING or not _is_covered(gate, buy.symbol):
         return False
     is_addition = gate.tx.book.positions[buy.symbol].shares > buy.filled_shares
     has_stalled = gate.tx.now - buy.created_at >= _MARKET_BUY_FILLS_WITHIN

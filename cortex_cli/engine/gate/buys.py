@@ -73,7 +73,7 @@ def _room_pct(gate: GatePass, value: Decimal) -> Decimal:
 
 
 def cancel_if_late(gate: GatePass, order: Order) -> None:
-    """Cancel a working buy once entries are halted, it has expired or been withdrawn, or it keeps a stop away."""
+    """Cancel a buy once entries are halted, it has expired or been withdrawn, or it keeps a stop away."""
     tx, proposal = gate.tx, order.proposal
     has_expired = proposal.intent.terms == MARKET and proposal.expires_at is not None and proposal.expires_at <= tx.now
     is_withdrawn = order.client_id in tx.book.marks.withdrawn

@@ -5,7 +5,7 @@ from decimal import Decimal
 from cortex_cli.domain.intents import Action
 from cortex_cli.domain.money import ZERO
 from cortex_cli.domain.orders import Order, OrderStatus, Proposal
-from cortex_cli.engine import order_list
+from cortex_cli.engine import approvals, order_list
 from cortex_cli.engine.context import BookTransaction
 from cortex_cli.engine.marks import today
 from cortex_cli.engine.snapshot import Snapshot
@@ -37,12 +37,14 @@ class Commitments:
         for proposal in book.proposals.values():
             if proposal.is_held:
                 self.reserve(proposal, proposal.intent.terms.price or proposal.reference_price)
+        elsewhere = [each for each in approvals.not_ours(book, snapshot) if each.action is Action.BUY]
         for symbol in snapshot.listed:
-            for listed in order_list.open_elsewhere(book, snapshot, symbol, Action.BUY):
-                self.symbols.add(symbol)
-                self.on_order.add(symbol)
-                price = listed.terms.price or book.marks.price(symbol) or ZERO
-                self.exposure += order_list.unfilled([listed]) * price
+            elsewhere += order_list.open_elsewhere(book, snapshot, symbol, Action.BUY)
+        for listed in elsewhere:
+            self.symbols.add(listed.symbol)
+            self.on_order.add(listed.symbol)
+            price = listed.terms.price or book.marks.price(listed.symbol) or ZERO
+            self.exposure += order_list.unfilled([listed]) * price
 
     def add(self, order: Order) -> None:
         self.buys_today += 1

@@ -6,8 +6,8 @@ from functools import partial
 from cortex_cli.domain.book_events.proposals import ProposalWithdrawn
 from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.intents import Action
-from cortex_cli.domain.orders import ENDED, Order, OrderReport, OrderStatus, ProposalStatus
-from cortex_cli.engine import proposals
+from cortex_cli.domain.orders import CANCELLABLE, ENDED, Order, OrderReport, ProposalStatus
+from cortex_cli.engine import approvals, proposals
 from cortex_cli.engine.calls import Deadline
 from cortex_cli.engine.context import Engine
 from cortex_cli.engine.gate import additions, buys, sales, unlisted
@@ -44,6 +44,8 @@ def trade(engine: Engine, snapshot: Snapshot, plan: Plan | None = None, attempts
                     _review_open_orders(gate)
                     _claim_approved(gate)
                     keep_stops(gate)
+                if gate.abilities.has_approvals:
+                    approvals.tell_of_other_requests(tx, snapshot)
             has_work = bool(gate.work.send or gate.work.cancel)
             if engine.dry_run or (is_read_back and not (has_work or sending.awaits_answers)):
                 break
@@ -68,9 +70,9 @@ def _review_open_orders(gate: GatePass) -> None:
     for orders in gate.tx.book.open_orders().values():
         for order in orders:
             unlisted.settle(gate, order, [each for each in orders if each is not order and each.is_open])
-            if order.status is OrderStatus.WORKING and order.action is Action.BUY:
+            if order.can_be_cancelled and order.action is Action.BUY:
                 buys.cancel_if_late(gate, order)
-            elif order.status is OrderStatus.WORKING and not order.protects:
+            elif order.can_be_cancelled and not order.protects:
                 sales.chase(gate, order)
 
 
@@ -124,7 +126,7 @@ def _wait_for_end(engine: Engine, awaited: list[Order], attempts: Attempts) -> d
         if isinstance(reports, ServiceError):
             break  # The read-back that follows reports the failure.
         ended |= {client_id: report for client_id, report in reports.items() if report.status in ENDED}
-        working = {client_id for client_id, report in reports.items() if report.status is OrderStatus.WORKING}
+        working = {client_id for client_id, report in reports.items() if report.status in CANCELLABLE}
         awaited = [order for order in awaited if order.client_id in working or order.client_id not in reports]
         if not awaited or (pause and cancels & ended.keys()):
             break

@@ -9,9 +9,9 @@ from cortex_cli.domain.book_events.proposals import OrderRefused
 from cortex_cli.domain.intents import Terms
 from cortex_cli.domain.market import NoQuote, Quote, Quotes
 from cortex_cli.domain.marks import Sender
-from cortex_cli.domain.orders import Order, Proposal, ProposalStatus
+from cortex_cli.domain.orders import Order, OrderStatus, Proposal, ProposalStatus
 from cortex_cli.domain.structs import mutable
-from cortex_cli.engine import turns
+from cortex_cli.engine import approvals, orders, turns
 from cortex_cli.engine.context import BookTransaction, Refusal
 from cortex_cli.engine.gate.attempts import Attempt, Attempts
 from cortex_cli.engine.gate.commitments import Commitments
@@ -56,6 +56,8 @@ class GatePass:
     def cancel(self, order: Order) -> None:
         if self.attempts.first(Attempt.CANCEL, order.client_id):
             self.tx.book.marks.cancels_asked[order.client_id] = self.tx.now
+            if order.status is OrderStatus.AWAITING_APPROVAL and order.client_id not in self.tx.book.marks.withdrawn:
+                self.tx.book.marks.withdrawn.append(order.client_id)
             self.work.cancel.append(order)
 
     def intend(
@@ -67,7 +69,11 @@ class GatePass:
         order = Order(f"o-{proposal.id}", client_id, proposal, shares, terms, price, tx.now)
         reference_price = price if requote else proposal.reference_price
         tx.apply(OrderIntended.of(order, price=price, reference_price=reference_price, replaces=replaces))
-        return self.send(tx.book.orders[client_id])
+        saved = tx.book.orders[client_id]
+        if request := approvals.already_asked(tx.book, self.snapshot, saved):
+            orders.apply_report(tx, saved, request.report)
+            return saved
+        return self.send(saved)
 
     def send(self, order: Order) -> Order:
         self.tx.book.marks.senders[order.client_id] = Sender(self.tx.engine.store.hold_sender(), self.tx.now)

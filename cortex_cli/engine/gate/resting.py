@@ -29,8 +29,8 @@ def keep_stops(gate: GatePass) -> None:
         stops = [order for order in orders if order.protects]
         level = wanted_level(gate, position)
         resting = [each for each in stops if each.status is OrderStatus.WORKING]
-        for stop in resting:
-            is_spare = stop is not resting[-1] and not _is_being_replaced(gate, stop, stops)
+        for stop in (each for each in stops if each.can_be_cancelled):
+            is_spare = resting and stop is not resting[-1] and not _is_being_replaced(gate, stop, stops)
             if level is None or is_spare or sales.is_void(position, stop):
                 gate.cancel(stop)
         if position and level and _may_place(gate, position, orders):
@@ -127,7 +127,7 @@ def _move(gate: GatePass, position: Position, stop: Order, level: Level, orders:
 
 
 def _place(gate: GatePass, position: Position, level: Level, shares: Decimal, replaces: str | None = None) -> bool:
-    """Returns whether a stop was made."""
+    """Returns whether a stop is to be sent."""
     tx, symbol = gate.tx, position.symbol
     shares, price = round_shares(shares, fractional=False), _price_above(gate, position, level)
     if shares < 1 or not price:
@@ -136,5 +136,5 @@ def _place(gate: GatePass, position: Position, level: Level, shares: Decimal, re
     lasts = TimeInForce.DAY if symbol in tx.book.marks.day_only else TimeInForce.GTC
     terms = Terms(OrderType.STOP, level.price, lasts)
     intent = Intent(symbol, Purpose.PROTECT, level.rule, "", terms=terms, strategy=position.strategy)
-    gate.intend(proposals.draft(tx, intent, shares, price), shares, intent.terms, replaces=replaces)
-    return True
+    stop = gate.intend(proposals.draft(tx, intent, shares, price), shares, intent.terms, replaces=replaces)
+    return stop.status is OrderStatus.INTENDED

@@ -8,7 +8,7 @@ from cortex_cli.domain.book import AlertKind, Cooldown
 from cortex_cli.domain.intents import MARKET, Action, ExitRule, OrderType, Terms
 from cortex_cli.domain.market import NoQuote
 from cortex_cli.domain.money import CENT, ZERO, plain, round_shares, round_to_tick
-from cortex_cli.domain.orders import IN_DOUBT, Order, OrderStatus, Proposal, offered_at_limits
+from cortex_cli.domain.orders import IN_DOUBT, Order, OrderStatus, Proposal
 from cortex_cli.domain.position import Position
 from cortex_cli.engine import approvals, order_list, turns, unexplained
 from cortex_cli.engine.blocks import why_blocked
@@ -156,18 +156,19 @@ def claim_sale(gate: GatePass, sale: Proposal, open_orders: list[Order]) -> None
             AlertKind.SALE_WAITING, symbol, f"the sale of {symbol} waits until order {unknown.id} is found or lost"
         )
         return
-    spare = position.shares - offered_at_limits(open_orders) - wanted
-    working = [order for order in open_orders if order.status is OrderStatus.WORKING]
-    others = [order for order in working if not (order.is_limit_sale or _covers_the_rest(gate, order, spare))]
-    in_the_way = others if spare >= 0 else working
+    spare = position.shares - sum(order.unfilled for order in open_orders if order.is_limit_sale) - wanted
+    standing = [order for order in open_orders if order.can_be_cancelled]
+    others = [order for order in standing if not (order.is_limit_sale or _covers_the_rest(gate, order, spare))]
+    in_the_way = others if spare >= 0 else standing
     # A stop is not taken away for shares that the broker does not show, since no sale could follow.
-    is_shown = symbol in gate.snapshot.holdings.long or any(order.action is Action.BUY for order in working)
+    is_shown = symbol in gate.snapshot.holdings.long or any(order.action is Action.BUY for order in standing)
     if is_shown and not all(gate.attempts.has(Attempt.CANCEL, order.client_id) for order in in_the_way):
         for order in in_the_way:
             gate.cancel(order)
         return
-    # A limit sale that is slow to be cancelled holds up only its own shares.
-    shares = ZERO if others else min(wanted, sellable(gate, position, open_orders))
+    # A limit sale or a request that is slow to be cancelled holds up only its own shares.
+    is_held_up = any(order.status is OrderStatus.WORKING for order in others)
+    shares = ZERO if is_held_up else min(wanted, sellable(gate, position, open_orders))
     terms = sale_terms(gate, sale)
     if terms.price and not gate.abilities.fractional_limits and shares >= 1:
         shares = round_shares(shares, fractional=False)
@@ -218,11 +219,12 @@ def is_void(position: Position | None, resting: Order) -> bool:
 def chase(gate: GatePass, order: Order) -> None:
     """Cancel a limit that stood in for a market sale once the price has fallen past it. The rest is proposed again.
 
-    The owner's own limit is cancelled only once it is void.
+    The owner's own limit, and any sale that awaits their approval, is cancelled once it is void.
     """
     price = gate.price(order.symbol)
     is_stand_in = order.terms != order.proposal.intent.terms and not gate.attempts.has(Attempt.SEND, order.client_id)
     is_passed = is_stand_in and price and not order.terms.are_met(Action.SELL, price)
-    is_outdated = order.is_limit_sale and is_void(gate.tx.book.positions.get(order.symbol), order)
+    is_waiting = order.is_limit_sale or order.status is OrderStatus.AWAITING_APPROVAL
+    is_outdated = is_waiting and is_void(gate.tx.book.positions.get(order.symbol), order)
     if (is_passed or is_outdated) and may_sell(gate):
         gate.cancel(order)

@@ -4,7 +4,7 @@ from cortex_cli.domain.book_events.proposals import ProposalWithdrawn
 from cortex_cli.domain.errors import Refused, excerpt
 from cortex_cli.domain.events import Event
 from cortex_cli.domain.intents import Action, ExitRule
-from cortex_cli.domain.orders import Order, OrderStatus
+from cortex_cli.domain.orders import Order
 from cortex_cli.engine import proposals
 from cortex_cli.engine.context import Engine
 from cortex_cli.engine.gate.gate_pass import GatePass
@@ -50,5 +50,5 @@ def _require_cancellable(engine: Engine, order: Order) -> None:
     if order.action is Action.SELL and not order.is_limit_sale:
         message = f"order {order.id} is an exit, and would be sent again; `cortex halt --all` holds sales"
         raise Refused(message, code="not_cancellable")
-    if order.status is not OrderStatus.WORKING:
+    if not order.can_be_cancelled:
         raise Refused(f"order {order.id} is {order.status}, so the broker cannot cancel it yet", code="in_flight")

@@ -65,7 +65,7 @@ def order(action="buy", symbol="AAA", shares=2, stop=None):
 def send(broker, order):
     report = broker.review(order) or broker.submit([order])[0]
     order.broker_id, order.approval_id = report.broker_id, report.approval_id
-    order.approval_expires_at = report.approval_expires_at
+    order.status, order.approval_expires_at = report.status, report.approval_expires_at
     return report
 
 
@@ -136,7 +136,9 @@ def test_a_stop_rests_in_whole_cents_and_can_be_cancelled_twice(fake, broker, ex
     assert broker.lookup([stop])[stop.client_id].status is OrderStatus.CANCELLED
 
 
-def test_an_approved_order_is_found_by_the_approval_id_and_an_ignored_one_ends(fake, broker, clock):
+def test_an_approved_order_is_found_by_the_approval_id_and_an_ignored_one_ends(fake, broker, clock, monkeypatch):
+    monkeypatch.delitem(TOOLS, "get_trade_approvals")
+    monkeypatch.delitem(TOOLS, "decline_trade_approval")
     fake.needs_approval = True
     approved, ignored = order(), order(symbol="BBB")
     assert {send(broker, each).status for each in (approved, ignored)} == {OrderStatus.AWAITING_APPROVAL}
@@ -162,9 +164,44 @@ def test_the_approval_setting_may_not_exist(broker, monkeypatch):
 
 def test_an_outage_is_not_taken_for_a_missing_approval_setting(broker, exchange):
     broker.account_id()
-    exchange.fail("account", "error")
+    exchange.fail("approvals", "error")
     with pytest.raises(ServiceError):
         broker.needs_approval()
+
+
+@pytest.mark.parametrize("key", ["approval_id", "id"])
+def test_a_requests_id_is_read_by_either_name(fake, broker, key):
+    fake.needs_approval = True
+    fake.edits["place_equity_order"] = lambda data: data["approval"].update({key: data["approval"].pop("approval_id")})
+    assert [send(broker, order()).approval_id] == fake.pending()
+
+
+def test_the_requests_that_wait_are_read_with_their_terms_over_all_pages(fake, broker):
+    fake.needs_approval, fake.page_size = True, 1
+    sent = [order(), order("sell", stop=Decimal("9.25")), order(symbol="BBB")]
+    for each in sent:
+        send(broker, each)
+    broker.cancel(sent.pop())
+    read = [(each.client_id, each.symbol, each.action, each.shares, each.terms) for each in broker.requests()]
+    assert read == [(each.approval_id, each.symbol, each.action, each.shares, each.terms) for each in sent]
+
+
+@pytest.mark.parametrize("change", [{"state": "APPROVAL_STATE_NEW"}, {"state": None}, {"approval_id": None}])
+def test_only_a_plain_word_ends_a_request(fake, broker, change):
+    fake.needs_approval = True
+    send(broker, asked := order())
+    broker.cancel(asked)
+    fake.edits["get_trade_approvals"] = lambda data: data["approvals"][0].update(change)
+    assert broker.lookup([asked])[asked.client_id].status is OrderStatus.AWAITING_APPROVAL
+
+
+def test_the_cancel_of_a_request_that_was_approved_meanwhile_cancels_its_order(fake, broker, exchange):
+    exchange.hold("AAA", 2, 10)
+    fake.needs_approval = True
+    send(broker, stop := order("sell", stop=Decimal("9.25")))
+    fake.approve(stop.approval_id)
+    broker.cancel(stop)
+    assert exchange.open_orders() == []
 
 
 def test_a_missing_tradability_tool_says_nothing_of_any_symbol(broker, monkeypatch):

@@ -1,0 +1,205 @@
+"""A request in Robinhood's app is found, withdrawn and seen to end, as an order is."""
+
+import pytest
+
+from tests.engine.test_amnesia import backup, removal
+from tests.support.approvals import approve_all, ask_for_a_buy, asked, decline_all, ticks
+from tests.support.protection import buys, closed, next_day, on_robinhood, resting, unprotected, verifies
+
+pytestmark = on_robinhood
+
+
+@pytest.fixture
+def asking(live):
+    live.server.needs_approval = True
+    return live
+
+
+def ask_for_a_stop(desk):
+    desk.arm(exit={"brokerStop": True})
+    desk.manage(code=4, AAPL=100)
+
+
+@pytest.mark.parametrize("is_the_list_down", [False, True])
+@pytest.mark.parametrize("first", [None, ("--shares", 4, "--limit", 120), ("--shares", 4)])
+def test_a_due_stop_takes_the_place_of_a_request_in_the_tick_that_sees_it(beside, first, is_the_list_down):
+    beside.run("sell", "AAPL", *first, code=None) if first else ask_for_a_stop(beside)
+    if is_the_list_down:
+        beside.exchange.refuse("orders", 500, "down")
+    ticks(beside, 1, 90, code=None)
+    assert asked(beside) == [("market", 10)]
+    beside.exchange.heal()
+    approve_all(beside)
+    ticks(beside, 1, 90, code=0)
+    assert (closed(beside), beside.exchange.shares("AAPL"), verifies(beside)) == ([("10", "90", "stop-loss")], 15, True)
+
+
+def test_a_request_that_is_approved_just_before_its_decline_is_not_followed_by_another(beside, monkeypatch):
+    ask_for_a_stop(beside)
+    monkeypatch.setattr(beside.server, "decline_trade_approval", lambda _: approve_all(beside) and {})
+    ticks(beside, 2, 90, code=None)
+    assert (asked(beside), closed(beside), beside.exchange.shares("AAPL")) == ([], [("10", "90", "stop-loss")], 15)
+
+
+def test_a_decline_that_has_no_effect_frees_no_shares(beside, monkeypatch):
+    ask_for_a_stop(beside)
+    monkeypatch.setattr(beside.server, "decline_trade_approval", lambda _: {})
+    assert "approve it there" in ticks(beside, 2, 90).out
+    assert asked(beside) == [("stop_market", 10)]
+
+
+@pytest.mark.parametrize("cause", ["halt", "expiry", "cancel"])
+def test_a_buy_that_is_no_longer_wanted_leaves_the_app(asking, cause):
+    asking.profile(executionBehavior={"proposalTtlMinutes": 10})
+    (order,) = ask_for_a_buy(asking)["orders"]
+    ticks(asking, 1, 100, code=0)
+    assert asked(asking) == [("limit", 10)]
+    if cause == "halt":
+        asking.run("halt")
+    elif cause == "cancel":
+        asking.run("orders", "cancel", order["id"])
+    else:
+        asking.wait(minutes=10)
+    ticks(asking, 1, 100, code=0)
+    assert (asked(asking), asking.orders()[0]["status"], asking.events("cooldown_started")) == ([], "cancelled", [])
+
+
+@pytest.mark.parametrize("is_a_stop", [True, False])
+def test_a_request_for_shares_that_the_owner_has_sold_leaves_the_app(beside, is_a_stop):
+    ask_for_a_stop(beside) if is_a_stop else beside.manage(AAPL=90)
+    beside.wait(minutes=1)
+    beside.exchange.by_hand("sell", "AAPL", 25)
+    ticks(beside, 1, 100, code=0)
+    assert (asked(beside), beside.shares()) == ([], {})
+
+
+@pytest.mark.parametrize(("words", "then"), [((), [("market", 2)]), (("--shares", 4), [])])
+def test_a_split_ends_a_request_in_the_old_shares(holding, words, then):
+    holding.server.needs_approval = True
+    holding.run("sell", "AAPL", *words, code=None)
+    holding.server.asked_at = dict.fromkeys(holding.server.asked_at, holding.moment.replace(day=3))
+    next_day(holding)
+    holding.exchange.hold("AAPL", 2, 500)
+    holding.quote(AAPL=500)
+    holding.run("action", "AAPL", "split", "--ratio", "1:5", code=None)
+    ticks(holding, 1, 500, code=None)
+    assert asked(holding) == then
+
+
+@pytest.mark.parametrize("is_a_stop", [True, False])
+def test_what_the_owner_declines_is_asked_for_again_after_a_pause(beside, is_a_stop):
+    price = 100 if is_a_stop else 90
+    ask_for_a_stop(beside) if is_a_stop else beside.manage(AAPL=price)
+    first = asked(beside)
+    decline_all(beside)
+    ticks(beside, 4, price, code=4 if is_a_stop else 0)
+    assert asked(beside) == []
+    ticks(beside, 2, price, code=None)
+    assert asked(beside) == first
+
+
+@pytest.mark.parametrize("declined", ["the resting stop", "a profit"])
+def test_no_other_decline_quiets_a_stop(beside, declined):
+    if declined == "a profit":
+        beside.arm(exit={"takeProfitPct": 10})
+        beside.manage(AAPL=111)
+    else:
+        ask_for_a_stop(beside)
+    decline_all(beside)
+    ticks(beside, 1, 111 if declined == "a profit" else 100, code=None)
+    assert asked(beside) == []
+    ticks(beside, 1, 90, code=None)
+    assert asked(beside) == [("market", 10)]
+
+
+def test_a_declined_buy_rests_as_a_rejected_one_does(asking):
+    ask_for_a_buy(asking)
+    decline_all(asking)
+    asking.wait(minutes=1)
+    asking.buy(AAPL=100)
+    assert (asked(asking), [each["kind"] for each in asking.events("cooldown_started")]) == ([], ["rejection"])
+
+
+def test_a_sale_that_expires_unanswered_is_asked_for_again_with_the_alarm(beside):
+    beside.manage(AAPL=90)
+    beside.wait(minutes=28)
+    ticks(beside, 1, 90)
+    assert (asked(beside), unprotected(beside)) == ([("market", 10)], {"AAPL"})
+
+
+@pytest.mark.parametrize("has_own_shares", [True, False])
+def test_a_sale_whose_reply_was_lost_is_found_in_the_app(request, holding, has_own_shares):
+    desk = request.getfixturevalue("beside") if has_own_shares else holding
+    desk.server.needs_approval = True
+    desk.exchange.fail("place", "error_after")
+    desk.manage(code=None, AAPL=90)
+    ticks(desk, 2, 90, code=0)
+    assert (asked(desk), desk.orders()[-1]["status"], desk.alerts()) == ([("market", 10)], "awaitingApproval", [])
+    approve_all(desk)
+    ticks(desk, 1, 90, code=0)
+    assert closed(desk) == [("10", "90", "stop-loss")]
+
+
+def test_a_request_that_was_found_in_the_app_can_be_withdrawn(asking):
+    ask_for_a_buy(asking, "error_after")
+    asking.run("halt")
+    ticks(asking, 1, 100, code=0)
+    assert asked(asking) == []
+
+
+@pytest.mark.parametrize("is_a_stop", [True, False])
+def test_a_restored_backup_follows_the_request_that_it_would_make(beside, is_a_stop):
+    price = 100 if is_a_stop else 90
+    beside.arm(exit={"brokerStop": is_a_stop})
+    restore = backup(beside)
+    beside.manage(code=None, AAPL=price)
+    first = asked(beside)
+    restore()
+    ticks(beside, 2, price, code=None)
+    assert (asked(beside), beside.alerts()) == (first, [])
+    approve_all(beside)
+    ticks(beside, 1, price, code=0)
+    assert (resting(beside), closed(beside)) == (([(10, 95)], []) if is_a_stop else ([], [("10", "90", "stop-loss")]))
+
+
+def test_with_approvals_off_again_a_sale_does_not_wait_behind_a_forgotten_request(beside):
+    beside.manage(AAPL=100)
+    restore = backup(beside)
+    beside.manage(AAPL=90)
+    restore()
+    beside.server.needs_approval = False
+    ticks(beside, 1, 90, code=0)
+    assert (closed(beside), beside.alerts()) == ([("10", "90", "stop-loss")], ["other_request"])
+
+
+@pytest.mark.parametrize(("symbol", "reason"), [("AAPL", "already_held"), ("MSFT", "maxOpenPositions")])
+def test_a_forgotten_buy_in_the_app_counts_as_on_order(asking, symbol, reason):
+    asking.profile(caps={"maxOpenPositions": 1})
+    ask_for_a_buy(asking)
+    removal(asking)()
+    asking.quote(**{symbol: 100})
+    assert reason in asking.run("buy", symbol, "--shares", 1, code=None).out
+    approve_all(asking)
+    assert buys(asking) == [("AAPL", 10)]
+
+
+def test_the_owner_is_told_of_a_request_that_the_book_does_not_follow_until_it_has_gone(beside):
+    restore = backup(beside)
+    beside.run("sell", "AAPL", "--shares", 4, "--limit", 120, code=None)
+    restore()
+    assert "decline it" in ticks(beside, 1, 90, code=0).out
+    assert asked(beside) == [("limit", 4), ("market", 10)]
+    beside.exchange.fail("approvals", "error")
+    ticks(beside, 1, 90, code=0)
+    beside.server.needs_approval = False
+    ticks(beside, 2, 90, code=0)
+    assert (beside.alerts(), beside.events("alert_cleared")) == (["other_request"], [])
+    beside.server.decline(beside.server.pending()[0])
+    ticks(beside, 1, 90, code=0)
+    assert beside.alerts() == []
+
+
+def test_a_stop_goes_although_the_calls_about_approvals_hang(holding):
+    holding.exchange.hang("approvals")
+    holding.manage(AAPL=90)
+    assert closed(holding) == [("10", "90", "stop-loss")]

@@ -7,27 +7,17 @@ being placed, and one whose reply was lost can be told only by its terms.
 from dataclasses import replace
 
 from cortex_cli.domain.book import AlertKind, Book
-from cortex_cli.domain.errors import ServiceError
 from cortex_cli.domain.intents import Action
 from cortex_cli.domain.orders import APPROVAL_LIFE_ASSUMED, IN_DOUBT, ListedOrder, Order, OrderReport, OrderStatus
 from cortex_cli.engine import order_list, turns
 from cortex_cli.engine.context import BookTransaction
-from cortex_cli.engine.ports import Broker
 from cortex_cli.engine.snapshot import Snapshot
 
-Reading = tuple[bool | None, list[ListedOrder] | None]
 
-
-def read(broker: Broker, book: Book) -> Reading:
-    """The setting, and the requests that wait. Those cost a call, so they are read only if there may be any."""
-    is_on = broker.needs_approval()
+def may_have_requests(book: Book) -> bool:
+    """Whether the requests in the app are worth a call, whatever the setting turns out to be."""
     has_doubt = any(each.status in IN_DOUBT for each in book.orders.values())
-    if not (is_on or book.marks.needs_approval or has_doubt or _told_of(book)):
-        return is_on, []
-    try:
-        return is_on, broker.requests()
-    except ServiceError:
-        return is_on, None
+    return book.marks.needs_approval or has_doubt or bool(_told_of(book))
 
 
 def follow(tx: BookTransaction, snapshot: Snapshot) -> None:
@@ -36,6 +26,7 @@ def follow(tx: BookTransaction, snapshot: Snapshot) -> None:
     may_have_been_on = marks.needs_approval or snapshot.needs_approval
     if snapshot.needs_approval is not None:
         marks.needs_approval = snapshot.needs_approval
+    snapshot.followed_requests.update(filter(None, (each.approval_id for each in tx.book.orders.values())))
     for order in list(reversed(tx.book.orders.values())):  # A later request goes before one that it replaced.
         report = snapshot.reports.get(order.client_id)
         if order.broker_id or (report and report.broker_id):
@@ -46,6 +37,7 @@ def follow(tx: BookTransaction, snapshot: Snapshot) -> None:
         if found := _approved(tx.book, snapshot, order) or (is_unanswered and _pending(tx.book, snapshot, order)):
             snapshot.reports[order.client_id] = replace(found.report, approval_id=found.client_id)
             snapshot.unlisted.pop(order.client_id, None)
+            snapshot.followed_requests.add(found.client_id)
             if order.attempts == 1 and order.client_id in marks.unseen_requests:
                 marks.unseen_requests.remove(order.client_id)
 
@@ -77,17 +69,27 @@ def _pending(book: Book, snapshot: Snapshot, order: Order) -> ListedOrder | None
 
 
 def already_asked(book: Book, snapshot: Snapshot, order: Order) -> ListedOrder | None:
-    """A request that waits with the very terms of this new order, as one from before a restored backup does."""
+    """A request that waits with the very terms of this new order, as one from before a restored backup does.
+
+    A stop's price marks it as Cortex's. Another agent could ask for any sale, so only one of everything counts, and not
+    if it was there before the sale fell due.
+    """
+    is_telling = order.protects or (order.proposal.intent.sells_all_now and order.symbol not in _told_of(book))
     alike = (each for each in not_ours(book, snapshot) if _is_alike(order, each))
-    return next(alike, None) if book.marks.needs_approval else None
+    return next(alike, None) if is_telling and book.marks.needs_approval else None
+
+
+def may_make_way(snapshot: Snapshot, order: Order) -> bool:
+    """Whether a request may be declined for a sale. Not unless the reads work, or nothing would take its place."""
+    is_read = snapshot.has_found(order) and any(each.client_id == order.approval_id for each in snapshot.requests or ())
+    return order.status is OrderStatus.AWAITING_APPROVAL and is_read and not order.proposal.intent.sells_all_now
 
 
 def not_ours(book: Book, snapshot: Snapshot) -> list[ListedOrder]:
     """The requests that wait, and that no order of this book follows."""
     if not snapshot.requests:
         return []
-    followed = {each.approval_id for each in book.orders.values()}
-    followed |= {each.approval_id for each in snapshot.reports.values()}
+    followed = {each.approval_id for each in book.orders.values()} | snapshot.followed_requests
     return [each for each in snapshot.requests if each.client_id not in followed]
 
 
@@ -121,17 +123,16 @@ def tell_of_other_requests(tx: BookTransaction, snapshot: Snapshot) -> None:
     """Cortex declines no request that it does not follow, since that may be another agent's. So the owner is told."""
     book = tx.book
     open_orders, others = book.open_orders(), {each.symbol for each in not_ours(book, snapshot)}
-    for symbol in dict.fromkeys([*open_orders, *sorted(others), *_told_of(book)]):
+    told = _told_of(book)
+    for symbol in dict.fromkeys([*open_orders, *sorted(others), *told]):
         orders = open_orders.get(symbol, [])
         if any(each.status is OrderStatus.INTENDED for each in orders):
             continue  # Its reply may yet name the request.
         waiting = (each for each in orders if each.status is OrderStatus.AWAITING_APPROVAL)
         if twice := next((each for each in waiting if each.client_id in book.marks.unseen_requests), None):
-            message = (
-                f"order {twice.id} was asked for again: if the broker's app has two for {symbol}, approve only one"
-            )
+            message = f"order {twice.id} was asked for again: if the broker's app has two for {symbol}, decline one"
             tx.alert(AlertKind.OTHER_REQUEST, symbol, message)
-        elif symbol in others and (orders or symbol in book.positions):
+        elif symbol in others and (orders or symbol in book.positions or symbol in told):
             message = (
                 f"the broker's app has a request for {symbol} that this book does not follow. If Cortex made it, "
                 "as before a restore, decline it: approved, it counts as a trade of your own"

@@ -24,7 +24,7 @@ def why_not_now(engine: Engine, book: Book, now: datetime, order: Order) -> Refu
     expires_at = order.proposal.expires_at
     if order.action is Action.BUY and expires_at and expires_at <= now:
         return Refusal("expired", "its proposal has expired")
-    if order.client_id in book.marks.withdrawn:
+    if order.action is Action.BUY and order.client_id in book.marks.withdrawn:
         return Refusal("withdrawn", "its source has turned bearish")
     closed = None if engine.in_hours(now) else Refusal("market_closed", "the market has closed")
     return _on_orders(engine, book, now, order.action) or closed

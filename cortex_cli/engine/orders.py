@@ -26,8 +26,6 @@ _WATCH_WHEN_LOST = timedelta(days=1)
 _REPEAT_MINUTES = Decimal(5)
 _STOP_RETRY_MINUTES = Decimal(5)
 _SALE_RETRY_MINUTES_MAX = Decimal(2)
-_DECLINED_MINUTES = Decimal(15)
-_PAUSED_BY_DECLINE = {Purpose.STOP_OUT: Cooldown.STOP, Purpose.PROTECT: Cooldown.BROKER_STOP}
 
 
 def trouble(order: Order) -> str:
@@ -60,7 +58,7 @@ def apply_report(tx: BookTransaction, order: Order, report: OrderReport) -> None
     if order.status is OrderStatus.WORKING and order.protects:
         tx.clear_alert(AlertKind.BROKER_STOP, order.symbol)
     if was_open and report.cause is Cause.DECLINED and order.client_id not in tx.book.marks.withdrawn:
-        _heed_decline(tx, order)
+        proposals.heed_decline(tx, order)
     elif was_open and not order.is_open and order.action is Action.SELL:
         _end_sale(tx, order, report.cause)
 
@@ -120,16 +118,6 @@ def _book_fill(tx: BookTransaction, order: Order, after: Order, report: OrderRep
         positions.close_trade(
             tx, position, min(shares, position.shares), price, fees, rule=order.proposal.rule, order_id=order.id
         )
-
-
-def _heed_decline(tx: BookTransaction, order: Order) -> None:
-    """The owner's no in the broker's app is a rejection. It always brings a pause, since each request rings a phone."""
-    pause = tx.profile.exit.rejection_cooldown_minutes or _DECLINED_MINUTES
-    tx.clear_alert(AlertKind.SALE_FAILED, order.symbol)
-    if order.action is Action.BUY:
-        tx.start_cooldown(Cooldown.REJECTION, order.symbol, tx.profile.entry.rejection_cooldown_minutes)
-    elif order.proposal.rule != ExitRule.MANUAL:
-        tx.start_cooldown(_PAUSED_BY_DECLINE.get(order.purpose, Cooldown.EXIT), order.symbol, pause)
 
 
 def _end_sale(tx: BookTransaction, order: Order, cause: Cause | None) -> None:

@@ -27,6 +27,9 @@ from cortex_cli.engine.risk import risk_of
 
 _LETTER_OF_BYTE = bytes(islice(cycle(b"abcdefghjkmnpqrstuvwxyz"), 256))
 
+_PAUSE_AFTER_DECLINE_MINUTES = Decimal(15)
+_PAUSES = {Purpose.STOP_OUT: Cooldown.STOP, Purpose.PROTECT: Cooldown.BROKER_STOP}
+
 
 def draft(tx: BookTransaction, intent: Intent, shares: Decimal, price: Decimal) -> Proposal:
     """A proposal that is not in the book yet, under the next id.
@@ -93,13 +96,27 @@ def end(tx: BookTransaction, proposal: Proposal, ending: type[ProposalEnded], re
 
 def reject(tx: BookTransaction, proposal: Proposal) -> None:
     end(tx, proposal, ProposalRejected, f"rejected by {tx.engine.actor}")
-    tx.clear_alert(AlertKind.SALE_FAILED, proposal.symbol)
-    if proposal.action is Action.BUY:
-        tx.start_cooldown(Cooldown.REJECTION, proposal.symbol, tx.profile.entry.rejection_cooldown_minutes)
-    elif not (proposal.intent.is_partial or proposal.rule == ExitRule.MANUAL):
-        # Turning down a profit must never silence a stop.
-        kind = Cooldown.STOP if proposal.intent.purpose is Purpose.STOP_OUT else Cooldown.EXIT
-        tx.start_cooldown(kind, proposal.symbol, tx.profile.exit.rejection_cooldown_minutes)
+    _pause(tx, proposal, None if proposal.intent.is_partial else tx.profile.exit.rejection_cooldown_minutes)
+
+
+def heed_decline(tx: BookTransaction, order: Order) -> None:
+    """The owner's no in the broker's app is a rejection. An exit always pauses, since each request rings a phone."""
+    asked, position = order.proposal, tx.book.positions.get(order.symbol)
+    if asked.intent.is_partial_profit and position and position.lots and order.symbol not in tx.book.proposals:
+        again = open_draft(tx, draft_sale(tx, position, asked.intent, asked.reference_price))
+        end(tx, again, ProposalRejected, "declined in the broker's app")
+    else:
+        _pause(tx, asked, tx.profile.exit.rejection_cooldown_minutes or _PAUSE_AFTER_DECLINE_MINUTES)
+
+
+def _pause(tx: BookTransaction, turned_down: Proposal, exit_minutes: Decimal | None) -> None:
+    """Turning down anything else must never silence a stop."""
+    symbol = turned_down.symbol
+    tx.clear_alert(AlertKind.SALE_FAILED, symbol)
+    if turned_down.action is Action.BUY:
+        tx.start_cooldown(Cooldown.REJECTION, symbol, tx.profile.entry.rejection_cooldown_minutes)
+    elif turned_down.rule != ExitRule.MANUAL:
+        tx.start_cooldown(_PAUSES.get(turned_down.intent.purpose, Cooldown.EXIT), symbol, exit_minutes)
 
 
 def expire(tx: BookTransaction) -> None:

@@ -131,7 +131,9 @@ class _Reading:
         self.seconds = PATIENT_SECONDS if patient else BRIEF_SECONDS
         self.watched = _nobody_is_sending(engine, book) if book.orders else []
         self.balance = engine.start(engine.broker.balance)
-        self.approvals: Call[approvals.Reading] | None = None
+        self.has_doubt = any(each.status in IN_DOUBT for each in self.watched)
+        self.setting: Call[bool | None] | None = None
+        self.requests: Call[list[ListedOrder]] | None = None
 
     def take(self, part: Part, deadline: Deadline, call: Call[T]) -> T | None:
         answer = deadline.wait(call)
@@ -170,9 +172,9 @@ class _Reading:
         since = (
             min(marks.listed_at, marks.synced_at or now, now) - _LIST_OVERLAP if marks.listed_at else now - _FIRST_LIST
         )
-        has_doubt = any(each.status in IN_DOUBT for each in self.watched)
-        if engine.broker.abilities.has_approvals and (with_list or has_doubt):
-            self.approvals = engine.start(partial(approvals.read, engine.broker, self.book))
+        if engine.broker.abilities.has_approvals and (with_list or self.has_doubt):
+            self.setting = engine.start(engine.broker.needs_approval)
+            self.requests = engine.start(engine.broker.requests) if approvals.may_have_requests(self.book) else None
         return (
             engine.start(partial(engine.broker.lookup, self.watched)) if self.watched else None,
             engine.start(partial(engine.broker.listed, since)) if with_list else None,
@@ -193,9 +195,19 @@ class _Reading:
             for order in listed:
                 snapshot.listed.setdefault(order.symbol, []).append(order)
             self._take_listed_reports(listed)
-        if self.approvals:
-            answer = deadline.wait(self.approvals)
-            snapshot.needs_approval, snapshot.requests = (None, None) if isinstance(answer, ServiceError) else answer
+        if self.setting:
+            self._take_approvals(
+                self.setting, Deadline(BRIEF_SECONDS) if self.patient and not self.has_doubt else deadline
+            )
+
+    def _take_approvals(self, call: Call[bool | None], deadline: Deadline) -> None:
+        """Neither is a failure, since not every connection can read them."""
+        setting = deadline.wait(call)
+        self.snapshot.needs_approval = None if isinstance(setting, ServiceError) else setting
+        if self.snapshot.needs_approval and not self.requests:
+            self.requests = self.engine.start(self.engine.broker.requests)
+        requests = deadline.wait(self.requests) if self.requests else []
+        self.snapshot.requests = None if isinstance(requests, ServiceError) else requests
 
     def _take_listed_reports(self, listed: list[ListedOrder]) -> None:
         """The list stands in for a lookup that failed or knows less, except of an order that may have been replaced.

@@ -47,6 +47,8 @@ class Snapshot:
     """The broker's setting, if it was read."""
     requests: list[ListedOrder] | None = None
     """The orders that wait in the broker's app. None if they could not be read."""
+    followed_requests: set[str] = field(default_factory=set)
+    """The ids of the book's own requests. They stay here when their order has ended, since `requests` may be older."""
     found_late: set[str] = field(default_factory=set)
     """Symbols bought on an earlier day by an order that the book has only now found in the list."""
     quotes: Quotes = field(default_factory=dict)

@@ -1,7 +1,10 @@
 """A request in Robinhood's app is found, withdrawn and seen to end, as an order is."""
 
+from functools import partial
+
 import pytest
 
+from cortex_cli.engine import reading
 from tests.engine.test_amnesia import backup, removal
 from tests.support.approvals import approve_all, ask_for_a_buy, asked, decline_all, ticks
 from tests.support.protection import buys, closed, next_day, on_robinhood, resting, unprotected, verifies
@@ -189,7 +192,7 @@ def test_the_owner_is_told_of_a_request_that_the_book_does_not_follow_until_it_h
     restore()
     assert "decline it" in ticks(beside, 1, 90, code=0).out
     assert asked(beside) == [("limit", 4), ("market", 10)]
-    beside.exchange.fail("approvals", "error")
+    beside.exchange.fail("requests", "error", "error", "error")
     ticks(beside, 1, 90, code=0)
     beside.server.needs_approval = False
     ticks(beside, 2, 90, code=0)
@@ -197,6 +200,70 @@ def test_the_owner_is_told_of_a_request_that_the_book_does_not_follow_until_it_h
     beside.server.decline(beside.server.pending()[0])
     ticks(beside, 1, 90, code=0)
     assert beside.alerts() == []
+
+
+def test_a_part_that_is_approved_just_before_its_decline_is_not_taken_for_the_rest(beside, monkeypatch):
+    beside.run("sell", "AAPL", "--shares", 5, code=None)
+    monkeypatch.setattr(beside.server, "decline_trade_approval", lambda _: approve_all(beside) and {})
+    ticks(beside, 1, 90, code=0)
+    assert (asked(beside), beside.exchange.shares("AAPL"), beside.alerts()) == ([("market", 5)], 20, [])
+
+
+def test_a_part_does_not_take_the_place_of_the_stop_when_its_decline_is_slow_to_show(beside, monkeypatch):
+    beside.run("sell", "AAPL", "--shares", 4, code=None)
+    with monkeypatch.context() as patch:
+        patch.setattr(beside.server, "decline_trade_approval", lambda _: {})
+        ticks(beside, 1, 90, code=None)
+    beside.server.decline(beside.server.pending()[0])
+    ticks(beside, 3, 90, code=None)
+    assert (asked(beside), len(beside.server.asked_at)) == ([("market", 6), ("market", 4)], 3)
+
+
+@pytest.mark.parametrize("down", ["requests", "orders"])
+def test_a_stop_stays_in_the_app_while_its_decline_could_not_be_seen(beside, monkeypatch, down):
+    ask_for_a_stop(beside)
+    monkeypatch.setattr(reading, "PATIENT_SECONDS", 1)
+    beside.exchange.hang(down)
+    assert "approve it there" in ticks(beside, 1, 90).out
+    assert asked(beside) == [("stop_market", 10)]
+
+
+def test_slow_requests_do_not_hide_that_approvals_are_on(beside):
+    beside.exchange.hang("requests")
+    beside.exchange.fail("place", "error_after")
+    ticks(beside, 2, 90)
+    assert asked(beside) == [("market", 10)]
+
+
+@pytest.mark.parametrize(("shares", "prices"), [(10, (100, 90)), (5, (111, 90))])
+def test_another_agents_request_is_left_alone(beside, shares, prices):
+    beside.arm(exit={"partialTpPct": 10})
+    terms = {"symbol": "AAPL", "side": "sell", "type": "market", "quantity": str(shares), "time_in_force": "gfd"}
+    beside.server.place_equity_order(terms)
+    for price in prices:
+        ticks(beside, 1, price, code=0)
+    assert (asked(beside), beside.alerts()) == ([("market", shares), ("market", 10)], ["other_request"])
+
+
+def test_a_declined_part_of_the_profit_is_not_offered_again_and_does_not_quiet_the_whole(beside):
+    beside.arm(exit={"partialTpPct": 5, "takeProfitPct": 10})
+    beside.manage(AAPL=106)
+    decline_all(beside)
+    ticks(beside, 2, 106, code=0)
+    assert (asked(beside), verifies(beside)) == ([], True)
+    ticks(beside, 1, 111, code=0)
+    assert asked(beside) == [("market", 10)]
+
+
+def test_a_sale_goes_under_the_id_of_a_stop_whose_decline_could_not_be_read(holding, monkeypatch):
+    server, decline = holding.server, holding.server.decline_trade_approval
+    server.needs_approval = True
+    holding.wait(minutes=2)
+    ask_for_a_stop(holding)
+    outage = partial(holding.exchange.refuse, "orders requests", 500, "down")
+    monkeypatch.setattr(server, "decline_trade_approval", lambda arguments: outage() and decline(arguments))
+    ticks(holding, 1, 90, code=None)
+    assert asked(holding) == [("market", 10)]
 
 
 def test_a_stop_goes_although_the_calls_about_approvals_hang(holding):

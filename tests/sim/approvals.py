@@ -8,7 +8,6 @@ from decimal import Decimal
 from cortex_cli.domain.errors import CortexError, ServiceError
 from cortex_cli.domain.intents import OrderType, Terms
 from cortex_cli.domain.orders import Cause, ListedOrder, OrderReport, OrderStatus
-from cortex_cli.engine import approvals
 from cortex_cli.engine.calls import in_turn
 from cortex_cli.engine.manage import manage
 from cortex_cli.engine.ports import Abilities
@@ -28,8 +27,7 @@ class AskingBroker(SimBroker):
         return self._read("approval setting", lambda: self._world.needs_approval, 0 if self._world.is_unheard else 0.1)
 
     def start(self, work):
-        must_answer = self._world.is_unheard and getattr(work, "func", None) is approvals.read
-        return in_turn(work) if must_answer else super().start(work)
+        return in_turn(work) if self._world.is_unheard and work == self.needs_approval else super().start(work)
 
     def requests(self):
         def row(key, order, expiry):

@@ -24,7 +24,7 @@ TOOLS = {  # name: (the Exchange's operation, the arguments that it takes)
     "get_equity_positions": ("positions", "account_number cursor"),
     "get_equity_orders": ("orders", "account_number order_id state symbol created_at_gte cursor"),
     "get_trade_approval_setting": ("approvals", "account_number"),
-    "get_trade_approvals": ("approvals", "account_number approval_ids asset_class cursor"),
+    "get_trade_approvals": ("requests", "account_number approval_ids asset_class cursor"),
     "decline_trade_approval": ("cancel", "account_number approval_id"),
     "get_equity_tradability": ("assets", "account_number symbols"),
     "get_equity_quotes": ("quotes", "symbols"),

@@ -52,7 +52,7 @@ class RobinhoodBroker(Broker):
         return replace(holdings, reached_by=account_key(self.account_id()))
 
     def lookup(self, orders: Sequence[Order]) -> dict[str, OrderReport]:
-        """A request that is not approved is never in the order list, so its own state needs no answer from there."""
+        """A request that is not approved is never in the order list, so its own state stands if that fails."""
         if not (asked := [each for each in orders if each.status is OrderStatus.AWAITING_APPROVAL]):
             return self._orders.lookup(orders)
         listing = start(partial(self._orders.lookup, orders))
@@ -149,7 +149,7 @@ class RobinhoodBroker(Broker):
             if report is None or report.status is OrderStatus.CANCELLED:
                 return
             if report.status is OrderStatus.AWAITING_APPROVAL:
-                raise ServiceError("it awaits your approval; decline it in the Robinhood app")
+                raise ServiceError(f"decline it in the Robinhood app, then run `cortex orders resolve {order.id}`")
             if (broker_id := report.broker_id) is None:
                 raise ServiceError(report.note or "Robinhood gives no id for the order")
         try:

@@ -132,6 +132,10 @@ def _covers_the_rest(gate: GatePass, order: Order, spare: Decimal) -> bool:
     return order.protects and order.unfilled <= spare and gate.attempts.has(Attempt.SEND, order.client_id)
 
 
+def _can_make_way(gate: GatePass, order: Order) -> bool:
+    return order.status is OrderStatus.WORKING or approvals.may_make_way(gate.snapshot, order)
+
+
 def claim_sale(gate: GatePass, sale: Proposal, open_orders: list[Order]) -> None:
     tx, symbol = gate.tx, sale.symbol
     if must_wait(gate, sale):
@@ -157,7 +161,7 @@ def claim_sale(gate: GatePass, sale: Proposal, open_orders: list[Order]) -> None
         )
         return
     spare = position.shares - sum(order.unfilled for order in open_orders if order.is_limit_sale) - wanted
-    standing = [order for order in open_orders if order.can_be_cancelled]
+    standing = [order for order in open_orders if _can_make_way(gate, order)]
     others = [order for order in standing if not (order.is_limit_sale or _covers_the_rest(gate, order, spare))]
     in_the_way = others if spare >= 0 else standing
     # A stop is not taken away for shares that the broker does not show, since no sale could follow.

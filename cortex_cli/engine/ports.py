@@ -133,6 +133,10 @@ class Broker(Protocol):
     def lookup(self, orders: Sequence[Order]) -> dict[str, OrderReport]:
         """Reports by client id. An order is left out only if the broker answered and does not list it."""
 
+    def has_filled(self, client_id: str) -> bool:
+        """Whether an order with that id has a fill, by another call than `listed` makes. False with no such call."""
+        return False
+
     def listed(self, since: datetime, symbol: str | None = None) -> list[ListedOrder]:
         """Every open order and every order placed since then, whoever placed it, oldest first."""
         return []

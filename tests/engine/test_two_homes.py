@@ -209,7 +209,7 @@ def test_a_lost_part_sale_does_not_let_a_stop_skip_the_other_homes_sale(holding,
 
 
 @on_alpaca
-def test_homes_that_buy_different_symbols_at_once_pass_a_cap_by_one_buy_at_most(live, race):
+def test_while_the_list_is_prompt_homes_that_buy_at_once_pass_a_cap_by_one_buy_at_most(live, race):
     live.arm(caps={"maxOpenPositions": 3})
     other = twin(live, with_state=False)
     for desk, symbols in ((live, ("AAPL", "MSFT", "JPM")), (other, ("KO", "XOM", "WMT"))):

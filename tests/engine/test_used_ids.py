@@ -188,7 +188,7 @@ def test_yesterdays_unknown_sale_is_sent_under_an_id_of_today(holding):
 
 
 @on_robinhood
-def test_ids_that_refusals_used_up_cost_a_restored_book_one_tick(holding, used):
+def test_ids_that_refusals_used_up_do_not_hold_a_restored_books_stop(holding, used):
     exchange, restore = holding.exchange, backup(holding)
     exchange.untradable.add("AAPL")
     for _ in range(3):
@@ -196,10 +196,36 @@ def test_ids_that_refusals_used_up_cost_a_restored_book_one_tick(holding, used):
         holding.manage(code=4, AAPL=90)
     exchange.untradable.clear()
     restore()
-    for code in (4, None):
-        holding.wait(minutes=1)
-        holding.manage(code=code, AAPL=90)
+    holding.wait(minutes=1)
+    holding.manage(code=None, AAPL=90)
     assert (len(used), closed(holding), verifies(holding)) == (4, [("10", "90", "stop-loss")], True)
+
+
+@on_robinhood
+def test_a_part_sale_whose_id_is_taken_is_not_sold_again_while_both_reads_lag(holding):
+    exchange, restore = holding.exchange, backup(holding)
+    exchange.frozen_positions, exchange.listing_delay = exchange.positions(), timedelta(seconds=10)
+    holding.run("sell", "AAPL", "--shares", 4, code=None)
+    restore()
+    holding.run("sell", "AAPL", "--shares", 4, code=None)
+    assert exchange.shares("AAPL") == 6
+
+
+@on_alpaca
+@pytest.mark.parametrize("was_sold", [True, False])
+def test_where_a_filled_order_frees_its_id_that_is_looked_up_first(holding, without_the_list, was_sold):
+    exchange, restore = holding.exchange, backup(holding)
+    holding.wait(minutes=1)
+    holding.manage(AAPL=90 if was_sold else 100)
+    holding.wait(minutes=1)
+    exchange.by_hand("buy", "AAPL", 25)
+    restore()
+    without_the_list()
+    exchange.frees_ids = True
+    for _ in range(2):
+        holding.manage(code=4, AAPL=90)
+        holding.wait(minutes=6)
+    assert (exchange.shares("AAPL"), verifies(holding)) == (25, True)
 
 
 @pytest.mark.parametrize("is_listed", [True, False])

@@ -99,6 +99,7 @@ class Exchange:
         self.calls = Counter()
         self.on_replace = "replace"  # or fill (the old order fills first), or pending (until `finish_replacing`)
         self.enforces_intent = True  # Otherwise `sell_to_close` can open a short too.
+        self.frees_ids = False  # Whether an order that has ended leaves its client id to another.
         self.refuses_washes = True
         self.refuses_high_stops = False  # A sell stop at or above the price.
         self.blocked = False
@@ -276,8 +277,9 @@ class Exchange:
 
     def _check(self, order, released=ZERO):
         symbol, is_buy, price = order.symbol, order.side == "buy", self.prices.get(order.symbol) or ZERO
+        remembered = self.open_orders() if self.frees_ids else self.orders
         faults = {
-            "duplicate": any(each.client_id == order.client_id for each in self.orders),
+            "duplicate": any(each.client_id == order.client_id for each in remembered),
             "blocked": self.blocked,
             "untradable": symbol in self.untradable or (is_buy and symbol in self.closing_only),
             "fraction": symbol in self.whole_only and order.shares % 1,

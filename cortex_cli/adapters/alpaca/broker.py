@@ -67,6 +67,10 @@ class AlpacaBroker(Broker):
     def lookup(self, orders: Sequence[Order]) -> dict[str, OrderReport]:
         return self._orders.lookup(orders)
 
+    def has_filled(self, client_id: str) -> bool:
+        row = self._orders.find(client_id)
+        return row is not None and read_report(row).filled_shares > 0
+
     def listed(self, since: datetime, symbol: str | None = None) -> list[ListedOrder]:
         return self._orders.listed(since, symbol)
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from cortex_cli.domain.book_events.orders import OrderIntended
 from cortex_cli.domain.book_events.proposals import OrderRefused
-from cortex_cli.domain.intents import Terms
+from cortex_cli.domain.intents import Action, Terms
 from cortex_cli.domain.market import NoQuote, Quote, Quotes
 from cortex_cli.domain.marks import Sender
 from cortex_cli.domain.orders import Order, OrderStatus, Proposal, ProposalStatus
@@ -15,7 +15,7 @@ from cortex_cli.engine import approvals, orders, turns
 from cortex_cli.engine.context import BookTransaction, Refusal
 from cortex_cli.engine.gate.attempts import Attempt, Attempts
 from cortex_cli.engine.gate.commitments import Commitments
-from cortex_cli.engine.snapshot import Snapshot
+from cortex_cli.engine.snapshot import Part, Snapshot
 
 
 @mutable
@@ -24,6 +24,8 @@ class Work:
 
     send: list[Order] = field(default_factory=list)
     cancel: list[Order] = field(default_factory=list)
+    look_up_first: set[str] = field(default_factory=set)
+    """The client ids of sales that only their id keeps from taking the owner's shares."""
 
 
 class GatePass:
@@ -79,4 +81,7 @@ class GatePass:
         self.tx.book.marks.senders[order.client_id] = Sender(self.tx.engine.store.hold_sender(), self.tx.now)
         self.attempts.first(Attempt.SEND, order.client_id)
         self.work.send.append(order)
+        is_unchecked = order.action is Action.SELL and Part.ORDER_LIST in self.snapshot.failures
+        if is_unchecked and turns.has_other_shares(self.tx.book, self.snapshot, order.symbol):
+            self.work.look_up_first.add(order.client_id)
         return order

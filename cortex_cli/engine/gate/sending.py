@@ -17,6 +17,7 @@ from cortex_cli.engine.gate.gate_pass import Work
 REPLY_SECONDS = 1.5
 """How long the next step waits for the answers to this one. A later answer is recorded when it comes."""
 LAST_REPLY_SECONDS = 12.0
+_LOOK_UP_SECONDS = 1.0
 _BUY_SECONDS = 40.0
 _LIST_OVERLAP = timedelta(minutes=5)
 _LIST_READS_MAX = 10
@@ -55,14 +56,25 @@ class Sending:
     def carry_out(self, work: Work) -> list[Order]:
         """Returns the orders that should end within moments."""
         buys, sales, stops = _by_kind(work.send)
-        self._start(sales)
+        self._start([each for each in sales if each.client_id not in work.look_up_first])
+        spent = self._spent_ids(work) if work.look_up_first else set()
+        self._start([each for each in sales if each.client_id in work.look_up_first - spent])
         cancelled = self._cancel(work.cancel) if work.cancel else self._collect_briefly()
         if stops:
-            self._start(stops)
+            self._start([each for each in stops if each.client_id not in spent])
             self._collect(Deadline(REPLY_SECONDS))
         if buys:
             self._buy(buys)
         return cancelled + self._record()
+
+    def _spent_ids(self, work: Work) -> set[str]:
+        """Those that a filled order has. A broker may free such an id, so it is answered here as a repeat."""
+        has_filled, deadline = self.engine.broker.has_filled, Deadline(_LOOK_UP_SECONDS)
+        calls = {each: self.engine.start(partial(has_filled, each)) for each in sorted(work.look_up_first)}
+        spent = {client_id for client_id, call in calls.items() if deadline.wait(call) is True}
+        repeat = OrderReport(OrderStatus.UNKNOWN, duplicate=True, note="an order with its client id has filled")
+        self._answers += [(each, repeat) for each in work.send if each.client_id in spent]
+        return spent
 
     def _buy(self, buys: list[Order]) -> None:
         """The caps were checked without any buy that another home has made since, so such a buy ends the batch."""
@@ -210,7 +222,7 @@ class Sending:
     def _may_go_again(self, tx: BookTransaction, order: Order, cause: Cause | None) -> bool:
         """Let this command try again after a refusal that a pause, or other terms, may get past."""
         symbol = order.symbol
-        if order.is_open and turns.may_be_used_up(tx.book, order):
+        if order.is_open and (turns.may_be_used_up(tx.book, order) or turns.can_leave_its_id(tx, order)):
             return self.attempts.allow_again(Attempt.SEND, order.client_id)
         if cause is Cause.DAY_ONLY:
             tx.book.marks.day_only[symbol] = True

@@ -105,6 +105,8 @@ def _lost_after(gate: GatePass, sale: Order) -> timedelta:
     is_surely_used_up = tx.book.marks.keeps_refused_ids and sale.client_id in tx.book.marks.freed_ids
     if turns.may_be_used_up(tx.book, sale) and (is_surely_used_up or not has_other_shares):
         return timedelta()
+    if turns.can_leave_its_id(tx, sale) and not has_other_shares:
+        return timedelta()
     if _must_make_way(gate, sale):  # A broker may free the id of a sale that has filled, so that gets time to show.
         return timedelta() if sale.is_resting_sale else _STOP_LOST_AFTER
     if has_other_shares and not (sale.is_resting_sale and turns.would_pass_on(tx, sale)):

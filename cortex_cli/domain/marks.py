@@ -85,6 +85,8 @@ class Marks:
     """The feed's last answer, coming actions included, so that a slow feed on the day is no false crash."""
     cancels_asked: dict[str, datetime] = field(default_factory=dict)
     """By client id. A stop that is being cancelled protects nothing, though the broker may still list it."""
+    resent_at: dict[str, datetime] = field(default_factory=dict)
+    """By client id, when an order was last sent again."""
     withdrawn: list[str] = field(default_factory=list)
     """The client ids of buys whose signal was withdrawn, and of requests in the app that Cortex itself declines."""
     unseen_requests: list[str] = field(default_factory=list)

@@ -69,20 +69,19 @@ def _pending(book: Book, snapshot: Snapshot, order: Order) -> ListedOrder | None
 
 
 def already_asked(book: Book, snapshot: Snapshot, order: Order) -> ListedOrder | None:
-    """A request that waits with the very terms of this new order, as one from before a restored backup does.
-
-    A stop's price marks it as Cortex's. Another agent could ask for any sale, so only one of everything counts, and not
-    if it was there before the sale fell due.
-    """
-    is_telling = order.protects or (order.proposal.intent.sells_all_now and order.symbol not in _told_of(book))
+    """The request that waits for this very stop, as after a restored backup. A like sale could be another agent's."""
     alike = (each for each in not_ours(book, snapshot) if _is_alike(order, each))
-    return next(alike, None) if is_telling and book.marks.needs_approval else None
+    return next(alike, None) if order.protects and book.marks.needs_approval else None
 
 
-def may_make_way(snapshot: Snapshot, order: Order) -> bool:
-    """Whether a request may be declined for a sale. Not unless the reads work, or nothing would take its place."""
+def is_seen_waiting(snapshot: Snapshot, order: Order) -> bool:
+    """Whether the reads show its request, and so would show its decline. Nothing can take its place until they do."""
     is_read = snapshot.has_found(order) and any(each.client_id == order.approval_id for each in snapshot.requests or ())
-    return order.status is OrderStatus.AWAITING_APPROVAL and is_read and not order.proposal.intent.sells_all_now
+    return order.status is OrderStatus.AWAITING_APPROVAL and is_read
+
+
+def is_being_declined(book: Book, order: Order) -> bool:
+    return order.status is OrderStatus.AWAITING_APPROVAL and order.client_id in book.marks.withdrawn
 
 
 def not_ours(book: Book, snapshot: Snapshot) -> list[ListedOrder]:

@@ -19,7 +19,7 @@ from cortex_cli.domain.book_events.proposals import (
     ProposalWithdrawn,
 )
 from cortex_cli.domain.intents import MARKET, Action, ExitRule, Intent, Purpose
-from cortex_cli.domain.orders import AUTO, PRESUMED, Order, Proposal, ProposalStatus
+from cortex_cli.domain.orders import AUTO, PRESUMED, Order, OrderStatus, Proposal, ProposalStatus
 from cortex_cli.domain.position import Position
 from cortex_cli.engine.blocks import why_blocked
 from cortex_cli.engine.context import BookTransaction, minutes
@@ -154,7 +154,8 @@ def draft_sale(tx: BookTransaction, position: Position, intent: Intent, price: D
 def offer_sale(tx: BookTransaction, position: Position, intent: Intent, price: Decimal, orders: list[Order]) -> None:
     """Propose a sale, unless it is already in hand or the owner has just turned it down."""
     symbol, is_stop = position.symbol, intent.purpose is Purpose.STOP_OUT
-    if sale_under_way(orders, intent) or was_turned_down(tx.book, intent, tx.now):
+    is_in_hand = sale_under_way(orders, intent) and not (is_stop and _leaves_shares_unasked(position, orders))
+    if is_in_hand or was_turned_down(tx.book, intent, tx.now):
         return
     waiting = tx.book.proposals.get(symbol)
     if waiting and not is_stop and waiting.action is Action.SELL and waiting.approved_by not in (None, AUTO):
@@ -167,6 +168,13 @@ def offer_sale(tx: BookTransaction, position: Position, intent: Intent, price: D
     if is_stop:
         end_retry_pause(tx, symbol)
     propose(tx, draft_sale(tx, position, intent, price))
+
+
+def _leaves_shares_unasked(position: Position, orders: list[Order]) -> bool:
+    """An order for fewer than all soon ends, and the rest follows it. A request in the broker's app can last."""
+    sales = [each for each in orders if each.action is Action.SELL and not each.is_resting_sale]
+    is_asked = any(each.status is OrderStatus.AWAITING_APPROVAL for each in sales)
+    return is_asked and sum(each.unfilled for each in sales) < position.shares
 
 
 def end_retry_pause(tx: BookTransaction, symbol: str) -> None:

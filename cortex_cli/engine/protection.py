@@ -14,6 +14,7 @@ from cortex_cli.domain.money import ZERO, plain
 from cortex_cli.domain.orders import Order, OrderStatus, ProposalStatus, offered_at_limits
 from cortex_cli.domain.position import Position
 from cortex_cli.domain.times import duration, wall_clock
+from cortex_cli.engine.approvals import is_being_declined
 from cortex_cli.engine.context import Posture
 from cortex_cli.engine.orders import trouble
 from cortex_cli.profile.schema import Profile
@@ -63,7 +64,7 @@ def protection(
         found.append(Problem(posture.on_all.code, None, posture.on_all.message, None))
     if (halt := book.own_halt(now)) and halt.all_orders and (managed or orders):
         found.append(Problem("halted", None, f"all orders, stops included, are halted: {halt.reason}", halt.since))
-    found += [problem for each in orders.values() for order in each for problem in _of_order(order, profile, now)]
+    found += [problem for each in orders.values() for order in each for problem in _of_order(book, order, profile, now)]
     if managed and (not profile.market_hours_only or profile.calendar.is_open(now)):
         strategies = Strategies(profile)
         found += _unchecked(book, managed, profile, now)
@@ -91,7 +92,7 @@ def _open_time(profile: Profile, start: datetime, now: datetime) -> timedelta:
     return profile.calendar.open_time_between(start, now) if profile.market_hours_only else now - start
 
 
-def _of_order(order: Order, profile: Profile, now: datetime) -> Iterator[Problem]:
+def _of_order(book: Book, order: Order, profile: Profile, now: datetime) -> Iterator[Problem]:
     symbol, since, is_sale = order.symbol, order.created_at, order.action is Action.SELL
     should_fill_at_once = is_sale and not order.protects and order.proposal.intent.terms == MARKET
     if order.status is OrderStatus.UNKNOWN:
@@ -99,6 +100,9 @@ def _of_order(order: Order, profile: Profile, now: datetime) -> Iterator[Problem
     elif order.status is OrderStatus.INTENDED and (is_sale or now - since > _UNSENT_AFTER):
         reason = f"order {order.id} to {order.action} {symbol} was saved, and its sender has not answered for it"
         yield Problem(AlertKind.SALE_WAITING if is_sale else AlertKind.ORDER_UNKNOWN, symbol, reason, since)
+    elif is_sale and is_being_declined(book, order):
+        way_out = f"decline it in the broker's app, then run `cortex orders resolve {order.id}`"
+        yield Problem(AlertKind.SALE_WAITING, symbol, f"order {order.id} to sell {symbol} is outdated: {way_out}", None)
     elif should_fill_at_once and (waited := _open_time(profile, since, now)) >= STALLED_AFTER:
         awaits_approval = order.status is OrderStatus.AWAITING_APPROVAL
         state = "awaits approval in the broker's app" if awaits_approval else "is unfilled"

@@ -99,11 +99,6 @@ def may_be_used_up(book: Book, order: Order) -> bool:
     return order.found_its_id_taken and is_reused
 
 
-def can_leave_its_id(tx: BookTransaction, sale: Order) -> bool:
-    """Whether it met a used id, and the broker would refuse it under another if the managed shares were all gone."""
-    return sale.found_its_id_taken and sale.proposal.intent.sells_all_now and tx.engine.broker.abilities.never_shorts
-
-
 def note_taken(tx: BookTransaction, listed: list[ListedOrder]) -> None:
     """Move each series up to the first turn that the list lacks: that may be an order that is only slow to be listed.
 

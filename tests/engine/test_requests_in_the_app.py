@@ -7,6 +7,7 @@ import pytest
 from cortex_cli.engine import reading
 from tests.engine.test_amnesia import backup, removal
 from tests.support.approvals import approve_all, ask_for_a_buy, asked, decline_all, ticks
+from tests.support.fake_robinhood import TOOLS
 from tests.support.protection import buys, closed, next_day, on_robinhood, resting, unprotected, verifies
 
 pytestmark = on_robinhood
@@ -143,36 +144,38 @@ def test_a_sale_whose_reply_was_lost_is_found_in_the_app(request, holding, has_o
     assert closed(desk) == [("10", "90", "stop-loss")]
 
 
-def test_a_request_that_was_found_in_the_app_can_be_withdrawn(asking):
+def test_a_request_is_found_and_withdrawn_although_approvals_were_never_read_as_on(asking, monkeypatch):
+    monkeypatch.delitem(TOOLS, "get_trade_approval_setting")
     ask_for_a_buy(asking, "error_after")
     asking.run("halt")
     ticks(asking, 1, 100, code=0)
     assert asked(asking) == []
 
 
-@pytest.mark.parametrize("is_a_stop", [True, False])
-def test_a_restored_backup_follows_the_request_that_it_would_make(beside, is_a_stop):
-    price = 100 if is_a_stop else 90
-    beside.arm(exit={"brokerStop": is_a_stop})
-    restore = backup(beside)
-    beside.manage(code=None, AAPL=price)
-    first = asked(beside)
-    restore()
-    ticks(beside, 2, price, code=None)
-    assert (asked(beside), beside.alerts()) == (first, [])
-    approve_all(beside)
-    ticks(beside, 1, price, code=0)
-    assert (resting(beside), closed(beside)) == (([(10, 95)], []) if is_a_stop else ([], [("10", "90", "stop-loss")]))
-
-
-def test_with_approvals_off_again_a_sale_does_not_wait_behind_a_forgotten_request(beside):
+@pytest.mark.parametrize("stays_on", [True, False])
+def test_a_restored_backup_follows_the_stop_that_it_would_ask_for(beside, stays_on):
     beside.manage(AAPL=100)
+    beside.arm(exit={"brokerStop": True})
+    restore = backup(beside)
+    beside.manage(code=4, AAPL=100)
+    restore()
+    beside.server.needs_approval = stays_on
+    ticks(beside, 2, 100, code=None)
+    assert (asked(beside), beside.alerts()) == ([("stop_market", 10)], [] if stays_on else ["other_request"])
+    approve_all(beside) if stays_on else decline_all(beside)
+    ticks(beside, 1, 100, code=0)
+    assert resting(beside) == [(10, 95)]
+
+
+def test_a_forgotten_sale_is_told_of_although_the_position_has_closed(beside):
     restore = backup(beside)
     beside.manage(AAPL=90)
     restore()
-    beside.server.needs_approval = False
-    ticks(beside, 1, 90, code=0)
-    assert (closed(beside), beside.alerts()) == ([("10", "90", "stop-loss")], ["other_request"])
+    assert "decline it" in ticks(beside, 1, 90, code=0).out
+    beside.server.approve(beside.server.pending()[1])
+    beside.exchange.by_hand("sell", "AAPL", 15)
+    ticks(beside, 2, 90, code=0)
+    assert (beside.shares(), beside.alerts()) == ({}, ["other_request"])
 
 
 @pytest.mark.parametrize(("symbol", "reason"), [("AAPL", "already_held"), ("MSFT", "maxOpenPositions")])
@@ -192,8 +195,9 @@ def test_the_owner_is_told_of_a_request_that_the_book_does_not_follow_until_it_h
     restore()
     assert "decline it" in ticks(beside, 1, 90, code=0).out
     assert asked(beside) == [("limit", 4), ("market", 10)]
-    beside.exchange.fail("requests", "error", "error", "error")
+    outage = beside.exchange.refuse("requests", 500, "down")
     ticks(beside, 1, 90, code=0)
+    outage.end()
     beside.server.needs_approval = False
     ticks(beside, 2, 90, code=0)
     assert (beside.alerts(), beside.events("alert_cleared")) == (["other_request"], [])
@@ -217,6 +221,38 @@ def test_a_part_does_not_take_the_place_of_the_stop_when_its_decline_is_slow_to_
     beside.server.decline(beside.server.pending()[0])
     ticks(beside, 3, 90, code=None)
     assert (asked(beside), len(beside.server.asked_at)) == ([("market", 6), ("market", 4)], 3)
+    assert [each["rule"] for each in beside.events("order_intended")[-2:]] == ["stop-loss"] * 2
+
+
+@pytest.mark.parametrize("down", ["requests", "cancel"])
+def test_an_outdated_sale_that_cannot_be_declined_is_a_fault_until_it_is(holding, down):
+    holding.server.needs_approval = True
+    holding.manage(AAPL=90)
+    holding.wait(minutes=1)
+    holding.exchange.by_hand("sell", "AAPL", 4)
+    outage = holding.exchange.refuse(down, 500, "down")
+    assert "is outdated" in ticks(holding, 1, 90).out
+    assert asked(holding) == [("market", 10)]
+    outage.end()
+    ticks(holding, 1, 90, code=0)
+    assert asked(holding) == [("market", 6)]
+
+
+def test_a_decline_that_failed_is_made_again(beside):
+    beside.run("sell", "AAPL", "--shares", 4, "--limit", 120, code=None)
+    outage = beside.exchange.refuse("cancel", 500, "down")
+    ticks(beside, 1, 90)
+    outage.end()
+    ticks(beside, 1, 100, code=None)
+    assert asked(beside) == [("market", 6)]
+
+
+def test_a_part_sale_that_keeps_being_refused_leaves_the_stop_for_the_rest_alone(holding):
+    holding.server.needs_approval = True
+    holding.arm(exit={"partialTpPct": 5, "brokerStop": True})
+    holding.exchange.refuse("place", 400, "no", type="market")
+    ticks(holding, 3, 106)
+    assert (asked(holding), len(holding.server.asked_at)) == ([("stop_market", 5)], 1)
 
 
 @pytest.mark.parametrize("down", ["requests", "orders"])
@@ -235,7 +271,7 @@ def test_slow_requests_do_not_hide_that_approvals_are_on(beside):
     assert asked(beside) == [("market", 10)]
 
 
-@pytest.mark.parametrize(("shares", "prices"), [(10, (100, 90)), (5, (111, 90))])
+@pytest.mark.parametrize(("shares", "prices"), [(10, (90,)), (5, (111, 90))])
 def test_another_agents_request_is_left_alone(beside, shares, prices):
     beside.arm(exit={"partialTpPct": 10})
     terms = {"symbol": "AAPL", "side": "sell", "type": "market", "quantity": str(shares), "time_in_force": "gfd"}
@@ -264,6 +300,37 @@ def test_a_sale_goes_under_the_id_of_a_stop_whose_decline_could_not_be_read(hold
     monkeypatch.setattr(server, "decline_trade_approval", lambda arguments: outage() and decline(arguments))
     ticks(holding, 1, 90, code=None)
     assert asked(holding) == [("market", 10)]
+
+
+def test_an_unknown_request_is_not_taken_for_that_of_another_symbol(asking):
+    terms = {"symbol": "MSFT", "side": "buy", "type": "limit", "quantity": "10", "limit_price": "101"}
+    asking.server.place_equity_order(terms | {"time_in_force": "gfd"})
+    ask_for_a_buy(asking, "error")
+    ticks(asking, 1, 100)
+    assert asking.orders()[0]["status"] == "unknown"
+
+
+def test_an_addition_has_until_it_expires_to_be_approved(live):
+    live.arm(exit={"brokerStop": True}, strategies=[{"name": "one", "universe": ["KO"], "maxBuys": 2}])
+    live.quote(AAPL=100)
+    live.run("buy", "AAPL", "--strategy", "one", "--shares", 4)
+    live.server.needs_approval = True
+    live.run("buy", "AAPL", "--strategy", "one", "--shares", 2, code=None)
+    ticks(live, 2, 100)
+    assert asked(live) == [("limit", 2)]
+
+
+def test_one_request_is_not_taken_for_two_unknown_orders(beside):
+    beside.exchange.fail("place", "error", "error_after")
+    beside.exchange.refuse("requests", 500, "down")
+    beside.run("sell", "AAPL", "--shares", 5, code=4)
+    ticks(beside, 1, 90)
+    beside.exchange.heal()
+    ticks(beside, 1, 90)
+    assert sorted(each["status"] for each in beside.run("orders", "--open")["orders"]) == [
+        "awaitingApproval",
+        "unknown",
+    ]
 
 
 def test_a_stop_goes_although_the_calls_about_approvals_hang(holding):

@@ -188,7 +188,7 @@ def test_yesterdays_unknown_sale_is_sent_under_an_id_of_today(holding):
 
 
 @on_robinhood
-def test_ids_that_refusals_used_up_do_not_hold_a_restored_books_stop(holding, used):
+def test_ids_that_refusals_used_up_cost_a_restored_book_one_tick(holding, used):
     exchange, restore = holding.exchange, backup(holding)
     exchange.untradable.add("AAPL")
     for _ in range(3):
@@ -196,19 +196,33 @@ def test_ids_that_refusals_used_up_do_not_hold_a_restored_books_stop(holding, us
         holding.manage(code=4, AAPL=90)
     exchange.untradable.clear()
     restore()
-    holding.wait(minutes=1)
-    holding.manage(code=None, AAPL=90)
+    for code in (4, None):
+        holding.wait(minutes=1)
+        holding.manage(code=code, AAPL=90)
     assert (len(used), closed(holding), verifies(holding)) == (4, [("10", "90", "stop-loss")], True)
 
 
-@on_robinhood
-def test_a_part_sale_whose_id_is_taken_is_not_sold_again_while_both_reads_lag(holding):
+def test_a_sale_whose_id_is_taken_does_not_take_a_new_purchase_while_both_reads_lag(holding):
     exchange, restore = holding.exchange, backup(holding)
-    exchange.frozen_positions, exchange.listing_delay = exchange.positions(), timedelta(seconds=10)
-    holding.run("sell", "AAPL", "--shares", 4, code=None)
+    exchange.frozen_positions, exchange.listing_delay = exchange.positions(), timedelta(seconds=15)
+    holding.manage(code=None, AAPL=90)
+    exchange.by_hand("buy", "AAPL", 10)
     restore()
-    holding.run("sell", "AAPL", "--shares", 4, code=None)
-    assert exchange.shares("AAPL") == 6
+    holding.manage(code=4, AAPL=90)
+    assert exchange.shares("AAPL") == 10
+
+
+@pytest.mark.parametrize("last_attempt", [None, "error_after"])
+def test_a_sale_that_went_through_on_a_late_attempt_has_its_full_time_to_be_listed(holding, last_attempt):
+    exchange = holding.exchange
+    exchange.by_hand("buy", "AAPL", 15)
+    exchange.fail("place", "error", last_attempt)
+    holding.manage(code=4, AAPL=90)
+    exchange.frozen_positions, exchange.listing_delay = exchange.positions(), timedelta(minutes=4)
+    for minutes in (4, 2, 1):
+        holding.wait(minutes=minutes)
+        holding.manage(code=None, AAPL=90)
+    assert exchange.shares("AAPL") == 15
 
 
 @on_alpaca

@@ -69,7 +69,7 @@ class AlpacaBroker(Broker):
 
     def has_filled(self, client_id: str) -> bool:
         row = self._orders.find(client_id)
-        return row is not None and read_report(row).filled_shares > 0
+        return row is not None and self._orders.follow(row, {}).filled_shares > 0
 
     def listed(self, since: datetime, symbol: str | None = None) -> list[ListedOrder]:
         return self._orders.listed(since, symbol)

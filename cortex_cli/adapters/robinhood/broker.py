@@ -1,13 +1,14 @@
 """Robinhood's one agentic account as a broker."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import Any
 
 from cortex_cli.adapters.common.broker_figures import price_text, spendable
-from cortex_cli.adapters.common.broker_orders import SINGLE_LOOKUP_SECONDS, rejected, unknown
+from cortex_cli.adapters.common.broker_orders import rejected, unknown
 from cortex_cli.adapters.common.deadline import start
 from cortex_cli.adapters.common.side_by_side import batches, read_each
 from cortex_cli.adapters.robinhood import replies, reports
@@ -56,12 +57,14 @@ class RobinhoodBroker(Broker):
         if not (asked := [each for each in orders if each.status is OrderStatus.AWAITING_APPROVAL]):
             return self._orders.lookup(orders)
         listing = start(partial(self._orders.lookup, orders))
-        [(_, answer)] = read_each("Robinhood", self._approvals.lookup, [asked], SINGLE_LOOKUP_SECONDS)
-        if isinstance(answer, ServiceError) or not answer:
-            return listing.result()
+        answer: dict[str, OrderReport] = {}
+        with suppress(ServiceError):
+            answer = self._approvals.lookup(asked)
         try:
             listed = listing.result()
         except ServiceError as error:
+            if not answer:
+                raise
             listed = {each.client_id: unknown(error) for each in orders}
         return listed | answer | {key: report for key, report in listed.items() if report.broker_id}
 

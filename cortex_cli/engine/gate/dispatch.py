@@ -72,6 +72,8 @@ def _review_open_orders(gate: GatePass) -> None:
             unlisted.settle(gate, order, [each for each in orders if each is not order and each.is_open])
             if order.can_be_cancelled and order.action is Action.BUY:
                 buys.cancel_if_late(gate, order)
+            elif approvals.is_being_declined(gate.tx.book, order) and sales.may_sell(gate):
+                gate.cancel(order)
             elif order.can_be_cancelled and not order.protects:
                 sales.chase(gate, order)
 

@@ -56,10 +56,16 @@ class GatePass:
         )
 
     def cancel(self, order: Order) -> None:
+        """A request to sell managed shares is left for the owner to decline while Cortex could not see it end."""
+        marks, position = self.tx.book.marks, self.tx.book.positions.get(order.symbol)
+        if order.status is OrderStatus.AWAITING_APPROVAL:
+            if order.client_id not in marks.withdrawn:
+                marks.withdrawn.append(order.client_id)
+            is_needed = order.action is Action.SELL and position and position.lots
+            if is_needed and not approvals.is_seen_waiting(self.snapshot, order):
+                return
         if self.attempts.first(Attempt.CANCEL, order.client_id):
-            self.tx.book.marks.cancels_asked[order.client_id] = self.tx.now
-            if order.status is OrderStatus.AWAITING_APPROVAL and order.client_id not in self.tx.book.marks.withdrawn:
-                self.tx.book.marks.withdrawn.append(order.client_id)
+            marks.cancels_asked[order.client_id] = self.tx.now
             self.work.cancel.append(order)
 
     def intend(

@@ -129,11 +129,13 @@ def is_spent(gate: GatePass, sale: Proposal) -> bool:
 
 
 def _covers_the_rest(gate: GatePass, order: Order, spare: Decimal) -> bool:
-    return order.protects and order.unfilled <= spare and gate.attempts.has(Attempt.SEND, order.client_id)
+    is_new = order.status is OrderStatus.AWAITING_APPROVAL or gate.attempts.has(Attempt.SEND, order.client_id)
+    return order.protects and order.unfilled <= spare and is_new
 
 
 def _can_make_way(gate: GatePass, order: Order) -> bool:
-    return order.status is OrderStatus.WORKING or approvals.may_make_way(gate.snapshot, order)
+    is_lesser_request = approvals.is_seen_waiting(gate.snapshot, order) and not order.proposal.intent.sells_all_now
+    return order.status is OrderStatus.WORKING or is_lesser_request
 
 
 def claim_sale(gate: GatePass, sale: Proposal, open_orders: list[Order]) -> None:

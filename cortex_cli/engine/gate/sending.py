@@ -222,7 +222,7 @@ class Sending:
     def _may_go_again(self, tx: BookTransaction, order: Order, cause: Cause | None) -> bool:
         """Let this command try again after a refusal that a pause, or other terms, may get past."""
         symbol = order.symbol
-        if order.is_open and (turns.may_be_used_up(tx.book, order) or turns.can_leave_its_id(tx, order)):
+        if order.is_open and turns.may_be_used_up(tx.book, order):
             return self.attempts.allow_again(Attempt.SEND, order.client_id)
         if cause is Cause.DAY_ONLY:
             tx.book.marks.day_only[symbol] = True

@@ -59,6 +59,7 @@ def _resend(gate: GatePass, order: Order) -> None:
     is_sale = order.action is Action.SELL and not order.protects
     terms = sales.sale_terms(gate, order.proposal) if is_sale else order.terms
     gate.tx.apply(OrderResent.of(replace(order, terms=terms), price=gate.price(order.symbol) or order.price))
+    gate.tx.book.marks.resent_at[order.client_id] = gate.tx.now
     gate.send(order)
 
 
@@ -105,8 +106,6 @@ def _lost_after(gate: GatePass, sale: Order) -> timedelta:
     is_surely_used_up = tx.book.marks.keeps_refused_ids and sale.client_id in tx.book.marks.freed_ids
     if turns.may_be_used_up(tx.book, sale) and (is_surely_used_up or not has_other_shares):
         return timedelta()
-    if turns.can_leave_its_id(tx, sale) and not has_other_shares:
-        return timedelta()
     if _must_make_way(gate, sale):  # A broker may free the id of a sale that has filled, so that gets time to show.
         return timedelta() if sale.is_resting_sale else _STOP_LOST_AFTER
     if has_other_shares and not (sale.is_resting_sale and turns.would_pass_on(tx, sale)):
@@ -115,13 +114,19 @@ def _lost_after(gate: GatePass, sale: Order) -> timedelta:
     return _STOP_LOST_AFTER if sale.is_resting_sale or is_id_used_up else _SALE_LOST_AFTER
 
 
+def _unlisted_for(tx: BookTransaction, order: Order) -> timedelta:
+    """One that the broker has may date from its last attempt, and its id does not go to the next order."""
+    resent_at = tx.book.marks.resent_at.get(order.client_id) if order.broker_id or order.exists else None
+    return tx.now - max(order.created_at, resent_at or order.created_at)
+
+
 def _is_lost(gate: GatePass, order: Order, others: list[Order]) -> bool:
     """Whether the holdings too say that this sale neither rests nor has filled.
 
     Were they wrong as well, the broker would refuse the next sale, unless the owner has shares for it to take.
     """
     position, holding = gate.tx.book.positions.get(order.symbol), gate.snapshot.holdings.long.get(order.symbol)
-    if order.action is Action.BUY or gate.tx.now - order.created_at < _lost_after(gate, order):
+    if order.action is Action.BUY or _unlisted_for(gate.tx, order) < _lost_after(gate, order):
         return False
     if not (position and position.lots):
         return True

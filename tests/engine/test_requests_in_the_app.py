@@ -5,6 +5,7 @@ from functools import partial
 import pytest
 
 from cortex_cli.engine import reading
+from cortex_cli.engine.gate.sending import Sending
 from tests.engine.test_amnesia import backup, removal
 from tests.support.approvals import approve_all, ask_for_a_buy, asked, decline_all, ticks
 from tests.support.fake_robinhood import TOOLS
@@ -331,6 +332,50 @@ def test_one_request_is_not_taken_for_two_unknown_orders(beside):
         "awaitingApproval",
         "unknown",
     ]
+
+
+def test_a_tick_beside_the_sender_does_not_call_its_request_anothers(beside, monkeypatch):
+    record = Sending._record
+
+    def after_another_tick(sending):
+        monkeypatch.setattr(Sending, "_record", record)
+        beside.manage(code=None, AAPL=100)
+        return record(sending)
+
+    monkeypatch.setattr(Sending, "_record", after_another_tick)
+    beside.run("sell", "AAPL", "--shares", 4, code=None)
+    assert (asked(beside), beside.events("alert_raised")) == ([("market", 4)], [])
+
+
+def test_a_declined_stop_frees_none_of_the_shares_that_the_owner_offers(beside):
+    ask_for_a_stop(beside)
+    beside.exchange.by_hand("sell", "AAPL", 20, limit=200)
+    ticks(beside, 1, 90)
+    assert asked(beside) == [("market", 5)]
+
+
+def test_a_part_sale_goes_in_the_tick_that_finds_the_stop_for_the_rest(beside):
+    beside.arm(exit={"brokerStop": True, "partialTpPct": 5})
+    restore = backup(beside)
+    beside.manage(code=4, AAPL=106)
+    beside.server.decline(beside.server.pending()[1])
+    restore()
+    ticks(beside, 1, 106)
+    assert asked(beside) == [("stop_market", 5), ("market", 5)]
+
+
+def test_a_decline_that_takes_a_moment_to_show_is_waited_for(beside):
+    ask_for_a_stop(beside)
+    stale_reads = iter(range(2))
+
+    def lag(data):
+        for row in data["approvals"] or ():
+            if row["state"] == "APPROVAL_STATE_DECLINED" and next(stale_reads, None) is not None:
+                row["state"] = "APPROVAL_STATE_PENDING"
+
+    beside.server.edits["get_trade_approvals"] = lag
+    ticks(beside, 1, 90, code=0)
+    assert asked(beside) == [("market", 10)]
 
 
 def test_a_stop_goes_although_the_calls_about_approvals_hang(holding):

@@ -226,8 +226,10 @@ def test_a_sale_that_went_through_on_a_late_attempt_has_its_full_time_to_be_list
 
 
 @on_alpaca
-@pytest.mark.parametrize("was_sold", [True, False])
-def test_where_a_filled_order_frees_its_id_that_is_looked_up_first(holding, without_the_list, was_sold):
+@pytest.mark.parametrize(("was_sold", "price"), [(True, 90), (False, 90), (True, 100)])
+def test_where_a_filled_order_frees_its_id_that_is_looked_up_first(holding, without_the_list, was_sold, price):
+    holding.wait(minutes=10)
+    holding.manage(AAPL=100)
     exchange, restore = holding.exchange, backup(holding)
     holding.wait(minutes=1)
     holding.manage(AAPL=90 if was_sold else 100)
@@ -236,10 +238,11 @@ def test_where_a_filled_order_frees_its_id_that_is_looked_up_first(holding, with
     restore()
     without_the_list()
     exchange.frees_ids = True
+    holding.arm(exit={"brokerStop": price == 100})
     for _ in range(2):
-        holding.manage(code=4, AAPL=90)
+        holding.manage(code=4, AAPL=price)
         holding.wait(minutes=6)
-    assert (exchange.shares("AAPL"), verifies(holding)) == (25, True)
+    assert (exchange.free("AAPL"), verifies(holding)) == (25, True)
 
 
 @pytest.mark.parametrize("is_listed", [True, False])

@@ -195,6 +195,14 @@ def test_only_a_plain_word_ends_a_request(fake, broker, change):
     assert broker.lookup([asked])[asked.client_id].status is OrderStatus.AWAITING_APPROVAL
 
 
+def test_a_listed_order_counts_for_more_than_a_stale_request(fake, broker):
+    fake.needs_approval = True
+    send(broker, asked := order())
+    fake.approve(asked.approval_id)
+    fake.edits["get_trade_approvals"] = lambda data: data["approvals"][0].update(state="APPROVAL_STATE_PENDING")
+    assert broker.lookup([asked])[asked.client_id].status is OrderStatus.FILLED
+
+
 def test_the_cancel_of_a_request_that_was_approved_meanwhile_cancels_its_order(fake, broker, exchange):
     exchange.hold("AAA", 2, 10)
     fake.needs_approval = True

@@ -4,7 +4,7 @@ from contextlib import suppress
 from decimal import Decimal
 from functools import partial
 
-from cortex_cli.domain.book import AlertKind
+from cortex_cli.domain.book import AlertKind, Cooldown
 from cortex_cli.domain.book_events.positions import AtrRead
 from cortex_cli.domain.calendar import trading_date
 from cortex_cli.domain.errors import ServiceError
@@ -89,7 +89,10 @@ def check_exits(gate: GatePass, bars: dict[str, list[Bar]]) -> None:
         else:
             faults.pop(symbol, None)
             tx.clear_alert(AlertKind.UNPROTECTED, symbol)
-        if symbol not in tx.book.proposals and all(order.is_resting_sale for order in open_orders.get(symbol, ())):
+        is_selling = symbol in tx.book.proposals or not all(
+            each.is_resting_sale for each in open_orders.get(symbol, ())
+        )
+        if not (is_selling or tx.cooldown_end(Cooldown.STOP, symbol)):
             tx.clear_alert(AlertKind.SALE_FAILED, symbol)
         exits = tx.exits_of(position)
         if tx.book.strategies and not ((strategy := tx.strategy(position.strategy)).sell_when or strategy.fault):

@@ -100,13 +100,19 @@ def reject(tx: BookTransaction, proposal: Proposal) -> None:
 
 
 def heed_decline(tx: BookTransaction, order: Order) -> None:
-    """The owner's no in the broker's app is a rejection. An exit always pauses, since each request rings a phone."""
+    """A no in the broker's app is a rejection. An exit always pauses, since each request rings a phone.
+
+    The no may be another agent's, so the pause of a stop is a fault.
+    """
     asked, position = order.proposal, tx.book.positions.get(order.symbol)
     if asked.intent.is_partial_profit and position and position.lots and order.symbol not in tx.book.proposals:
         again = open_draft(tx, draft_sale(tx, position, asked.intent, asked.reference_price))
         end(tx, again, ProposalRejected, "declined in the broker's app")
     else:
         _pause(tx, asked, tx.profile.exit.rejection_cooldown_minutes or _PAUSE_AFTER_DECLINE_MINUTES)
+    if order.purpose is Purpose.STOP_OUT and position and position.lots:
+        message = f"order {order.id} to sell {order.symbol} was declined in the broker's app, so its stop is paused"
+        tx.alert(AlertKind.SALE_FAILED, order.symbol, f"{message}; `cortex close {order.symbol}` asks again now")
 
 
 def _pause(tx: BookTransaction, turned_down: Proposal, exit_minutes: Decimal | None) -> None:

@@ -97,10 +97,23 @@ def test_what_the_owner_declines_is_asked_for_again_after_a_pause(beside, is_a_s
     ask_for_a_stop(beside) if is_a_stop else beside.manage(AAPL=price)
     first = asked(beside)
     decline_all(beside)
-    ticks(beside, 4, price, code=4 if is_a_stop else 0)
-    assert asked(beside) == []
+    ticks(beside, 4, price)
+    assert (asked(beside), unprotected(beside)) == ([], {"AAPL"})
     ticks(beside, 2, price, code=None)
     assert asked(beside) == first
+
+
+@pytest.mark.parametrize("then", ["the price recovers", "the owner sells"])
+def test_the_alarm_of_a_declined_stop_ends(beside, then):
+    beside.manage(AAPL=90)
+    decline_all(beside)
+    ticks(beside, 1, 90)
+    if then == "the owner sells":
+        beside.run("close", "AAPL", code=None)
+        assert len(approve_all(beside)) == 1
+    else:
+        beside.wait(minutes=15)
+    ticks(beside, 1, 100, code=0)
 
 
 @pytest.mark.parametrize("declined", ["the resting stop", "a profit"])

@@ -23,5 +23,5 @@ def test_seeds_that_once_failed(seed):
 def test_without_a_safeguard_the_owners_shares_are_sold(monkeypatch, module, safeguard):
     monkeypatch.setattr(module, safeguard, lambda *_: None)
     with pytest.raises(Violation, match="owner's shares"):
-        for seed in range(400):
+        for seed in range(700, 2700):  # The rarest shows on about one seed in 300.
             TwoHomes(seed).run()

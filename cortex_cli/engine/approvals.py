@@ -70,14 +70,16 @@ def _pending(book: Book, snapshot: Snapshot, order: Order) -> ListedOrder | None
 
 def already_asked(book: Book, snapshot: Snapshot, order: Order) -> ListedOrder | None:
     """The request that waits for this very stop, as after a restored backup. A like sale could be another agent's."""
-    alike = (each for each in not_ours(book, snapshot) if _is_alike(order, each))
-    return next(alike, None) if order.protects and book.marks.needs_approval else None
+    if not (order.protects and book.marks.needs_approval):
+        return None
+    return next((each for each in not_ours(book, snapshot) if _is_alike(order, each)), None)
 
 
 def is_seen_waiting(snapshot: Snapshot, order: Order) -> bool:
     """Whether the reads show its request, and so would show its decline. Nothing can take its place until they do."""
-    is_read = snapshot.has_found(order) and any(each.client_id == order.approval_id for each in snapshot.requests or ())
-    return order.status is OrderStatus.AWAITING_APPROVAL and is_read
+    if order.status is not OrderStatus.AWAITING_APPROVAL or not snapshot.has_found(order):
+        return False
+    return any(each.client_id == order.approval_id for each in snapshot.requests or ())
 
 
 def is_being_declined(book: Book, order: Order) -> bool:

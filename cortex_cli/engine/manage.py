@@ -89,17 +89,16 @@ def check_exits(gate: GatePass, bars: dict[str, list[Bar]]) -> None:
         else:
             faults.pop(symbol, None)
             tx.clear_alert(AlertKind.UNPROTECTED, symbol)
-        is_selling = symbol in tx.book.proposals or not all(
-            each.is_resting_sale for each in open_orders.get(symbol, ())
-        )
-        if not (is_selling or tx.cooldown_end(Cooldown.STOP, symbol)):
+        orders = open_orders.get(symbol, [])
+        is_idle = symbol not in tx.book.proposals and all(order.is_resting_sale for order in orders)
+        if is_idle and not tx.cooldown_end(Cooldown.STOP, symbol):
             tx.clear_alert(AlertKind.SALE_FAILED, symbol)
         exits = tx.exits_of(position)
         if tx.book.strategies and not ((strategy := tx.strategy(position.strategy)).sell_when or strategy.fault):
             tx.clear_alert(AlertKind.SELL_WHEN, symbol)
         rules = exits.in_whole_shares() if symbol in tx.book.marks.whole_only else exits
         if not isinstance(quote, NoQuote) and (intent := rules.first_to_fire(position, quote.price, tx.now)):
-            _offer(gate, position, intent, quote.price, open_orders.get(symbol, []))
+            _offer(gate, position, intent, quote.price, orders)
 
 
 def _offer(gate: GatePass, position: Position, intent: Intent, price: Decimal, orders: list[Order]) -> None:

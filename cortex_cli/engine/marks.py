@@ -75,9 +75,10 @@ def _drop_outdated(book: Book, now: datetime) -> None:
     marks.keep_only(book.positions)
     if counted := marks.counted_at.items():
         marks.counted_at = {key: at for key, at in counted if key in book.positions or now - at < _COUNT_KEPT}
-    if marks.resent_at:
+    if any(
+        (marks.senders, marks.resent_at, marks.withdrawn, marks.repeated, marks.unseen_requests, marks.cancels_asked)
+    ):
         marks.resent_at = {client_id: at for client_id, at in marks.resent_at.items() if client_id in orders}
-    if marks.senders or marks.withdrawn or marks.repeated or marks.unseen_requests or marks.cancels_asked:
         marks.senders = {client_id: sender for client_id, sender in marks.senders.items() if client_id in orders}
         marks.withdrawn = [client_id for client_id in marks.withdrawn if client_id in orders]
         marks.unseen_requests = [client_id for client_id in marks.unseen_requests if client_id in orders]

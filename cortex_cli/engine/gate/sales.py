@@ -129,8 +129,8 @@ def is_spent(gate: GatePass, sale: Proposal) -> bool:
 
 
 def _covers_the_rest(gate: GatePass, order: Order, spare: Decimal) -> bool:
-    is_new = order.status is OrderStatus.AWAITING_APPROVAL or gate.attempts.has(Attempt.SEND, order.client_id)
-    return order.protects and order.unfilled <= spare and is_new
+    may_stay = order.status is OrderStatus.AWAITING_APPROVAL or gate.attempts.has(Attempt.SEND, order.client_id)
+    return order.protects and order.unfilled <= spare and may_stay
 
 
 def _can_make_way(gate: GatePass, order: Order) -> bool:

@@ -56,9 +56,10 @@ class Sending:
     def carry_out(self, work: Work) -> list[Order]:
         """Returns the orders that should end within moments."""
         buys, sales, stops = _by_kind(work.send)
+        looked_up = [each for each in sales if each.client_id in work.look_up_first]
         self._start([each for each in sales if each.client_id not in work.look_up_first])
         spent = self._spent_ids(work) if work.look_up_first else set()
-        self._start([each for each in sales if each.client_id in work.look_up_first - spent])
+        self._start([each for each in looked_up if each.client_id not in spent])
         cancelled = self._cancel(work.cancel) if work.cancel else self._collect_briefly()
         if stops:
             self._start([each for each in stops if each.client_id not in spent])
